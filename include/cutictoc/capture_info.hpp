@@ -103,6 +103,32 @@ struct value_name {
   std::string name;
 };
 
+/// Which warps of a GPU record. A warp must pass every rule. CPU threads always record.
+struct sampling {
+  std::uint32_t one_block_in = 1;     ///< One block, drawn at random, of each run of this many.
+  std::uint32_t one_launch_in = 1;    ///< Each launch is drawn at random, whole.
+  std::vector<std::uint32_t> blocks;  ///< Only these, by linear index. Empty for all.
+  std::vector<std::uint32_t> warps;   ///< Only these, by index within the block. Empty for all.
+
+  /// How many samples each recorded one stands for. Chosen `blocks` and `warps` stand only for themselves.
+  [[nodiscard]] double weight() const noexcept { return static_cast<double>(one_block_in) * one_launch_in; }
+};
+
+/// A warp that was still under its `TICTOC_KERNEL()` at a snapshot, or when its kernel crashed.
+struct running_warp {
+  int device = 0;
+  std::uint32_t launch = 0;
+  std::uint32_t block = 0;
+  int warp = 0;
+  int sm = 0;
+  std::uint16_t role = 0;  ///< Index into `capture_info::roles`.
+  /// Index into `capture_info::sites`: the innermost region that it is in, or else the last one that it closed.
+  /// Empty if it has recorded nothing.
+  std::optional<std::uint16_t> site;
+  bool inside = false;  ///< It is in that region. Only code compiled with `CUTICTOC_OPEN_REGIONS` can tell.
+  double for_ns = 0;    ///< Since it entered that region, or closed it, or with no site since it began.
+};
+
 struct capture_info {
   std::string host;
   std::int64_t pid = 0;
@@ -117,6 +143,8 @@ struct capture_info {
   std::vector<launch_info> launches;   ///< By rising id.
   std::vector<measure_info> measures;  ///< By rising id.
   std::vector<value_name> value_names;
+  cutictoc::sampling sampling;
+  std::vector<running_warp> running;  ///< By device, launch, block and warp.
   std::vector<note> notes;
 };
 
