@@ -66,12 +66,14 @@ std::vector<group> capture::statistics(const std::vector<key>& keys) const {
   return detail::reduce_groups(backend, data_->samples.view, info(), keys);
 }
 
-void capture::save(const std::filesystem::path& path) const {
-  detail::output_file file(path);
+std::filesystem::path capture::save(const std::filesystem::path& path) const {
+  std::filesystem::path own = data_->path_for(path);
+  detail::output_file file(own);
   detail::arrow_writer writer(file, info(), data_->samples.view.size);
   writer.append(data_->samples.view, info());
   writer.finish();
   file.commit();
+  return own;
 }
 
 }  // namespace cutictoc

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/rank.hpp"
 #include "host/sample_table.hpp"
 #include "host/summary_rows.hpp"
 
@@ -17,6 +18,12 @@ struct capture_data {
   /// What the collector has reduced on the GPU, over all of `samples`. Whatever is absent is reduced on demand.
   std::optional<summary_rows> summary;
   std::map<std::vector<key>, std::vector<group>> groupings;
+  /// It came from a file, so whoever saves it is not the rank that it names.
+  bool loaded = false;
+
+  [[nodiscard]] std::filesystem::path path_for(const std::filesystem::path& path) const {
+    return loaded ? path : path_for_process(path, info);
+  }
 };
 
 }  // namespace cutictoc::detail

@@ -1,8 +1,6 @@
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cutictoc/errors.hpp>
 #include <cutictoc/profiler.hpp>
 #include <map>
@@ -10,6 +8,7 @@
 #include "host/concatenate.hpp"
 #include "host/cpu_recorder.hpp"
 #include "host/gpu_collector.hpp"
+#include "host/rank.hpp"
 #include "host/ring_layout.hpp"
 
 namespace cutictoc {
@@ -24,17 +23,6 @@ std::unique_ptr<gpu_collector> open_gpu(const profiler_options& /*options*/, u64
 #endif
 
 namespace {
-
-capture_info describe_process() {
-  capture_info info;
-  char host[256] = {};
-  gethostname(host, sizeof host - 1);
-  info.host = host;
-  info.pid = getpid();
-  info.origin_steady_ns = static_cast<std::int64_t>(steady_ns());
-  info.origin_unix_ns = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-  return info;
-}
 
 /// Sets each measure's span from its launches: those on its own device, or failing that those on the CPU.
 void set_spans(capture_info& info) {

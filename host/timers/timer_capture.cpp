@@ -1,28 +1,17 @@
 #include "host/timers/timer_capture.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <array>
 #include <cmath>
 
 #include "host/capture_data.hpp"
 #include "host/names.hpp"
+#include "host/rank.hpp"
 #include "host/text.hpp"
 #include "host/timers/backend.hpp"
 
 namespace cutictoc::detail {
 namespace {
-
-void describe_process(capture_info& info, std::int64_t origin_ns) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  info.host = host.data();
-  info.pid = getpid();
-  info.origin_steady_ns = origin_ns;
-  const std::chrono::nanoseconds unix_now = std::chrono::system_clock::now().time_since_epoch();
-  info.origin_unix_ns = unix_now.count() - (timer_now_ns() - origin_ns);
-}
 
 /// Gives each device its launch when it is first seen.
 class device_list {
@@ -80,7 +69,9 @@ capture make_timer_capture(const std::vector<timer_series>& timers) {
 
   auto data = std::make_shared<capture_data>();
   capture_info& info = data->info;
-  describe_process(info, origin_ns);
+  info = describe_process();
+  info.origin_unix_ns -= info.origin_steady_ns - origin_ns;
+  info.origin_steady_ns = origin_ns;
   data->samples = allocate_samples(size);
   const columns& rows = data->samples.view;
   for_each_column([&](const char*, auto member) { std::fill_n(rows.*member, size, 0); });

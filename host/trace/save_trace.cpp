@@ -210,7 +210,7 @@ trace_result save_trace(const capture& source, const std::filesystem::path& path
   result.offset_ns = detail::find_offset(from.rows, chosen, spans);
   result.note = detail::cap_note(chosen, spans);
 
-  detail::output_file file(path);
+  detail::output_file file(source.data().path_for(path));
   const auto writer = options.format == trace_format::perfetto ? detail::make_perfetto_writer(file, from)
                                                                : detail::make_chrome_writer(file, from);
   detail::layout tracks(*writer, from, result.offset_ns);

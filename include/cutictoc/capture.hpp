@@ -102,7 +102,9 @@ class capture {
   [[nodiscard]] std::vector<group> statistics(const std::vector<key>& keys) const;
 
   /// Writes an Arrow IPC stream. If it throws `std::filesystem::filesystem_error`, an earlier file at `path` is intact.
-  void save(const std::filesystem::path& path) const;
+  /// Each of several ranks writes its own: `{rank}` is replaced, and otherwise run.arrows becomes run.rank3.arrows
+  /// unless it names the rank already. Returns the path written.
+  std::filesystem::path save(const std::filesystem::path& path) const;
 
   /// For the library's own use.
   [[nodiscard]] const detail::capture_data& data() const noexcept { return *data_; }

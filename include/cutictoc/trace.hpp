@@ -53,7 +53,8 @@ struct trace_result {
 };
 
 /// Starts and ends are rounded to whole nanoseconds. Throws `usage_error` for an unknown region or role and for
-/// filters that match nothing. If it throws, an earlier file at `path` is intact.
+/// filters that match nothing. If it throws, an earlier file at `path` is intact. Each rank writes its own file, as
+/// with `capture::save`.
 trace_result save_trace(const capture& source, const std::filesystem::path& path, const trace_options& options = {});
 
 }  // namespace cutictoc

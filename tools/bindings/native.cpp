@@ -86,6 +86,7 @@ sample_table borrow_columns(const nb::handle source) {
 void construct_capture(capture* self, const capture_info& info, const nb::handle source) {
   auto data = std::make_shared<capture_data>();
   data->samples = borrow_columns(source);
+  data->loaded = true;
   {
     const nb::gil_scoped_release released;
     data->info = info;
