@@ -34,15 +34,21 @@ class site_directory {
   int failures_ = 0;
 };
 
+/// What tells a launch that goes on in a later read from the next replay of its graph.
+struct launch_origin {
+  u32 grid = 0;
+  u64 first_warp = ~u64{0};  ///< The least `warp_key` of its cursors.
+};
+
 /// What the decoder found, besides the samples.
 struct decoded {
   std::vector<launch_info> launches;
+  std::vector<launch_origin> origins;  ///< For each of `launches`.
   clock_model model = clock_model::measured;
   double measured_hz = 0;
   double fit_error_ns = 0;
   u64 pauses = 0;
   u64 longest_visit = 0;  ///< The most regions that one warp is known to have run.
-  u64 bare_regions = 0;   ///< How many of the samples are bare.
 };
 
 /// Decodes rings that lie in host memory. Sets the samples of `into`, and its launches, regions, roles and sites.

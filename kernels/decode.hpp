@@ -31,6 +31,8 @@ struct role_extent {
   u64 warps;
   u64 longest;
   double start_ns, end_ns, lifetime_ns;
+  u64 resumed;  ///< Those of `warps` that an earlier read has counted.
+  launch_origin origin;
 
   CUTICTOC_SHARED role_extent operator+(const role_extent& b) const {
     return {launch,
@@ -40,7 +42,9 @@ struct role_extent {
             greater(longest, b.longest),
             lesser(start_ns, b.start_ns),
             greater(end_ns, b.end_ns),
-            lifetime_ns + b.lifetime_ns};
+            lifetime_ns + b.lifetime_ns,
+            resumed + b.resumed,
+            {origin.grid, lesser(origin.first_warp, b.origin.first_warp)}};
   }
 };
 
@@ -88,14 +92,25 @@ std::vector<role_extent> find_role_extents(Backend& backend, array<event> events
     const double oldest = first < end ? times.time_ns(v, events[first].start.clock) : exit;
     const double claim =
         own.has_claim || own.lived != 0 ? times.time_ns(v, own.claim.clock - (u64{own.lived} << lived_shift)) : oldest;
-    if (own.bare) return role_extent{launch[v], role[v], address_of(events[first].site), 0, 0, claim, exit, 0};
+    if (own.bare)
+      return role_extent{launch[v],          role[v], address_of(events[first].site), 0, 0, claim, exit, 0, 0,
+                         {own.grid, ~u64{0}}};
     // A share is of the time that the kept regions could have filled.
     double lifetime = exit - claim;
     if (ran > end - first && first < end) {
       const event& last = events[end - 1];
       lifetime = kept.keeps_first ? times.time_ns(v, last.start.clock + last.cycles) - claim : exit - oldest;
     }
-    return role_extent{launch[v], role[v], own.kernel, 1, ran, claim, exit, greater(lifetime, 0.0)};
+    return role_extent{launch[v],
+                       role[v],
+                       own.kernel,
+                       1,
+                       ran,
+                       claim,
+                       exit,
+                       greater(lifetime, 0.0),
+                       own.edges.resumed ? 1U : 0U,
+                       {own.grid, warp_key(own)}};
   });
   return backend.download(backend.template reduce_runs<role_extent>(
       each.size,
@@ -114,13 +129,16 @@ inline void list_launches(const std::vector<role_extent>& extents, const members
                                 extent.start_ns,
                                 extent.end_ns,
                                 {}});
+      found.origins.push_back(extent.origin);
     }
     launch_info& launch = found.launches.back();
+    found.origins.back().first_warp = lesser(found.origins.back().first_warp, extent.origin.first_warp);
     if (launch.roles.empty()) launch.kernel = text_of(sites.at(extent.site).function);
     launch.start_ns = lesser(launch.start_ns, extent.start_ns);
     launch.end_ns = greater(launch.end_ns, extent.end_ns);
     if (extent.warps != 0)
-      launch.roles.push_back({static_cast<std::uint16_t>(extent.role), extent.warps, extent.lifetime_ns});
+      launch.roles.push_back(
+          {static_cast<std::uint16_t>(extent.role), extent.warps - extent.resumed, extent.lifetime_ns});
     found.longest_visit = greater(found.longest_visit, extent.longest);
   }
 }
@@ -168,7 +186,6 @@ decoded decode(Backend& backend, const raw_rings& raw, site_directory& sites, co
                           [=] CUTICTOC_SHARED(std::size_t e) -> double { return times.doubt_ns(events[e]); }, 0.0,
                           take_greater{});
   found.pauses = times.fit.pauses;
-  found.bare_regions = visits.size - list.cursors;
 
   const auto role = find_roles(backend, list, members, sites);
   const kept_events kept{listed.first, facts.regions_per_warp == 0 ? ~0U : facts.regions_per_warp,

@@ -32,6 +32,9 @@ CUTICTOC_SHARED inline i64 entry_cycles(const slot& entry) {
   return static_cast<i64>(low_bits(entry_end(entry) - join_halves(entry.a, entry.d >> 24), entry_clock_bits));
 }
 
+/// An opening has no cycles, and neither has a slot that was never written.
+CUTICTOC_SHARED inline bool is_region(const slot& s) { return !is_value(s) && entry_cycles(s) != 0; }
+
 /// The address with the tag's bits that lies nearest to `nearby`.
 CUTICTOC_SHARED inline u64 entry_site(const slot& entry, u64 nearby) {
   return nearby + wrapped((entry.d & 0xFFFF00) - nearby, 24);
@@ -82,7 +85,7 @@ event_list find_events(Backend& backend, const raw_rings& raw, const visit_list&
   backend.for_each(cursors, [=] CUTICTOC_SHARED(std::size_t v) { owner[visits[v].first] = static_cast<u32>(v + 1); });
   backend.scan(owner, take_greater{});
   const auto entries = select(backend, slots.size, [=] CUTICTOC_SHARED(std::size_t i) {
-    return owner[i] != 0 && i < visits[owner[i] - 1].end && !is_value(slots[i]);
+    return owner[i] != 0 && i < visits[owner[i] - 1].end && is_region(slots[i]);
   });
   const auto first = tabulate<u32>(backend, visits.size + 1, [=] CUTICTOC_SHARED(std::size_t v) {
     return v < cursors ? position_of(entries, visits[v].first) : static_cast<u32>(entries.size + v - cursors);

@@ -21,6 +21,12 @@ struct ring_extent {
   [[nodiscard]] CUTICTOC_SHARED u64 overhead() const { return word >> overhead_shift; }
 };
 
+/// Whether an extent's first and last visits are parts, with a claim or a trailer that the host made up.
+struct extent_edges {
+  bool resumed = false;  ///< The first goes on from an earlier read.
+  bool open = false;     ///< The last has not ended. Its exit is no reading of the two clocks.
+};
+
 /// The same for one shard of `raw_rings::bare`.
 struct bare_extent {
   u32 first = 0;
@@ -58,7 +64,8 @@ struct raw_rings {
   array<bare_record> bare;
   std::vector<ring_extent> rings;
   std::vector<bare_extent> bare_rings;
-  std::vector<window> windows;  ///< By start.
+  std::vector<window> windows;      ///< By start.
+  std::vector<extent_edges> edges;  ///< For each of `rings`, if they were read while kernels ran.
 };
 
 /// The difference of two counters that wrap at 2^bits, as the nearer way round.

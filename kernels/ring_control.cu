@@ -35,7 +35,7 @@ __global__ void marker_kernel(u32 profiler, u32 measure, u32 ending) {
 #ifdef __CUDA_ARCH__
   if (current_log.profiler != profiler) return;
   const u64 index = atomicAdd(current_log.count, 1ULL) % current_log.capacity;
-  current_log.entries[index] = {read_timer(), low(grid_id()), measure, ending, unit_config.recording};
+  current_log.entries[index] = {read_timer(), low(grid_id()), measure, ending, unit_config.recording & 1};
 #endif
 }
 

@@ -51,7 +51,8 @@ timeline make_timeline(Backend& backend, const raw_facts& facts, array<visit> vi
   const auto pairs = tabulate<track_pair>(backend, events.size + 2 * visits.size, [=] CUTICTOC_SHARED(std::size_t i) {
     const bool of_event = i < events.size;
     const auto v = of_event ? events[i].visit : static_cast<u32>((i - events.size) / 2);
-    const clock_pair pair = of_event ? events[i].start : (i - events.size) % 2 == 0 ? visits[v].claim : visits[v].exit;
+    const bool of_claim = (i - events.size) % 2 == 0 || visits[v].edges.open;
+    const clock_pair pair = of_event ? events[i].start : of_claim ? visits[v].claim : visits[v].exit;
     return track_pair{track[v], unfitted.cycles(v, pair.clock), pair.ns};
   });
   timeline fitted = unfitted;

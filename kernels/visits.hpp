@@ -26,6 +26,7 @@ struct visit {
   bool bare;
   bool has_claim;
   bool whole;  ///< Its first entry is still there.
+  extent_edges edges;
 };
 
 CUTICTOC_SHARED inline clock_pair pair_at(u64 clock, u64 timer, u64 now_timer) {
@@ -102,6 +103,7 @@ visit_list find_visits(Backend& backend, const raw_rings& raw) {
   const u32 bare_shift = raw.facts.bare_shift;
   const auto rings = backend.upload(raw.rings);
   const auto bare_rings = backend.upload(raw.bare_rings);
+  const auto edges = backend.upload(raw.edges);
 
   const auto ends = tabulate<u32>(backend, rings.size, [=] CUTICTOC_SHARED(std::size_t r) {
     u32 count = 0;
@@ -129,6 +131,7 @@ visit_list find_visits(Backend& backend, const raw_rings& raw) {
     visit found{};
     for (u32 end = rings[r].first + rings[r].count; previous_visit(slots, rings[r].first, end, now, found);) {
       found.ring = static_cast<u32>(r);
+      if (r < edges.size) found.edges = {edges[r].resumed && end == rings[r].first, edges[r].open && next == ends[r]};
       all[--next] = found;
     }
   });

@@ -33,7 +33,8 @@ void device_rings::write_config(void* address, const config& settings) {
 void device_rings::attach(const unit& added) {
   if (added.locate == nullptr || units_.count(&added) != 0) return;
   void* address = nullptr;
-  const auto status = static_cast<cudaError_t>(added.locate(&address));
+  void* anchor = nullptr;
+  const auto status = static_cast<cudaError_t>(added.locate(&address, &anchor));
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidSymbol) {
     cudaGetLastError();
     return;

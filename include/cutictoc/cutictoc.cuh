@@ -76,6 +76,7 @@ static_assert(sizeof(site) == 512);
 ///     claim     clock (64 bits), timer (64)
 ///     value     value, and value_tag three times              before each entry that has a value
 ///     entry     start (low 32), timer >> 5, end (low 32), tag one for each region
+///     opening   an entry that ends where it starts            at each TIC, with CUTICTOC_OPEN_REGIONS
 ///     counts    four counters; then their sites' keys         with a tally, for each group that is not all zero
 ///     claim     again, since the first may be overwritten     with a tally
 ///     tally     regions, a bit for each group, open tokens, 1 if the first claim is left out
@@ -112,9 +113,10 @@ struct bare_record {
 };
 
 /// From the top: slots that are no entry (24 bits), all slots (39), busy (1). One add both publishes and frees a ring.
-struct alignas(32) ring_state {
+struct alignas(64) ring_state {
   u64 word;
-  slot claim;  ///< That of the warp that holds the ring.
+  alignas(32) slot claim;  ///< That of the warp that holds the ring, for those who read it meanwhile, ...
+  slot identity;           ///< ... and its identity. The flag says that the ring itself has no claim.
 };
 inline constexpr u32 overhead_shift = 40;
 
@@ -131,8 +133,8 @@ inline constexpr u32 shards = 64;
 
 /// All zero with no profiler. Only `recording` changes while kernels run.
 struct config {
-  u32 recording;
-  u32 zero;  ///< ptxas cannot know its value, which is what makes a tie hold.
+  u32 recording;  ///< From its low byte up: 1 unless paused, 1 with sampling, and two bytes that seed the draws.
+  u32 zero;       ///< ptxas cannot know its value, which is what makes a tie hold.
   u32 byte_mask;
   u32 last_byte;  ///< Where a cursor stops advancing: all ones, except with keep::first.
   u32 keep_first;
@@ -146,7 +148,28 @@ struct config {
   ring_state* states;
   shard* counters;
   bare_record* bare;
+  u32 block_odds;  ///< A draw of 32 bits wins if it is at most this.
+  u32 launch_odds;
+  u32 warp_mask;
+  u32 last_block;     ///< The greatest in `blocks`.
+  const u32* blocks;  ///< A bit for each chosen block; null for all.
 };
+
+/// Whether sampling lets a warp record. Each run of 2^32 / (block_odds + 1) blocks has one winner, at a random place.
+CUTICTOC_DETAIL_FN bool is_drawn(const config& settings, u32 grid, u32 block, u32 warp) {
+  const auto mix = [](u32 x) {
+    x *= 0x9E3779B1U;
+    x = (x ^ x >> 15) * 0x85EBCA6BU;
+    return (x ^ x >> 13) * 0xC2B2AE35U;
+  };
+  const u32 launch = mix(grid + (settings.recording >> 16) * 0x61C88647U);
+  const u64 place = u64{block} * (settings.block_odds + 1);
+  const u32 draw = static_cast<u32>(place) + mix(static_cast<u32>(place >> 32) + launch);
+  if (launch > settings.launch_odds || draw > settings.block_odds || (settings.warp_mask >> warp & 1) == 0)
+    return false;
+  return settings.blocks == nullptr ||
+         (block <= settings.last_block && (settings.blocks[block / 32] >> block % 32 & 1) != 0);
+}
 
 }  // namespace cutictoc::detail
 
@@ -245,11 +268,20 @@ struct cutictoc_cursor : cutictoc::cursor {};
 
 namespace cutictoc::detail {
 
-#ifdef __CUDACC__
+#if defined(__CUDACC_RTC__) || (defined(__CUDACC__) && defined(CUTICTOC_ATTACHABLE))
+extern "C" {  // By these names `profiler::attach` finds them.
+__constant__ config cutictoc_config;
+__device__ u64 cutictoc_anchor = site::signature;
+}
+#define unit_config cutictoc_config
+#elif defined(__CUDACC__)
 [[maybe_unused]] static __constant__ config unit_config;
-#ifndef __CUDACC_RTC__
-static unit this_unit([](void** address) -> int { return cudaGetSymbolAddress(address, unit_config); });
-#endif
+/// Lies among the unit's sites, so that the host can read them before any entry names one.
+[[maybe_unused]] static __device__ u64 unit_anchor = site::signature;
+static unit this_unit([](void** settings, void** anchor) -> int {
+  const cudaError_t status = cudaGetSymbolAddress(settings, unit_config);
+  return status != cudaSuccess ? status : cudaGetSymbolAddress(anchor, unit_anchor);
+});
 #else
 static unit this_unit(nullptr);
 #endif
@@ -318,6 +350,11 @@ __device__ __forceinline__ u64 take_ticket_if(bool on, u64* counter) {
   return ticket;
 }
 
+__device__ __forceinline__ bool is_recording() {
+  if (unit_config.recording <= 1) return unit_config.recording != 0;
+  return (unit_config.recording & 1) != 0 && is_drawn(unit_config, low(grid_id()), block_id(), warp_id());
+}
+
 __device__ __forceinline__ reading read_clocks() {
   const u64 timer = read_timer();
   return {read_clock(), timer};
@@ -332,7 +369,7 @@ class lease {
  public:
   CUTICTOC_DETAIL_FN lease(const site* kernel, bool wanted) : kernel_(kernel) {
     const u32 lanes = __activemask();
-    const bool taking_part = wanted && unit_config.recording != 0;
+    const bool taking_part = wanted && is_recording();
     const bool first = (__ballot_sync(lanes, taking_part) & lanes_below()) == 0;
     high_ = taking_part ? follower : idle;
     const ring_state* const state = taking_part && first ? claim() : nullptr;
@@ -341,9 +378,8 @@ class lease {
     const u64 clock = read_clock();
     const slot pair{low(clock), high(clock), low(timer), high(timer)};
     claimed_ = low(clock >> lived_shift);
-    if (in_huge_grid()) return;
-    store_if(has_ring(), advance(), pair);
-    store_if(has_ring(), reinterpret_cast<u64>(state) + sizeof(ring_state) - slot_bytes, pair);
+    store_if(has_ring(), reinterpret_cast<u64>(state + 1) - u64{2} * slot_bytes, pair);
+    if (!in_huge_grid()) store_if(has_ring(), advance(), pair);
   }
 
   lease(const lease&) = delete;
@@ -374,6 +410,14 @@ class lease {
   /// A token's pass is counted at its start, where its site is known.
   __device__ __forceinline__ void count_open_tokens(int change) { open_tokens_ += static_cast<u32>(change); }
 
+  __device__ __forceinline__ void note_opening(const opened& region) {
+    const u64 start = region.start.clock;
+    store_if(has_ring(), advance(),
+             {low(start), low(region.start.timer >> timer_shift), low(start),
+              __byte_perm(low(region.tag), high(start), 0x3214)});
+    values_ += 1;
+  }
+
   __device__ __forceinline__ void close(const opened& region, payload value) {
     const u64 end = read_clock();
     if (value.given) store_if(has_ring(), advance(), {value.bits, value_tag, value_tag, value_tag});
@@ -398,6 +442,12 @@ class lease {
     return grid_x() * grid_y() >= unit_config.huge_grid && width_x() * width_y() >= 128;
   }
 
+  [[nodiscard]] __device__ __forceinline__ slot identity(bool flag) const {
+    const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
+    const u32 who = (flag ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
+    return {low(grid_id()), block_id(), low(where), high(where) | who << 16};
+  }
+
   /// The next slot's address, round the ring.
   __device__ __forceinline__ u64 next_slot(u32 mask = unit_config.trailer_mask) {
     asm("lop3.b32 %0, %0, %1, %2, 0xD8;" : "+r"(low_) : "r"(position_), "r"(mask));
@@ -417,6 +467,7 @@ class lease {
     high_ = high(base);
     position_ = low(word >> 1) * slot_bytes;
     last_byte_ = unit_config.last_byte;
+    store_if(true, reinterpret_cast<u64>(&unit_config.states[ring].identity), identity(in_huge_grid()));
     return &unit_config.states[ring];
   }
 
@@ -468,9 +519,7 @@ class lease {
     }
     // One slot after the other, so that few registers are live: more would make ptxas reload constants in loops.
     const u32 trailer = 2 + (with_tally ? write_tally(regions, state, claims, lived) : 0);
-    const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
-    const u32 who = (with_tally ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
-    store_if(true, next_slot(), {low(grid_id()), block_id(), low(where), high(where) | who << 16});
+    store_if(true, next_slot(), identity(with_tally));
     const u64 timer = read_timer();
     const u64 clock = read_clock();
     store_if(true, next_slot(), {length, low(clock), low(timer), __byte_perm(high(clock), high(timer), 0x5410)});
@@ -514,14 +563,15 @@ class lease {
   u32 passes_[4 * counter_groups] = {};
   u32 keys_[4 * counter_groups];  // Not initialised, so each is one constant and needs no register.
   u32 claimed_ = 0;               // The clock at the claim, >> lived_shift.
-  u32 values_ = 0, open_tokens_ = 0;
+  u32 values_ = 0;                // And openings.
+  u32 open_tokens_ = 0;
 };
 
 __device__ __forceinline__ void close_bare(const opened& region, payload value, const site* nearby) {
   const u64 timer = read_timer();
   const u64 end = read_clock();
   // The atomic's delay is most of the cost, so it goes first. One warp's records stay in one shard, in order.
-  const bool recorder = unit_config.recording != 0 && (__activemask() & lanes_below()) == 0;
+  const bool recorder = (__activemask() & lanes_below()) == 0 && is_recording();
   const u32 grid = low(grid_id());
   const u32 index = (grid * 11 + blockIdx.x * 37 + blockIdx.y * 5 + threadIdx.x / 32) % shards;
   const u64 ticket = take_ticket_if(recorder, &unit_config.counters[index].bare_tickets);
@@ -601,6 +651,7 @@ class lease {
   template <u32 Key>
   void count_pass() {}
   void count_open_tokens(int /*change*/) {}
+  void note_opening(const opened& /*region*/) {}
 
  private:
   const hooks* hooks_;
@@ -701,6 +752,10 @@ struct access {
     timer = static_cast<Word>(now.timer);
   }
 
+  CUTICTOC_DETAIL_FN static void note_opening(cursor at, const site* where, reading start) {
+    if (at.lease_ != nullptr) at.lease_->note_opening({start, tag_of(where, start)});
+  }
+
   template <u32 Key, class... Extra>
   CUTICTOC_DETAIL_FN static void toc(cursor at, const site* where, u64 clock, u64 timer, Extra... extra) {
     const reading start{clock, timer};
@@ -734,6 +789,9 @@ struct access {
     made.region_ = {now, tag_of(where, now)};
     made.value_ = found.value;
     made.live_ = true;
+#if defined(CUTICTOC_OPEN_REGIONS) && defined(__CUDA_ARCH__)
+    note_opening(at, where, now);
+#endif
     return made;
   }
 
@@ -774,6 +832,8 @@ class scope {
 
 }  // namespace cutictoc::detail
 
+#undef unit_config
+
 // ---- The macros ----
 
 #ifdef __CUDACC_RTC__
@@ -795,13 +855,26 @@ class scope {
                                                      __builtin_FUNCTION(), __LINE__, serial)
 #define CUTICTOC_DETAIL_KEY(text, serial) (::cutictoc::detail::name_in(text, ',').key(serial))
 
+#ifdef CUTICTOC_OPEN_REGIONS
+#define CUTICTOC_DETAIL_OPENING(text, clock)                                                  \
+  ;                                                                                           \
+  do {                                                                                        \
+    CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ',', 0);                                \
+    ::cutictoc::detail::access::note_opening(cutictoc_cursor(), &cutictoc_site,               \
+                                             {clock, CUTICTOC_DETAIL_PASTE(clock, _timer_)}); \
+  } while (false)
+#else
+#define CUTICTOC_DETAIL_OPENING(text, clock)
+#endif
+
 // A TIC must declare its variables the first time in a scope and reuse them later, with no initialiser for a goto
 // to cross. The first time, `key` is an enum, and `key & (*f)(), key, clock, timer;` declares four variables. The
 // variable `key` then hides the enum, so the next time the same tokens are an expression, which the goto skips.
-#define CUTICTOC_DETAIL_TIC(key, serial, clock, ...)                                                         \
+#define CUTICTOC_DETAIL_TIC(text, key, serial, clock, ...)                                                   \
   CUTICTOC_DETAIL_DECLARE(key, CUTICTOC_DETAIL_PASTE(key, _f), clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), \
                           CUTICTOC_DETAIL_PASTE(key, CUTICTOC_DETAIL_PASTE(_skip_, serial)))                 \
-  ::cutictoc::detail::access::tic(clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__)
+  ::cutictoc::detail::access::tic(clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__)                 \
+      CUTICTOC_DETAIL_OPENING(text, clock)
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names being declared.
 #define CUTICTOC_DETAIL_DECLARE(key, f, clock, timer, skip)                                               \
   CUTICTOC_DETAIL_QUIET(enum key : ::cutictoc::detail::u64; if (::cutictoc::detail::mention()) goto skip; \
@@ -862,7 +935,7 @@ class scope {
 #else  // CUTICTOC_DISABLE: the arguments are mentioned, so that no variable becomes unused, and never evaluated.
 
 #define CUTICTOC_DETAIL_IGNORE(...) (void)(false && ::cutictoc::detail::mention(__VA_ARGS__))
-#define CUTICTOC_DETAIL_TIC(key, serial, clock, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
+#define CUTICTOC_DETAIL_TIC(text, key, serial, clock, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
 #define CUTICTOC_DETAIL_TOC(text, serial, clock, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
 #define CUTICTOC_DETAIL_MARK(text, serial, name, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
 #define CUTICTOC_DETAIL_SCOPE(text, serial, name, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
@@ -876,8 +949,8 @@ class scope {
 
 // # and ## act here, in the outermost macro, so that a name which is itself a macro is never expanded. The pasted
 // prefixes are what a compiler shows for a name that is no identifier, and for a TOC with no TIC.
-#define CUTICTOC_TIC(...)                                                                              \
-  CUTICTOC_DETAIL_TIC(CUTICTOC_DETAIL_FIRST(cutictoc_write_the_name_as_an_identifier_##__VA_ARGS__, ), \
+#define CUTICTOC_TIC(...)                                                                                            \
+  CUTICTOC_DETAIL_TIC(#__VA_ARGS__, CUTICTOC_DETAIL_FIRST(cutictoc_write_the_name_as_an_identifier_##__VA_ARGS__, ), \
                       CUTICTOC_DETAIL_SERIAL, cutictoc_TIC_of_##__VA_ARGS__, ::cutictoc::detail::no_more{})
 #define CUTICTOC_TOC(...)                                                                  \
   CUTICTOC_DETAIL_TOC(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, cutictoc_TIC_of_##__VA_ARGS__, \

@@ -25,6 +25,7 @@ cutictoc::capture decode_file(raw_file file, clock_model model = clock_model::me
                 {file.bare.data(), file.bare.size()},
                 file.rings,
                 file.bare_rings,
+                {},
                 {}};
   raw.facts.model = model;
   catalog names;

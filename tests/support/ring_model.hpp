@@ -127,8 +127,8 @@ class gpu {
       const bare_extent& ring = counted.bare_rings[r];
       for (u32 i = 0; i < ring.count; ++i) records.push_back(bare_at(counted.bare_index[r], ring.first_ticket + i));
     }
-    const raw_rings raw{facts,         {kept.data(), kept.size()}, {records.data(), records.size()},
-                        counted.rings, counted.bare_rings,         {}};
+    const raw_rings raw{
+        facts, {kept.data(), kept.size()}, {records.data(), records.size()}, counted.rings, counted.bare_rings, {}, {}};
     catalog names;
     site_directory sites(names, [&](u64 address, site& into) {
       const auto known = sites_.find(address);

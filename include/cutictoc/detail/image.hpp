@@ -95,8 +95,8 @@ inline unsigned long long steady_ns() {
 /// One instrumented translation unit. It makes no CUDA call until a profiler asks.
 class unit {
  public:
-  /// Gives the device address of the unit's `config`, and returns a `cudaError_t`.
-  using locator = int (*)(void** address);
+  /// Gives the device addresses of the unit's `config` and anchor, and returns a `cudaError_t`.
+  using locator = int (*)(void** settings, void** anchor);
 
   /// `find` is null for a unit with no device code.
   [[gnu::visibility("hidden")]] explicit unit(locator find) noexcept : locate(find), next(cutictoc_image_v1.units) {
