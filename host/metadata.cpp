@@ -74,6 +74,21 @@ void for_each_field(T& s, F f) {
     CUTICTOC_FIELD(region);
     CUTICTOC_FIELD(value);
     CUTICTOC_FIELD(name);
+  } else if constexpr (std::is_same_v<type, sampling>) {
+    CUTICTOC_FIELD(one_block_in);
+    CUTICTOC_FIELD(one_launch_in);
+    CUTICTOC_FIELD(blocks);
+    CUTICTOC_FIELD(warps);
+  } else if constexpr (std::is_same_v<type, running_warp>) {
+    CUTICTOC_FIELD(device);
+    CUTICTOC_FIELD(launch);
+    CUTICTOC_FIELD(block);
+    CUTICTOC_FIELD(warp);
+    CUTICTOC_FIELD(sm);
+    CUTICTOC_FIELD(role);
+    CUTICTOC_FIELD(site);
+    CUTICTOC_FIELD(inside);
+    CUTICTOC_FIELD(for_ns);
   } else {
     static_assert(std::is_same_v<type, capture_info>);
     CUTICTOC_FIELD(host);
@@ -89,6 +104,9 @@ void for_each_field(T& s, F f) {
     CUTICTOC_FIELD(launches);
     CUTICTOC_FIELD(measures);
     CUTICTOC_FIELD(value_names);
+    CUTICTOC_FIELD(sampling);
+    CUTICTOC_FIELD(streamed);
+    CUTICTOC_FIELD(running);
     CUTICTOC_FIELD(notes);
   }
 #undef CUTICTOC_FIELD
@@ -198,6 +216,33 @@ std::string file_metadata(const capture_info& info, std::optional<std::size_t> s
   json object = write(info);
   object["format_version"] = format_version;
   if (sample_count) object["sample_count"] = *sample_count;
+  return dump(object);
+}
+
+std::string changes_json(const capture_info& before, const capture_info& now) {
+  json object = json::object();
+  const auto grown = [&](const char* name, auto member) {
+    const auto& list = now.*member;
+    for (std::size_t i = (before.*member).size(); i < list.size(); ++i) object[name].push_back(write(list[i]));
+  };
+  const auto replaced = [&](const char* name, auto member) {
+    if (json value = write(now.*member); value != write(before.*member)) object[name] = std::move(value);
+  };
+  grown("regions", &capture_info::regions);
+  grown("roles", &capture_info::roles);
+  grown("sites", &capture_info::sites);
+  grown("notes", &capture_info::notes);
+  replaced("devices", &capture_info::devices);
+  replaced("value_names", &capture_info::value_names);
+  replaced("sampling", &capture_info::sampling);
+  if (!now.running.empty()) replaced("running", &capture_info::running);
+  return dump(object);
+}
+
+std::string launches_json(const capture_info& info) {
+  json object;
+  object["launches"] = write(info.launches);
+  object["measures"] = write(info.measures);
   return dump(object);
 }
 

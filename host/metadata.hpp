@@ -10,7 +10,7 @@
 
 namespace cutictoc::detail {
 
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 
 /// The key of the JSON in the Arrow schema's metadata.
 inline constexpr const char* metadata_key = "cutictoc";
@@ -20,6 +20,13 @@ std::string to_json(const capture_info& info);
 
 /// The same with a `sample_count`, if one is given, by which a reader can tell that rows were removed.
 std::string file_metadata(const capture_info& info, std::optional<std::size_t> sample_count);
+
+/// What a batch of a streamed file says has changed: the names and notes that `now` has more than `before`, and its
+/// devices, value names, sampling and running warps if those are new. "{}" if nothing has.
+std::string changes_json(const capture_info& before, const capture_info& now);
+
+/// The launches and measures of `info`.
+std::string launches_json(const capture_info& info);
 
 /// `text` as a JSON string, with its quotes, treated in the same way.
 std::string json_string(std::string_view text);

@@ -54,6 +54,11 @@ void validate_info(const capture_info& info) {
     require(is_time(launch.start_ns) && is_time(launch.end_ns), "a launch's time is out of range");
     for (const role_time& time : launch.roles) require(time.role < info.roles.size(), "a launch's role is not listed");
   }
+  require(info.sampling.one_block_in > 0 && info.sampling.one_launch_in > 0, "it samples one in zero");
+  for (const running_warp& warp : info.running) {
+    require(warp.role < info.roles.size(), "a running warp's role is not listed");
+    require(!warp.site || *warp.site < info.sites.size(), "a running warp's site is not listed");
+  }
   for (const measure_info& measure : info.measures) {
     require(is_time(measure.start_ns) && is_time(measure.end_ns), "a measure's time is out of range");
   }

@@ -68,12 +68,26 @@ void write_padded(byte_sink& sink, const void* data, std::size_t bytes) {
   sink.write(zeros.data(), round_up(bytes, alignment) - bytes);
 }
 
-void write_message(byte_sink& sink, builder& out, header_type type, offset header, std::int64_t body_bytes) {
+/// Null, and so left out of its table, if there are none.
+offset build_key_values(builder& out, const key_values& pairs) {
+  std::vector<offset> tables;
+  for (const auto& [key, value] : pairs) {
+    const auto key_text = out.CreateString(key);
+    const auto value_text = out.CreateString(value);
+    tables.push_back(table(out).child(0, key_text).child(1, value_text).end());
+  }
+  return tables.empty() ? offset() : out.CreateVector(tables).Union();
+}
+
+void write_message(byte_sink& sink, builder& out, header_type type, offset header, std::int64_t body_bytes,
+                   const key_values& metadata) {
+  const offset pairs = build_key_values(out, metadata);
   out.Finish(table(out)
                  .scalar(0, metadata_v5)
                  .scalar(1, static_cast<std::uint8_t>(type))
                  .child(2, header)
                  .scalar(3, body_bytes)
+                 .child(4, pairs)
                  .end());
   const std::array<std::uint32_t, 2> prefix{continuation,
                                             static_cast<std::uint32_t>(round_up(out.GetSize(), alignment))};
@@ -118,7 +132,8 @@ validity find_validity(std::size_t rows, Valid valid) {
   return result;
 }
 
-void write_batch(byte_sink& sink, const columns& rows, const std::vector<site_info>& sites) {
+void write_batch(byte_sink& sink, const columns& rows, const std::vector<site_info>& sites,
+                 const key_values& metadata) {
   const validity all;
   const validity iterations =
       find_validity(rows.size, [&](std::size_t i) { return rows.iteration[i] != unknown_iteration; });
@@ -145,7 +160,7 @@ void write_batch(byte_sink& sink, const columns& rows, const std::vector<site_in
   const auto place_list = out.CreateVectorOfStructs(places);
   const offset batch =
       table(out).scalar(0, static_cast<std::int64_t>(rows.size)).child(1, node_list).child(2, place_list).end();
-  write_message(sink, out, header_type::record_batch, batch, body_bytes);
+  write_message(sink, out, header_type::record_batch, batch, body_bytes, metadata);
   for (std::size_t i = 0; i < buffers.size(); ++i) write_padded(sink, buffers[i], places[i].length);
 }
 
@@ -157,16 +172,18 @@ arrow_writer::arrow_writer(byte_sink& sink, const capture_info& info, std::optio
   std::vector<offset> fields;
   for_each_column([&](const char* name, auto member) { fields.push_back(build_field(out, name, member)); });
   const auto field_list = out.CreateVector(fields);
-  const auto name = out.CreateString(metadata_key);
-  const auto json = out.CreateString(file_metadata(info, sample_count));
-  const auto metadata = out.CreateVector(std::vector<offset>{table(out).child(0, name).child(1, json).end()});
-  write_message(sink, out, header_type::schema, table(out).child(1, field_list).child(2, metadata).end(), 0);
+  const offset metadata = build_key_values(out, {{metadata_key, file_metadata(info, sample_count)}});
+  write_message(sink, out, header_type::schema, table(out).child(1, field_list).child(2, metadata).end(), 0, {});
 }
 
 void arrow_writer::append(const columns& rows, const capture_info& info) {
   for (std::size_t first = 0; first < rows.size; first += max_batch_rows) {
-    write_batch(*sink_, slice(rows, first, std::min(max_batch_rows, rows.size - first)), info.sites);
+    write_batch(*sink_, slice(rows, first, std::min(max_batch_rows, rows.size - first)), info.sites, {});
   }
+}
+
+void arrow_writer::append_batch(const columns& rows, const capture_info& info, const key_values& metadata) {
+  write_batch(*sink_, rows, info.sites, metadata);
 }
 
 void arrow_writer::finish() {

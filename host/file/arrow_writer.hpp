@@ -3,11 +3,16 @@
 
 #include <cutictoc/capture_info.hpp>
 #include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "host/columns.hpp"
 #include "host/file/output_file.hpp"
 
 namespace cutictoc::detail {
+
+using key_values = std::vector<std::pair<std::string, std::string>>;
 
 class arrow_writer {
  public:
@@ -20,6 +25,9 @@ class arrow_writer {
 
   /// Writes whole batches: the stream can be read after each call. `info` has the sites of `rows`.
   void append(const columns& rows, const capture_info& info);
+
+  /// Writes `rows`, however many or few, as one batch that carries `metadata`.
+  void append_batch(const columns& rows, const capture_info& info, const key_values& metadata);
 
   /// Writes the end-of-stream marker, by which a reader knows that nothing was cut off.
   void finish();

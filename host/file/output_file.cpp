@@ -57,6 +57,10 @@ void output_file::commit() {
   // Network and quota file systems may report a full disk only now.
   if (!temporary_.empty() && ::fsync(descriptor_) != 0 && errno != EINVAL) fail(errno);
   if (::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
+  publish();
+}
+
+void output_file::publish() {
   if (!temporary_.empty() && ::rename(temporary_.c_str(), target_.c_str()) != 0) fail(errno);
   temporary_.clear();
 }

@@ -23,6 +23,8 @@ class output_file final : public byte_sink {
   ~output_file() override;
 
   void write(const void* data, std::size_t bytes) override;
+  /// Gives the file its name now, to grow there. It then stays, whatever happens.
+  void publish();
   void commit();
 
   [[nodiscard]] std::uint64_t size() const noexcept { return size_; }

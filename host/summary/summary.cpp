@@ -13,73 +13,6 @@ namespace cutictoc {
 namespace detail {
 namespace {
 
-/// Derives what the rows show from their totals, and orders them.
-std::shared_ptr<const summary_data> finish(summary_data data) {
-  for (row_data& row : data.rows) {
-    row.shown.bare_count = row.totals.bare;
-    row.shown.unknown_iterations = row.totals.unknown_iterations;
-    row.shown.share.reset();
-    if (row.totals.lifetime_ns > 0 && row.totals.marks < row.shown.duration.count) {
-      const double share = row.totals.covered_ns / row.totals.lifetime_ns;
-      if (std::isfinite(share)) row.shown.share = share;
-    }
-  }
-  const auto place = [](const summary_row& row) {
-    return std::make_tuple(row.device == cpu_device, row.device, std::string_view(row.role), -row.share.value_or(-1),
-                           -row.duration.sum_ns, std::string_view(row.region));
-  };
-  std::sort(data.rows.begin(), data.rows.end(),
-            [&](const row_data& a, const row_data& b) { return place(a.shown) < place(b.shown); });
-  std::sort(data.devices.begin(), data.devices.end(), [](const device_info& a, const device_info& b) {
-    return std::make_pair(a.id == cpu_device, a.id) < std::make_pair(b.id == cpu_device, b.id);
-  });
-  for (const row_data& row : data.rows) data.shown_rows.push_back(row.shown);
-  return std::make_shared<const summary_data>(std::move(data));
-}
-
-/// Sums measures by label, in order of first use.
-class measure_table {
- public:
-  void add(const measure_data& measure) {
-    const auto [place, is_new] = index_.try_emplace({measure.label, measure.on_cpu}, sums_.size());
-    if (is_new) {
-      sums_.push_back(measure);
-      return;
-    }
-    measure_data& sum = sums_[place->second];
-    sum.elapsed += measure.elapsed;
-    sum.event += measure.event;
-    sum.span += measure.span;
-    sum.paired_event += measure.paired_event;
-    sum.paired_span += measure.paired_span;
-  }
-
-  std::vector<measure_data> take() { return std::move(sums_); }
-
- private:
-  std::map<std::pair<std::string, bool>, std::size_t> index_;
-  std::vector<measure_data> sums_;
-};
-
-measure_data one_call(const measure_info& call) {
-  measure_data result;
-  result.label = call.label;
-  result.on_cpu = call.device == cpu_device;
-  result.elapsed = {1, call.end_ns - call.start_ns};
-  if (call.event_ns) result.event = {1, *call.event_ns};
-  if (call.span_ns) result.span = {1, *call.span_ns};
-  if (call.event_ns && call.span_ns) {
-    result.paired_event = result.event;
-    result.paired_span = result.span;
-  }
-  return result;
-}
-
-std::optional<double> mean(const time_sum& sum) {
-  if (sum.count == 0) return std::nullopt;
-  return sum.ns / static_cast<double>(sum.count);
-}
-
 std::vector<histogram_bin> join_histograms(const std::vector<histogram_bin>& a, const std::vector<histogram_bin>& b) {
   std::vector<histogram_bin> both(a.size() + b.size());
   std::merge(a.begin(), a.end(), b.begin(), b.end(), both.begin(),
@@ -118,27 +51,7 @@ void join_rows(row_data& into, const row_data& other) {
   a.max_ns = std::max(a.max_ns, b.max_ns);
   a.mean_ns += gap * b_count / count;
   a.stddev_ns = std::sqrt(squares / (count - 1));
-  set_percentiles(
-      a, [&](std::uint64_t rank) { return std::clamp(duration_at(into.histogram, rank), a.min_ns, a.max_ns); });
-}
-
-/// Keeps the worse of each figure, so that one throttled rank or poor fit still shows.
-void join_devices(device_info& into, const device_info& other) {
-  if (other.model == clock_model::nominal) into.model = other.model;
-  if (other.measured_hz > 0 && (into.measured_hz <= 0 || other.measured_hz < into.measured_hz)) {
-    into.measured_hz = other.measured_hz;
-  }
-  for (const auto member :
-       {&device_info::nominal_hz, &device_info::timer_step_ns, &device_info::fit_error_ns, &device_info::host_error_ns,
-        &device_info::empty_region_cycles, &device_info::probe_cycles, &device_info::bare_probe_cycles}) {
-    into.*member = std::max(into.*member, other.*member);
-  }
-  loss_info& losses = into.losses;
-  losses.overflowed += other.losses.overflowed;
-  losses.no_ring += other.losses.no_ring;
-  losses.exact = losses.exact && other.losses.exact;
-  losses.needed_bytes = std::max(losses.needed_bytes, other.losses.needed_bytes);
-  losses.needed_regions_per_warp = std::max(losses.needed_regions_per_warp, other.losses.needed_regions_per_warp);
+  estimate_percentiles(a, into.histogram);
 }
 
 /// Returns the device's id among `devices`, which is its own unless another model has that.
@@ -185,16 +98,62 @@ summary_data join(const summary_data& a, const summary_data& b) {
       if (noted.emplace(remark.code, remark.text).second) joined.notes.push_back(remark);
     }
   }
-  joined.measures = measures.take();
+  joined.measures = measures.sums();
   return joined;
 }
 
 }  // namespace
 
-summary make_summary(const capture_info& info, const summary_rows& rows) {
+summary finish(summary_data data) {
+  for (row_data& row : data.rows) {
+    row.shown.bare_count = row.totals.bare;
+    row.shown.unknown_iterations = row.totals.unknown_iterations;
+    row.shown.share.reset();
+    if (row.totals.lifetime_ns > 0 && row.totals.marks < row.shown.duration.count) {
+      const double share = row.totals.covered_ns / row.totals.lifetime_ns;
+      if (std::isfinite(share)) row.shown.share = share;
+    }
+  }
+  const auto place = [](const summary_row& row) {
+    return std::make_tuple(row.device == cpu_device, row.device, std::string_view(row.role), -row.share.value_or(-1),
+                           -row.duration.sum_ns, std::string_view(row.region));
+  };
+  std::sort(data.rows.begin(), data.rows.end(),
+            [&](const row_data& a, const row_data& b) { return place(a.shown) < place(b.shown); });
+  std::sort(data.devices.begin(), data.devices.end(), [](const device_info& a, const device_info& b) {
+    return std::make_pair(a.id == cpu_device, a.id) < std::make_pair(b.id == cpu_device, b.id);
+  });
+  for (const row_data& row : data.rows) data.shown_rows.push_back(row.shown);
+  return summary(std::make_shared<const summary_data>(std::move(data)));
+}
+
+void join_devices(device_info& into, const device_info& other) {
+  if (other.model == clock_model::nominal) into.model = other.model;
+  if (other.measured_hz > 0 && (into.measured_hz <= 0 || other.measured_hz < into.measured_hz)) {
+    into.measured_hz = other.measured_hz;
+  }
+  for (const auto member :
+       {&device_info::nominal_hz, &device_info::timer_step_ns, &device_info::fit_error_ns, &device_info::host_error_ns,
+        &device_info::empty_region_cycles, &device_info::probe_cycles, &device_info::bare_probe_cycles}) {
+    into.*member = std::max(into.*member, other.*member);
+  }
+  loss_info& losses = into.losses;
+  losses.overflowed += other.losses.overflowed;
+  losses.no_ring += other.losses.no_ring;
+  losses.exact = losses.exact && other.losses.exact;
+  losses.needed_bytes = std::max(losses.needed_bytes, other.losses.needed_bytes);
+  losses.needed_regions_per_warp = std::max(losses.needed_regions_per_warp, other.losses.needed_regions_per_warp);
+}
+
+void estimate_percentiles(statistics& result, const std::vector<histogram_bin>& histogram) {
+  set_percentiles(result, [&](std::uint64_t rank) {
+    return std::clamp(duration_at(histogram, rank), result.min_ns, result.max_ns);
+  });
+}
+
+summary_data summary_of_rows(const capture_info& info, const summary_rows& rows) {
   summary_data data;
   data.captures = 1;
-  data.launches = info.launches.size();
   data.devices = info.devices;
   data.notes = info.notes;
   for (const reduced_row& reduced : rows) {
@@ -206,10 +165,16 @@ summary make_summary(const capture_info& info, const summary_rows& rows) {
     row.totals = reduced.totals;
     row.histogram = reduced.histogram;
   }
+  return data;
+}
+
+summary make_summary(const capture_info& info, const summary_rows& rows) {
+  summary_data data = summary_of_rows(info, rows);
+  data.launches = info.launches.size();
   measure_table measures;
-  for (const measure_info& call : info.measures) measures.add(one_call(call));
-  data.measures = measures.take();
-  return summary(finish(std::move(data)));
+  for (const measure_info& call : info.measures) measures.add(call);
+  data.measures = measures.sums();
+  return finish(std::move(data));
 }
 
 }  // namespace detail
@@ -222,19 +187,8 @@ const std::vector<summary_row>& summary::rows() const& noexcept { return data_->
 
 std::vector<measure_row> summary::measures() const {
   std::vector<measure_row> result;
-  for (const detail::measure_data& sums : data_->measures) {
-    measure_row& row = result.emplace_back();
-    row.label = sums.label;
-    row.on_cpu = sums.on_cpu;
-    row.calls = sums.elapsed.count;
-    row.empty_calls = row.calls - sums.span.count;
-    row.elapsed_ns = detail::mean(sums.elapsed).value_or(0);
-    const bool paired = sums.paired_event.count > 0;
-    row.event_ns = detail::mean(paired ? sums.paired_event : sums.event);
-    row.span_ns = detail::mean(paired ? sums.paired_span : sums.span);
-    // Events tick more coarsely than the span, which can therefore seem the longer.
-    if (paired) row.outside_ns = std::max(0.0, row.event_ns.value_or(0) - row.span_ns.value_or(0));
-  }
+  result.reserve(data_->measures.size());
+  for (const detail::measure_data& sums : data_->measures) result.push_back(sums.means());
   return result;
 }
 
@@ -242,7 +196,7 @@ summary& summary::merge(const summary& other) {
   if (data_->captures == 0) {
     data_ = other.data_;
   } else if (other.data_->captures > 0) {
-    data_ = detail::finish(detail::join(*data_, *other.data_));
+    *this = detail::finish(detail::join(*data_, *other.data_));
   }
   return *this;
 }

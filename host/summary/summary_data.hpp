@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "host/summary/measure_table.hpp"
 #include "host/summary_rows.hpp"
 
 namespace cutictoc::detail {
@@ -13,27 +14,6 @@ struct row_data {
   summary_row shown;
   row_totals totals;
   std::vector<histogram_bin> histogram;
-};
-
-struct time_sum {
-  std::uint64_t count = 0;
-  double ns = 0;
-
-  time_sum& operator+=(const time_sum& other) {
-    count += other.count;
-    ns += other.ns;
-    return *this;
-  }
-};
-
-struct measure_data {
-  std::string label;
-  bool on_cpu = false;
-  time_sum elapsed;
-  time_sum event;
-  time_sum span;
-  time_sum paired_event;  ///< These two are over the calls that have both.
-  time_sum paired_span;
 };
 
 struct summary_data {
@@ -48,6 +28,18 @@ struct summary_data {
 };
 
 summary make_summary(const capture_info& info, const summary_rows& rows);
+
+/// All of a summary but its launches and measures.
+summary_data summary_of_rows(const capture_info& info, const summary_rows& rows);
+
+/// Derives what the rows show from their totals, and orders them.
+summary finish(summary_data data);
+
+/// Sets the percentiles of `result`, which has its count and extremes, to the middles of their bins.
+void estimate_percentiles(statistics& result, const std::vector<histogram_bin>& histogram);
+
+/// Adds up the losses, and keeps the worse of each other figure, so that one throttled rank or poor fit still shows.
+void join_devices(device_info& into, const device_info& other);
 
 /// The text of `value`, whose data is `data`.
 std::string summary_text(const summary& value, const summary_data& data);

@@ -144,6 +144,7 @@ struct capture_info {
   std::vector<measure_info> measures;  ///< By rising id.
   std::vector<value_name> value_names;
   cutictoc::sampling sampling;
+  bool streamed = false;              ///< The rings were drained while the program ran.
   std::vector<running_warp> running;  ///< By device, launch, block and warp.
   std::vector<note> notes;
 };

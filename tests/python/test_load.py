@@ -137,7 +137,7 @@ def test_a_missing_file_is_an_os_error(tmp_path):
 
 
 def newer(table):
-    metadata = json.loads(table.schema.metadata[b"cutictoc"]) | {"format_version": 2}
+    metadata = json.loads(table.schema.metadata[b"cutictoc"]) | {"format_version": 3}
     return table.replace_schema_metadata({"cutictoc": json.dumps(metadata)}).drop_columns("sm")
 
 

@@ -1,0 +1,42 @@
+// A thread that runs jobs in order, from a queue of bounded size.
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace cutictoc::detail {
+
+/// Its thread takes no signal, so a closed pipe or a limit on file size is an error there and does not end the program.
+class worker {
+ public:
+  explicit worker(std::size_t max_bytes);
+  worker(const worker&) = delete;
+  worker& operator=(const worker&) = delete;
+  /// Runs the jobs that are left.
+  ~worker();
+
+  /// `job` must not throw, and holds `bytes` of memory. Waits until those fit, or the queue is empty.
+  void post(std::size_t bytes, std::function<void()> job);
+
+  /// Waits for the jobs that were posted before this call.
+  void wait();
+
+ private:
+  void run();
+
+  std::size_t max_bytes_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::pair<std::size_t, std::function<void()>>> jobs_;
+  std::size_t bytes_ = 0;
+  std::size_t posted_ = 0;
+  std::size_t done_ = 0;
+  bool ending_ = false;
+  std::thread thread_;
+};
+
+}  // namespace cutictoc::detail
