@@ -5,6 +5,7 @@
 #include <map>
 
 #include "host/timers/stopwatch.hpp"
+#include "host/versions.hpp"
 
 namespace cutictoc {
 namespace {
@@ -81,7 +82,7 @@ struct device_timer::state {
   phase now = phase::fresh;
 };
 
-device_timer::device_timer(int device) : state_(std::make_unique<state>(device)) {}
+device_timer::device_timer(int device) : state_(std::make_unique<state>(device)) { detail::require_matching_headers(); }
 device_timer::device_timer(device_timer&&) noexcept = default;
 device_timer& device_timer::operator=(device_timer&&) noexcept = default;
 device_timer::~device_timer() = default;

@@ -2,6 +2,7 @@
 
 #include "host/timers/stopwatch.hpp"
 #include "host/timers/timer_capture.hpp"
+#include "host/versions.hpp"
 
 namespace cutictoc {
 namespace {
@@ -25,7 +26,9 @@ struct event_timer::state {
   double taken_ns = 0;
 };
 
-event_timer::event_timer(stream_handle stream) : state_(std::make_unique<state>(stream)) {}
+event_timer::event_timer(stream_handle stream) : state_(std::make_unique<state>(stream)) {
+  detail::require_matching_headers();
+}
 event_timer::event_timer(event_timer&&) noexcept = default;
 event_timer& event_timer::operator=(event_timer&&) noexcept = default;
 event_timer::~event_timer() = default;

@@ -4,6 +4,7 @@
 #include <cutictoc/named_timers.hpp>
 
 #include "host/timers/named_timer.hpp"
+#include "host/versions.hpp"
 
 namespace cutictoc {
 namespace {
@@ -100,6 +101,7 @@ struct named_timers::state {
 };
 
 named_timers::named_timers(const named_timers_options& options) : state_(std::make_unique<state>()) {
+  detail::require_matching_headers();
   if (options.capacity == 0) throw usage_error("cutictoc: a timer's ring cannot have size 0: raise `capacity`");
   state_->options = options;
 }

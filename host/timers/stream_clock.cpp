@@ -5,6 +5,7 @@
 #include "host/timers/interval_ring.hpp"
 #include "host/timers/stopwatch.hpp"
 #include "host/timers/timer_capture.hpp"
+#include "host/versions.hpp"
 
 namespace cutictoc {
 namespace {
@@ -20,6 +21,7 @@ struct stream_clock::state {
 };
 
 stream_clock::stream_clock(std::size_t capacity, stream_handle stream) : state_(std::make_unique<state>()) {
+  detail::require_matching_headers();
   if (capacity == 0 || capacity > largest_ring) {
     throw usage_error("cutictoc: a stream_clock's ring cannot have size " + std::to_string(capacity) +
                       ": give it 1 to " + std::to_string(largest_ring) + " entries");

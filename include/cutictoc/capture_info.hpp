@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cutictoc/detail/version_check.hpp>
 #include <optional>
 #include <string>
 #include <vector>

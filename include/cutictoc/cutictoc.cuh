@@ -7,7 +7,7 @@
 #ifdef __CUDACC__
 #define CUTICTOC_DETAIL_FN __host__ __device__ __forceinline__
 #else
-#define CUTICTOC_DETAIL_FN inline
+#define CUTICTOC_DETAIL_FN __attribute__((always_inline)) inline  // No copy is left for another release to call.
 #endif
 
 // ---- What the probe writes and the collector reads ----
@@ -47,7 +47,7 @@ struct name_in {
 /// One call site. Its address is its id; its text is inline, so that one copy fetches all of it.
 /// The driver aligns a module's data to 256 bytes at most.
 struct alignas(256) site {
-  static constexpr u64 signature = 0x31434F5443495443;  // "CTICTOC1"
+  static constexpr u64 signature = 0x31434F5443495443;  // "CTICTOC1": it ends in CUTICTOC_DETAIL_PROTOCOL.
 
   u64 magic = signature;
   u32 line = 0;
@@ -632,7 +632,7 @@ __device__ __forceinline__ void wait_for(const T& x) {
 
 // ---- Recording on a CPU thread ----
 
-inline reading read_clocks() { return {live_hooks() != nullptr ? steady_ns() : 0, 0}; }
+[[gnu::always_inline]] inline reading read_clocks() { return {live_hooks() != nullptr ? steady_ns() : 0, 0}; }
 
 inline u64 tag_of(const site* where, reading /*start*/) { return reinterpret_cast<u64>(where); }
 
@@ -658,7 +658,8 @@ class lease {
   thread_role outer_{};
 };
 
-inline void close_on(lease* /*held*/, const opened& region, payload value, const site* /*nearby*/) {
+[[gnu::always_inline]] inline void close_on(lease* /*held*/, const opened& region, payload value,
+                                            const site* /*nearby*/) {
   if (const hooks* live = live_hooks()) {
     const auto* where = reinterpret_cast<const site*>(region.tag);  // NOLINT(performance-no-int-to-ptr)
     live->record(where, region.start.clock, steady_ns(), value.given ? &value.bits : nullptr);

@@ -1,11 +1,21 @@
-# A user's project, which test_install.py copies out of the checkout and builds against an installed cutictoc.
+# A user's project, which test_install.py copies out of the checkout and builds in each documented way.
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
-find_package(cutictoc 0.1 REQUIRED)
+if(FROM_FOLDER)
+  add_subdirectory(${FROM_FOLDER} cutictoc)
+elseif(FROM_GIT)
+  include(FetchContent)
+  FetchContent_Declare(cutictoc GIT_REPOSITORY ${FROM_GIT} GIT_TAG main)
+  FetchContent_MakeAvailable(cutictoc)
+else()
+  find_package(cutictoc 0.1 REQUIRED)
+endif()
 if(AS_CUDA)
   enable_language(CUDA)
   set_source_files_properties(main.cpp PROPERTIES LANGUAGE CUDA)
 endif()
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE cutictoc::cutictoc)
+install(TARGETS consumer)
+enable_testing()

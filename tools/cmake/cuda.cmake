@@ -4,6 +4,11 @@ if(NOT CUTICTOC_WITH_CUDA)
 endif()
 
 set(architectures_given "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  # This also looks in /usr/local/cuda, which is often not on PATH.
+  find_package(CUDAToolkit 12.4 REQUIRED)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12.4 REQUIRED)
 
@@ -13,6 +18,15 @@ if(CUDAToolkit_VERSION VERSION_LESS 12.8)
 else()
   set(cutictoc_architectures 75-real 80-real 90-real 100-real 120)
 endif()
+
+# The cache entry is shared with a parent project, so it stays the compiler's default, and only this folder differs.
 if(architectures_given STREQUAL "")
-  set(CMAKE_CUDA_ARCHITECTURES "${cutictoc_architectures}" CACHE STRING "CUDA architectures" FORCE)
+  set(cutictoc_compiler_default "${CMAKE_CUDA_ARCHITECTURES}" CACHE INTERNAL "")
+endif()
+if(CMAKE_CUDA_ARCHITECTURES STREQUAL "${cutictoc_compiler_default}" AND DEFINED cutictoc_compiler_default)
+  set(CMAKE_CUDA_ARCHITECTURES "")
+endif()
+list(FILTER CMAKE_CUDA_ARCHITECTURES EXCLUDE REGEX "^([3-6].|7[0-2])(-|$)")
+if(CMAKE_CUDA_ARCHITECTURES STREQUAL "")
+  set(CMAKE_CUDA_ARCHITECTURES ${cutictoc_architectures})
 endif()

@@ -2,35 +2,58 @@
 include(FetchContent)
 
 add_library(cutictoc_headers INTERFACE)
+# fmt and nlohmann-json have their version in their symbols. These two are renamed, so that the linker cannot mix them
+# with another version in a user's program.
 target_compile_definitions(cutictoc_headers INTERFACE
-  FMT_HEADER_ONLY
-  $<$<COMPILE_LANGUAGE:CXX>:THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP>)
+  FMT_HEADER_ONLY flatbuffers=cutictoc_flatbuffers protozero=cutictoc_protozero)
 
-# Uses the installed copy that holds HEADER, or else the INCLUDE folders of release TAG of a GitHub repository.
+# Unpacks a Debian package under `folder`, where apt can get it. It needs no root, and installs nothing.
+function(cutictoc_unpack_deb package folder)
+  set(apt apt-get -qq -o Dir::State::lists=${folder}/lists -o Dir::Cache=${folder}/cache)
+  if(NOT EXISTS ${folder}/lists)
+    file(MAKE_DIRECTORY ${folder}/lists/partial ${folder}/cache)
+    execute_process(COMMAND ${apt} update OUTPUT_QUIET ERROR_QUIET)
+  endif()
+  execute_process(COMMAND ${apt} download ${package} WORKING_DIRECTORY ${folder} OUTPUT_QUIET ERROR_QUIET)
+  file(GLOB archive ${folder}/${package}_*.deb)
+  if(archive)
+    execute_process(COMMAND dpkg-deb --extract ${archive} ${folder})
+  endif()
+endfunction()
+
+# Uses the installed copy of HEADER, or else the distribution's package DEB, or else release TAG of a GitHub repository.
 # The dependency's own build never runs, so it adds no target, option or install rule.
 function(cutictoc_use_headers name)
-  cmake_parse_arguments(arg "" "HEADER;GITHUB;TAG" "INCLUDE;HINTS" ${ARGN})
+  cmake_parse_arguments(arg "" "HEADER;DEB;GITHUB;TAG" "" ${ARGN})
   string(TOUPPER CUTICTOC_${name}_INCLUDE found)
-  find_path(${found} ${arg_HEADER} HINTS ${arg_HINTS} PATH_SUFFIXES cccl include/cccl include)
-  if(${found})
-    set(folders ${${found}})
-  else()
-    message(STATUS "cutictoc: ${arg_HEADER} is not installed, so fetching ${arg_GITHUB} ${arg_TAG}")
+  find_path(${found} ${arg_HEADER})
+  set(folder ${${found}})
+  if(NOT folder)
+    set(folder ${PROJECT_BINARY_DIR}/debs/usr/include)
+    if(NOT EXISTS ${folder}/${arg_HEADER})
+      message(STATUS "cutictoc: ${arg_HEADER} is not installed, so fetching ${arg_DEB}, or else ${arg_GITHUB}")
+      cutictoc_unpack_deb(${arg_DEB} ${PROJECT_BINARY_DIR}/debs)
+    endif()
+  endif()
+  if(NOT EXISTS ${folder}/${arg_HEADER})
     FetchContent_Declare(cutictoc_${name}
       GIT_REPOSITORY https://github.com/${arg_GITHUB}.git GIT_TAG ${arg_TAG} GIT_SHALLOW ON GIT_SUBMODULES ""
       SOURCE_SUBDIR headers-only)
     FetchContent_MakeAvailable(cutictoc_${name})
-    list(TRANSFORM arg_INCLUDE PREPEND ${cutictoc_${name}_SOURCE_DIR}/ OUTPUT_VARIABLE folders)
+    set(folder ${cutictoc_${name}_SOURCE_DIR}/include)
   endif()
-  target_include_directories(cutictoc_headers SYSTEM INTERFACE ${folders})
+  target_include_directories(cutictoc_headers SYSTEM INTERFACE ${folder})
 endfunction()
 
-cutictoc_use_headers(flatbuffers HEADER flatbuffers/flatbuffers.h GITHUB google/flatbuffers TAG v2.0.8 INCLUDE include)
-cutictoc_use_headers(fmt HEADER fmt/format.h GITHUB fmtlib/fmt TAG 9.1.0 INCLUDE include)
-cutictoc_use_headers(json HEADER nlohmann/json.hpp GITHUB nlohmann/json TAG v3.11.2 INCLUDE include)
-cutictoc_use_headers(protozero HEADER protozero/pbf_writer.hpp GITHUB mapbox/protozero TAG v1.7.1 INCLUDE include)
-cutictoc_use_headers(cccl HEADER thrust/version.h GITHUB NVIDIA/cccl TAG v3.0.1 INCLUDE thrust cub libcudacxx/include
-  HINTS ${CUDAToolkit_INCLUDE_DIRS} $ENV{CUDA_HOME} /usr/local/cuda)
+cutictoc_use_headers(flatbuffers
+  HEADER flatbuffers/flatbuffers.h DEB libflatbuffers-dev GITHUB google/flatbuffers TAG v2.0.8)
+cutictoc_use_headers(fmt HEADER fmt/format.h DEB libfmt-dev GITHUB fmtlib/fmt TAG 9.1.0)
+cutictoc_use_headers(json HEADER nlohmann/json.hpp DEB nlohmann-json3-dev GITHUB nlohmann/json TAG v3.11.2)
+cutictoc_use_headers(protozero HEADER protozero/pbf_writer.hpp DEB libprotozero-dev GITHUB mapbox/protozero TAG v1.7.1)
+if(CUTICTOC_WITH_CUDA)
+  find_path(CUTICTOC_CCCL_INCLUDE cub/version.cuh HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
+  target_include_directories(cutictoc_headers SYSTEM INTERFACE ${CUTICTOC_CCCL_INCLUDE})
+endif()
 
 find_package(Threads REQUIRED)
 set(cutictoc_runtimes Threads::Threads ${CMAKE_DL_LIBS})

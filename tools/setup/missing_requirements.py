@@ -1,6 +1,6 @@
 """Prints those of its arguments that this Python environment does not satisfy, without the network.
 
-The argument `--project` stands for the dependencies in pyproject.toml.
+The argument `--project` stands for the dependencies in pyproject.toml. With `--all`, satisfied ones are printed too.
 """
 
 import sys
@@ -24,7 +24,7 @@ def main(wanted: list[str]) -> None:
         wanted.remove("--project")
         wanted += tomli.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
     for text in wanted:
-        if not is_satisfied(Requirement(text)):
+        if text != "--all" and ("--all" in wanted or not is_satisfied(Requirement(text))):
             print(text)
 
 

@@ -55,6 +55,15 @@ need_conda() {
   touch "$folder/.complete"
 }
 
+# need_wheels REQUIREMENT...  Fills build/wheels, from which tests make new environments with no network.
+need_wheels() {
+  [[ -e $build/wheels/.complete && $build/wheels/.complete -nt pyproject.toml ]] && return
+  say "Downloading from PyPI into build/wheels: the package's dependencies, $*"
+  "$python" tools/setup/missing_requirements.py --all --project "$@" |
+    "$python" -m pip download --quiet --disable-pip-version-check --dest "$build/wheels" --requirement /dev/stdin
+  touch "$build/wheels/.complete"
+}
+
 need_python() {
   need_apt python3-dev python3-venv ca-certificates
   if [[ ! -x $build/venv/bin/pip ]]; then
@@ -100,6 +109,8 @@ configure() {
 }
 
 configure_for_tests() {
+  # With relative paths in the cache, the packaging tests reuse these objects in their copies of the sources.
+  export CCACHE_BASEDIR=$PWD
   configure -DCUTICTOC_BUILD_TESTS=ON -DCUTICTOC_WITH_OPENCL=ON -DCUTICTOC_WERROR=ON
 }
 

@@ -7,10 +7,21 @@
 #include <link.h>
 
 #include <ctime>
+#include <cutictoc/version.hpp>
+
+#define CUTICTOC_DETAIL_OF_PROTOCOL(name) CUTICTOC_DETAIL_JOIN(name, CUTICTOC_DETAIL_PROTOCOL)
+#define CUTICTOC_DETAIL_JOIN(a, b) CUTICTOC_DETAIL_JOIN_NOW(a, b)
+#define CUTICTOC_DETAIL_JOIN_NOW(a, b) a##b
+#define CUTICTOC_DETAIL_TEXT(...) CUTICTOC_DETAIL_TEXT_NOW(__VA_ARGS__)
+#define CUTICTOC_DETAIL_TEXT_NOW(...) #__VA_ARGS__
 
 namespace cutictoc::detail {
 
 struct site;
+
+// So that the linker never takes one protocol's inline function for another's.
+inline namespace CUTICTOC_DETAIL_OF_PROTOCOL(protocol_) {
+
 class unit;
 
 struct thread_role {
@@ -28,52 +39,67 @@ struct hooks {
 };
 
 struct image {
+  /// Called when code of another protocol is loaded. It is the one member that every protocol has, and has first.
+  void (*on_foreign)();
   const hooks* live;
   unit* units;
 };
 
+struct release {
+  int major, minor, patch;
+};
+
+/// The body of a note. It is the same in every protocol.
+struct image_note {
+  int offset;
+  int protocol;
+  release headers;
+
+  [[nodiscard]] image& target() const {
+    return *reinterpret_cast<image*>(const_cast<char*>(reinterpret_cast<const char*>(this)) + offset);
+  }
+};
+
 extern "C" {
-// Hidden, so that there is one in each image.
-[[gnu::used, gnu::visibility("hidden")]] inline image cutictoc_image_v1{};
+// Hidden, so that each executable or library has its own, and one for each protocol that was linked into it.
+[[gnu::used, gnu::visibility("hidden")]] inline image CUTICTOC_DETAIL_OF_PROTOCOL(cutictoc_image_v){};
 }
+
+[[gnu::visibility("hidden")]] inline image& this_image() { return CUTICTOC_DETAIL_OF_PROTOCOL(cutictoc_image_v); }
 
 #ifndef __CUDA_ARCH__
+// clang-format off
 asm(".pushsection .note.cutictoc, \"a\", %note\n"
     ".balign 4\n"
-    ".long 9, 4, 1\n"
+    ".long 9, 20, 1\n"
     ".asciz \"cutictoc\"\n"
     ".balign 4\n"
-    ".long cutictoc_image_v1 - .\n"
+    ".long " CUTICTOC_DETAIL_TEXT(CUTICTOC_DETAIL_OF_PROTOCOL(cutictoc_image_v) - ., CUTICTOC_DETAIL_PROTOCOL,
+                                  CUTICTOC_VERSION_MAJOR, CUTICTOC_VERSION_MINOR, CUTICTOC_VERSION_PATCH) "\n"
     ".popsection");
+// clang-format on
 #endif
 
-/// The image that a note segment points to, or null.
-[[gnu::visibility("hidden")]] inline image* image_in(char* notes, size_t size, size_t alignment) {
-  const auto padded = [alignment](size_t n) { return (n + alignment - 1) / alignment * alignment; };
-  for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
-    const auto* note = reinterpret_cast<const ElfW(Nhdr)*>(notes + at);
-    char* const body = notes + padded(at + sizeof *note + note->n_namesz);
-    if (note->n_type == 1 && note->n_namesz == 9 && __builtin_memcmp(note + 1, "cutictoc", 9) == 0) {
-      return reinterpret_cast<image*>(body + *reinterpret_cast<const int*>(body));
-    }
-    at = padded(static_cast<size_t>(body - notes) + note->n_descsz);
-  }
-  return nullptr;
-}
-
-/// Calls `visit(image&)` for each instrumented image. No library is loaded or unloaded meanwhile.
+/// Calls `visit(const image_note&, const char* path)` for the note of each instrumented translation unit, of whatever
+/// protocol. The program's own path is empty. No library is loaded or unloaded meanwhile.
 template <class Visit>
-[[gnu::visibility("hidden")]] void for_each_image(Visit visit) {
+[[gnu::visibility("hidden")]] void for_each_note(Visit visit) {
   dl_iterate_phdr(
       [](dl_phdr_info* object, size_t /*size*/, void* visitor) {
         for (int i = 0; i < object->dlpi_phnum; ++i) {
           const ElfW(Phdr) & segment = object->dlpi_phdr[i];
           if (segment.p_type != PT_NOTE) continue;
           // NOLINTNEXTLINE(performance-no-int-to-ptr)
-          auto* const notes = reinterpret_cast<char*>(object->dlpi_addr + segment.p_vaddr);
-          if (image* const found = image_in(notes, segment.p_memsz, segment.p_align == 8 ? 8 : 4)) {
-            (*static_cast<Visit*>(visitor))(*found);
-            break;
+          const auto* const notes = reinterpret_cast<const char*>(object->dlpi_addr + segment.p_vaddr);
+          const size_t spare = segment.p_align == 8 ? 7 : 3;
+          for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
+            const auto* head = reinterpret_cast<const ElfW(Nhdr)*>(notes + at);
+            const size_t body = (at + sizeof *head + head->n_namesz + spare) & ~spare;
+            if (head->n_type == 1 && head->n_namesz == 9 && head->n_descsz >= sizeof(image_note) &&
+                __builtin_memcmp(head + 1, "cutictoc", 9) == 0) {
+              (*static_cast<Visit*>(visitor))(*reinterpret_cast<const image_note*>(notes + body), object->dlpi_name);
+            }
+            at = (body + head->n_descsz + spare) & ~spare;
           }
         }
         return 0;
@@ -81,8 +107,19 @@ template <class Visit>
       &visit);
 }
 
+/// Calls `visit(image&)` once for each image of this protocol.
+template <class Visit>
+[[gnu::visibility("hidden")]] void for_each_image(Visit visit) {
+  const image* last = nullptr;
+  for_each_note([&](const image_note& each, const char* /*path*/) {
+    if (each.protocol != CUTICTOC_DETAIL_PROTOCOL || &each.target() == last) return;
+    last = &each.target();
+    visit(each.target());
+  });
+}
+
 [[gnu::visibility("hidden")]] inline const hooks* live_hooks() {
-  return __atomic_load_n(&cutictoc_image_v1.live, __ATOMIC_ACQUIRE);
+  return __atomic_load_n(&this_image().live, __ATOMIC_ACQUIRE);
 }
 
 /// `std::chrono::steady_clock`, without the cost of including <chrono>.
@@ -99,14 +136,18 @@ class unit {
   using locator = int (*)(void** settings, void** anchor);
 
   /// `find` is null for a unit with no device code.
-  [[gnu::visibility("hidden")]] explicit unit(locator find) noexcept : locate(find), next(cutictoc_image_v1.units) {
+  [[gnu::visibility("hidden")]] explicit unit(locator find) noexcept : locate(find), next(this_image().units) {
     if (next == nullptr) {
-      for_each_image([](const image& other) {
-        const hooks* live = __atomic_load_n(&other.live, __ATOMIC_ACQUIRE);
-        if (live != nullptr) __atomic_store_n(&cutictoc_image_v1.live, live, __ATOMIC_RELEASE);
+      for_each_note([](const image_note& each, const char* /*path*/) {
+        const image& other = each.target();
+        if (each.protocol != CUTICTOC_DETAIL_PROTOCOL) {
+          if (other.on_foreign != nullptr) other.on_foreign();
+        } else if (const hooks* live = __atomic_load_n(&other.live, __ATOMIC_ACQUIRE)) {
+          __atomic_store_n(&this_image().live, live, __ATOMIC_RELEASE);
+        }
       });
     }
-    __atomic_store_n(&cutictoc_image_v1.units, this, __ATOMIC_RELEASE);
+    __atomic_store_n(&this_image().units, this, __ATOMIC_RELEASE);
     if (const hooks* live = live_hooks()) live->loaded(this);
   }
 
@@ -114,7 +155,7 @@ class unit {
   unit& operator=(const unit&) = delete;
 
   [[gnu::visibility("hidden")]] ~unit() {
-    __atomic_store_n(&cutictoc_image_v1.units, next, __ATOMIC_RELEASE);  // Units end in the reverse order.
+    __atomic_store_n(&this_image().units, next, __ATOMIC_RELEASE);  // Units end in the reverse order.
     if (const hooks* live = live_hooks()) live->unloading(this);
   }
 
@@ -122,4 +163,5 @@ class unit {
   unit* const next;
 };
 
+}  // namespace CUTICTOC_DETAIL_OF_PROTOCOL(protocol_)
 }  // namespace cutictoc::detail
