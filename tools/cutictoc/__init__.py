@@ -1,4 +1,4 @@
-"""Reads, summarises and draws the captures of the cutictoc profiler."""
+"""Records, reads, summarises and draws the captures of the cutictoc profiler."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from ._check import check as check
     from ._diff import diff as diff
     from ._export import export as export
+    from ._include import get_include as get_include
     from ._info import Info as Info
     from ._load import load as load
+    from ._overlay import overlay as overlay
     from ._plot import plot as plot
     from ._report import report as report
     from ._trace import trace as trace
@@ -25,7 +27,9 @@ _MODULE_OF = {
     "check": "_check",
     "diff": "_diff",
     "export": "_export",
+    "get_include": "_include",
     "load": "_load",
+    "overlay": "_overlay",
     "plot": "_plot",
     "report": "_report",
     "trace": "_trace",

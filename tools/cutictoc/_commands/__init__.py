@@ -21,6 +21,7 @@ COMMANDS: tuple[str, ...] = (
     "report",
     "plot",
     "trace",
+    "overlay",
     "diff",
     "export",
     "check",

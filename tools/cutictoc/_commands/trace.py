@@ -24,14 +24,8 @@ def _time_ns(text: str) -> float:
     return float(parts[1]) * NANOSECONDS_IN[re.sub("[uμ]", "µ", parts[2])]
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    _options.add_file(parser)
-    _options.add_output(parser, "the trace: .pftrace, or .json for Chrome's format")
-    parser.add_argument("--format", choices=["perfetto", "json"], help="(default: as OUT ends)")
+def add_tracks_and_cap(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tracks", choices=["warp", "role"], default="warp", help="what a track holds (default: warp)")
-    for name, which in (("from", "end before"), ("to", "start after")):
-        text = f"leave out samples that {which} this time of the capture"
-        parser.add_argument(f"--{name}", dest=f"{name}_ns", metavar="TIME", type=_time_ns, help=text)
     parser.add_argument(
         "--max-slices",
         metavar="N",
@@ -39,6 +33,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=_native.DEFAULT_MAX_SLICES,
         help="the cap; 0 for none (default: %(default)s)",
     )
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    _options.add_file(parser)
+    _options.add_output(parser, "the trace: .pftrace, or .json for Chrome's format")
+    parser.add_argument("--format", choices=["perfetto", "json"], help="(default: as OUT ends)")
+    add_tracks_and_cap(parser)
+    for name, which in (("from", "end before"), ("to", "start after")):
+        text = f"leave out samples that {which} this time of the capture"
+        parser.add_argument(f"--{name}", dest=f"{name}_ns", metavar="TIME", type=_time_ns, help=text)
     _options.add_filters(parser)
 
 

@@ -1,0 +1,212 @@
+"""A capture's regions in the timeline of PyTorch's profiler."""
+
+import gzip
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from . import _kineto, _native
+from ._alignment import Line, Spans, align
+from ._capture import Capture, StrPath
+from ._columns import MISSING
+from ._errors import UsageError
+from ._info import CPU_DEVICE, Launch
+from ._output import replacing
+from ._text import counted, duration
+from ._trace import trace
+
+#: A larger misfit gets a note.
+_TOLERANCE_NS = 5e3
+#: How host/trace/chrome_writer.cpp begins a slice.
+_SLICE = re.compile(rb'\{"ph":"X","pid":(\d+),"tid":(\d+),"ts":(\d+)\.(\d{3})\d,"dur":(\d+)\.(\d{3})\d,')
+
+
+@dataclass(frozen=True)
+class DeviceFit:
+    """How one GPU's launches lie in their kernels. A misfit is how far the worst one sticks out of its kernel."""
+
+    device: int
+    matched: int  #: Launches whose kernel was found.
+    unmatched: int  #: Launches in the trace's time that have none. They are drawn all the same.
+    offset_ns: float  #: What the fit adds to the host clocks, at the matched launches' mean time.
+    drift_ppm: float
+    misfit_ns: float  #: As drawn.
+    raw_misfit_ns: float  #: By the host clocks alone.
+
+    def __str__(self) -> str:
+        if self.matched == 0:
+            return f"GPU {self.device}: no launch was matched to a kernel; it is placed by the host clocks"
+        return (
+            f"GPU {self.device}: {self.matched:,} of {counted(self.matched + self.unmatched, 'launch')} matched, "
+            f"at most {duration(self.misfit_ns)} outside their kernels ({duration(self.raw_misfit_ns)} by the host "
+            f"clocks alone); moved by {duration(self.offset_ns)} and {self.drift_ppm:.1f} ppm"
+        )
+
+
+@dataclass(frozen=True)
+class Overlay:
+    slices: int  #: Samples written.
+    left_out: int  #: Samples that fell to the cap.
+    outside: int  #: Samples from before or after the trace, which are not written.
+    fits: list[DeviceFit]
+    notes: list[str]  #: Reasons not to trust the picture, or that it is incomplete.
+
+
+def overlay(
+    capture: Capture,
+    pytorch_trace: StrPath,
+    path: StrPath,
+    *,
+    tracks: str = "warp",
+    max_slices: int = _native.DEFAULT_MAX_SLICES,
+) -> Overlay:
+    """Writes the trace from `torch.profiler`'s `export_chrome_trace`, with the capture's tracks under its streams.
+
+    Both must be of the same run. A name that ends in .gz means gzip. `tracks` and `max_slices` are as for `trace`.
+    Each GPU's times are moved by one offset and one drift, fitted so that launches lie in their kernels.
+    If writing fails, an earlier file at `path` is intact.
+    """
+    theirs = _kineto.read(pytorch_trace)
+    origin_ns = capture.info.origin_unix_ns - theirs.base_ns
+    window = (theirs.first_us * 1e3 - origin_ns, theirs.last_us * 1e3 - origin_ns)
+    lines, fits = {CPU_DEVICE: Line()}, []
+    kernel_of: dict[int, _kineto.Event] = {}
+    for device in sorted({launch.device for launch in capture.info.launches} - {CPU_DEVICE}):
+        launches = [launch for launch in capture.info.launches if launch.device == device]
+        lines[device], fit, found = _fit(launches, theirs.kernels.get(device, []), origin_ns, window)
+        fits += [fit] if fit.matched + fit.unmatched else []
+        kernel_of |= found
+
+    ends = [(end - line.offset) / (1 + line.drift) for line in lines.values() for end in window]
+    from_ns, to_ns = min(ends), max(ends)
+    start = capture.columns.start_ns
+    shown = np.count_nonzero((start <= to_ns) & (start + capture.columns.duration_ns >= from_ns))
+    if shown == 0:
+        raise UsageError(_why_apart(capture, pytorch_trace, window))
+
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, "regions.json")
+        written = trace(capture, plain, tracks=tracks, from_ns=from_ns, to_ns=to_ns, max_slices=max_slices)
+        mover = _Mover(theirs, capture.info.pid, origin_ns, written.offset_ns, lines, kernel_of)
+        with open(plain, "rb") as ours:
+            _write(path, theirs, mover.events(ours))
+    notes = [note for fit in fits for note in _doubts(fit, theirs)] + ([written.note] if written.note else [])
+    return Overlay(written.slices, written.left_out, len(capture) - int(shown), fits, notes)
+
+
+def _fit(
+    launches: list[Launch], kernels: list[_kineto.Event], origin_ns: int, window: tuple[float, float]
+) -> tuple[Line, DeviceFit, dict[int, _kineto.Event]]:
+    """For one device. Also gives the kernel of each launch's id."""
+    start, end = np.array([(launch.start_ns, launch.end_ns) for launch in launches], dtype=float).T
+    times = np.array([(kernel["ts"], kernel["dur"]) for kernel in kernels], dtype=float).reshape(-1, 2) * 1e3
+    begins = times[:, 0] - origin_ns
+    found = align(
+        Spans([launch.kernel for launch in launches], start, end),
+        Spans([kernel["name"] for kernel in kernels], begins, begins + times[:, 1]),
+    )
+    matched, offset = found.kernel != MISSING, found.line.at(start)
+    fit = DeviceFit(
+        device=launches[0].device,
+        matched=int(matched.sum()),
+        unmatched=int((~matched & (start + offset >= window[0]) & (end + offset <= window[1])).sum()),
+        offset_ns=float(offset[matched].mean()) if matched.any() else 0.0,
+        drift_ppm=found.line.drift * 1e6,
+        misfit_ns=float(found.misfit.max(initial=0)),
+        raw_misfit_ns=float(found.raw_misfit.max(initial=0)),
+    )
+    return found.line, fit, {launches[index].id: kernels[found.kernel[index]] for index in np.flatnonzero(matched)}
+
+
+def _why_apart(capture: Capture, pytorch_trace: StrPath, window: tuple[float, float]) -> str:
+    if len(capture) == 0:
+        return "the capture has no samples"
+    first, last = capture.columns.start_ns.min(), capture.columns.start_ns.max()
+    where = "holds no sample of the capture"
+    if first > window[1] or last < window[0]:
+        gap, side = (first - window[1], "before") if first > window[1] else (window[0] - last, "after")
+        where = f"was recorded {duration(gap)} {side} the capture's samples"
+    return f"{os.fspath(pytorch_trace)} {where}; both profilers must be on while the kernels run"
+
+
+def _doubts(fit: DeviceFit, theirs: _kineto.Trace) -> Iterator[str]:
+    if fit.device not in theirs.kernels:
+        yield f"The trace has no kernel on GPU {fit.device}. Give torch.profiler the activity ProfilerActivity.CUDA."
+    elif fit.unmatched:
+        yield f"On GPU {fit.device}, no kernel was found for {counted(fit.unmatched, 'launch')} in the trace's time."
+    if fit.misfit_ns > _TOLERANCE_NS:
+        yield f"On GPU {fit.device}, regions lie up to {duration(fit.misfit_ns)} outside their kernel."
+
+
+def _write(path: StrPath, theirs: _kineto.Trace, ours: Iterable[bytes]) -> None:
+    document = json.dumps(theirs.header | {"traceEvents": theirs.events})
+    with (
+        replacing(path) as file,
+        gzip.GzipFile("", "wb", 1, file) if _kineto.is_compressed(path) else nullcontext(file) as out,
+    ):
+        out.write(document.removesuffix("]}").encode())
+        for event in ours:
+            out.write(b",\n" + event)
+        out.write(b"\n]}\n")
+
+
+@dataclass(frozen=True)
+class _Mover:
+    """Moves the events of our own Chrome trace onto Kineto's clock, and into its process for their GPU or the CPU."""
+
+    theirs: _kineto.Trace
+    pid: int
+    origin_ns: int  #: The capture's time zero, from Kineto's base.
+    offset_ns: int  #: What our trace added to the capture's times.
+    lines: dict[int, Line]
+    kernel_of: dict[int, _kineto.Event]
+
+    def events(self, file: Iterable[bytes]) -> Iterator[bytes]:
+        homes: dict[int, tuple[int, Line, str]] = {}  # For each of our processes: theirs, its line and a track prefix.
+        for row in file:
+            text = row.rstrip(b",\n")
+            if head := _SLICE.match(text):
+                process, thread, *parts = map(int, head.groups())
+                pid, line, _ = homes[process]
+                begin = parts[0] * 1000 + parts[1] - self.offset_ns
+                begin, end = self._moved(begin, line), self._moved(begin + parts[2] * 1000 + parts[3], line)
+                place = (pid, self.theirs.last_id + thread, *divmod(begin, 1000), *divmod(end - begin, 1000))
+                yield b'{"ph":"X","pid":%d,"tid":%d,"ts":%d.%03d,"dur":%d.%03d,' % place + self._rest(
+                    text[head.end() :]
+                )
+            elif text.startswith(b'{"ph":"M"'):
+                event = json.loads(text)
+                name = event["args"]["name"]
+                if event["name"] == "process_name":
+                    homes[event["pid"]] = self._home(name)
+                    continue
+                pid, _, prefix = homes[event["pid"]]
+                tid = self.theirs.last_id + event["tid"]
+                for kind, args in (("name", {"name": prefix + name}), ("sort_index", {"sort_index": tid})):
+                    yield json.dumps(dict(ph="M", pid=pid, tid=tid, name=f"thread_{kind}", args=args)).encode()
+
+    def _home(self, process: str) -> tuple[int, Line, str]:
+        gpu = re.fullmatch(r"GPU (\d+).*?(?:, (SM \d+))?", process, re.DOTALL)
+        if gpu is None:
+            return self.pid, self.lines[CPU_DEVICE], "cutictoc "
+        return int(gpu[1]), self.lines.get(int(gpu[1]), Line()), f"{gpu[2]}, " if gpu[2] else "cutictoc "
+
+    def _moved(self, ns: int, line: Line) -> int:
+        """It never reverses two times, so what nests stays nested."""
+        return max(self.origin_ns + ns + round(line.offset + line.drift * ns), 0)
+
+    def _rest(self, text: bytes) -> bytes:
+        """A launch also says which kernel it is."""
+        if not text.startswith(b'"cat":"launch"'):
+            return text
+        event = json.loads(b"{" + text)
+        if kernel := self.kernel_of.get(event["args"]["launch"]):
+            event["args"] |= {"stream": kernel.get("tid"), "correlation": kernel.get("args", {}).get("correlation")}
+        return json.dumps(event).encode()[1:]
