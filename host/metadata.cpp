@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <type_traits>
 
+#include "host/stream/joined_launches.hpp"
+
 namespace cutictoc::detail {
 namespace {
 
@@ -208,6 +210,16 @@ void check_depth(std::string_view text) {
   }
 }
 
+template <class T>
+void read_lists(const std::vector<std::string_view>& lists, const char* name, std::vector<T>& all) {
+  std::vector<T> some;
+  for (const std::string_view text : lists) {
+    check_depth(text);
+    read(json::parse(text, nullptr, false), name, some);
+    all.insert(all.end(), std::make_move_iterator(some.begin()), std::make_move_iterator(some.end()));
+  }
+}
+
 }  // namespace
 
 std::string to_json(const capture_info& info) { return file_metadata(info, std::nullopt); }
@@ -239,12 +251,9 @@ std::string changes_json(const capture_info& before, const capture_info& now) {
   return dump(object);
 }
 
-std::string launches_json(const capture_info& info) {
-  json object;
-  object["launches"] = write(info.launches);
-  object["measures"] = write(info.measures);
-  return dump(object);
-}
+std::string launches_json(const capture_info& info) { return dump(write(info.launches)); }
+
+std::string measures_json(const capture_info& info) { return dump(write(info.measures)); }
 
 std::string json_string(std::string_view text) { return dump(text); }
 
@@ -261,6 +270,17 @@ capture_info from_json(std::string_view text) {
   }
   capture_info info;
   read(object, metadata_key, info);
+  validate(info, columns{});
+  return info;
+}
+
+capture_info from_batches(std::string_view facts, const std::vector<std::string_view>& launches,
+                          const std::vector<std::string_view>& measures) {
+  capture_info info = from_json(facts);
+  read_lists(launches, "launches", info.launches);
+  read_lists(measures, "measures", info.measures);
+  join_launches(info);
+  drop_absent_measures(info);
   validate(info, columns{});
   return info;
 }

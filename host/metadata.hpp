@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "host/columns.hpp"
 
@@ -25,14 +26,19 @@ std::string file_metadata(const capture_info& info, std::optional<std::size_t> s
 /// devices, value names, sampling and running warps if those are new. "{}" if nothing has.
 std::string changes_json(const capture_info& before, const capture_info& now);
 
-/// The launches and measures of `info`.
 std::string launches_json(const capture_info& info);
+std::string measures_json(const capture_info& info);
 
 /// `text` as a JSON string, with its quotes, treated in the same way.
 std::string json_string(std::string_view text);
 
 /// Throws `format_error` for foreign, newer or inconsistent metadata.
 capture_info from_json(std::string_view text);
+
+/// The same for a streamed file: `facts` is all but the launches and measures, which are joined from its batches'
+/// lists.
+capture_info from_batches(std::string_view facts, const std::vector<std::string_view>& launches,
+                          const std::vector<std::string_view>& measures);
 
 /// Throws `format_error` unless every index of `rows` is in `info` and every time is finite. Samples from outside the
 /// library must pass before they go into a `capture_data`. An unknown iteration must read -1.

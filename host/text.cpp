@@ -27,7 +27,7 @@ std::string count_text(std::uint64_t count, std::string_view one, std::string_vi
 
 std::string time_text(double ns) {
   if (ns == 0) return "0 ns";
-  constexpr std::array units{"ns", "us", "ms", "s"};
+  constexpr std::array units{"ns", "µs", "ms", "s"};
   std::size_t unit = 0;
   double value = ns;
   for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
@@ -41,7 +41,7 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows) {
   std::vector<std::size_t> widths(1);
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 1; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size() + gap);
+    for (std::size_t i = 1; i < row.size(); ++i) widths[i] = std::max(widths[i], display_width(row[i]) + gap);
   }
   const std::size_t room = page_width - std::min(page_width, std::accumulate(widths.begin(), widths.end(), indent));
   for (const auto& row : rows) {

@@ -16,7 +16,7 @@ std::string count_text(std::uint64_t count);
 /// "1 launch", "2,000 launches".
 std::string count_text(std::uint64_t count, std::string_view one, std::string_view many);
 
-/// Three digits and a unit: "12.3 us".
+/// Three digits and a unit: "12.3 µs".
 std::string time_text(double ns);
 
 /// Indented lines, with the first column to the left and the others to the right. A row of one cell is a heading

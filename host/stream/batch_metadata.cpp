@@ -32,7 +32,10 @@ std::string extent_json(const capture_data& part) {
   range<std::uint32_t> measures;
   const columns& rows = part.samples.view;
   for (std::size_t i = 0; i < rows.size; ++i) times.cover(rows.start_ns[i], rows.start_ns[i] + rows.duration_ns[i]);
-  for (const launch_info& launch : part.info.launches) launches.cover(launch.id, launch.id);
+  for (const launch_info& launch : part.info.launches) {
+    launches.cover(launch.id, launch.id);
+    if (launch.measure) measures.cover(*launch.measure, *launch.measure);
+  }
   for (const measure_info& measure : part.info.measures) measures.cover(measure.id, measure.id);
   return fmt::format(R"({{"ns":{},"launches":{},"measures":{}}})", times.json(), launches.json(), measures.json());
 }
@@ -46,6 +49,7 @@ key_values batch_metadata(const capture_info& before, const capture_data& part) 
   key_values result;
   result.emplace_back(metadata_key, std::move(changes));
   result.emplace_back("cutictoc.launches", launches_json(info));
+  result.emplace_back("cutictoc.measures", measures_json(info));
   result.emplace_back("cutictoc.extent", extent_json(part));
   return result;
 }

@@ -5,8 +5,10 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "host/stream/batch_metadata.hpp"
+#include "host/stream/joined_launches.hpp"
 #include "host/stream/run_facts.hpp"
 #include "host/stream/run_statistics.hpp"
 #include "host/stream/worker.hpp"
@@ -26,12 +28,14 @@ std::size_t bytes_of(const capture_data& part) {
   return 65536 + 54 * part.samples.view.size + 400 * records;
 }
 
-capture_info without_launches(const capture_info& info, const std::vector<running_warp>& running) {
-  capture_info facts = info;
-  facts.launches = {};
-  facts.measures = {};
-  if (facts.running.empty()) facts.running = running;
-  return facts;
+/// Brings `facts` up to a part that has been folded. Of launches it keeps only those of the part with its running
+/// warps, for their kernels' names.
+void catch_up(capture_info& facts, const capture_info& part) {
+  capture_info earlier = std::exchange(facts, part);
+  facts.measures.clear();
+  if (!part.running.empty()) return;
+  facts.running = std::move(earlier.running);
+  facts.launches = std::move(earlier.launches);
 }
 
 }  // namespace
@@ -78,7 +82,7 @@ struct run_log::state {
   void count(const capture_data& part) {
     attempt(counting_stopped, "statistics_stopped", "These figures are of only the start of the run", [&] {
       const auto lock = lock_in_turn();
-      counted = without_launches(part.info, counted.running);
+      catch_up(counted, part.info);
       statistics.add(part.info, part.samples.view);
     });
   }
@@ -87,7 +91,7 @@ struct run_log::state {
     on_file([&] {
       key_values metadata = batch_metadata(encoded, *part);
       if (metadata.empty()) return;
-      encoded = without_launches(part->info, {});
+      catch_up(encoded, part->info);
       writer->post(bytes_of(*part), [this, part, pairs = std::move(metadata)] {
         on_file([&] { stream->append_batch(part->samples.view, part->info, pairs); });
       });
@@ -140,6 +144,7 @@ run_log::~run_log() {
 void run_log::append(capture_data part) {
   state* s = state_.get();
   if (s->finished) throw usage_error("cutictoc: the stream has been closed");
+  join_launches(part.info);
   s->facts.fold(part.info, part.samples.view.size);
   const std::size_t bytes = bytes_of(part);
   const auto shared = std::make_shared<const capture_data>(std::move(part));

@@ -22,6 +22,8 @@ class run_statistics {
   /// A share needs to know which regions a launch ran in earlier parts. That is forgotten of a launch once at least
   /// `remembered_launches` others have come since its last part.
   explicit run_statistics(std::size_t remembered_launches = usual_launches);
+  run_statistics(const run_statistics&) = delete;
+  run_statistics& operator=(const run_statistics&) = delete;
 
   /// `part` has the sites of `rows`, what it adds to each launch, and the measures that are new.
   void add(const capture_info& part, const columns& rows);

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cutictoc/summary.hpp>
+#include <iterator>
 #include <map>
 #include <ostream>
 #include <set>
 #include <tuple>
 
+#include "host/summary/running_text.hpp"
 #include "host/summary/summary_data.hpp"
 #include "kernels/reduce.hpp"
 
@@ -35,6 +37,8 @@ double duration_at(const std::vector<histogram_bin>& histogram, std::uint64_t ra
 
 void join_rows(row_data& into, const row_data& other) {
   into.totals = add_totals{}(into.totals, other.totals);
+  into.shown.estimated_count += other.shown.estimated_count;
+  into.shown.estimated_total_ns += other.shown.estimated_total_ns;
   into.histogram = join_histograms(into.histogram, other.histogram);
 
   statistics& a = into.shown.duration;
@@ -71,6 +75,13 @@ int add_device(std::vector<device_info>& devices, device_info device) {
   return devices.emplace_back(std::move(device)).id;
 }
 
+void add_sampling(std::vector<sampling>& all, const sampling& added) {
+  const auto fields = [](const sampling& s) { return std::tie(s.one_block_in, s.one_launch_in, s.blocks, s.warps); };
+  if (std::none_of(all.begin(), all.end(), [&](const sampling& known) { return fields(known) == fields(added); })) {
+    all.push_back(added);
+  }
+}
+
 summary_data join(const summary_data& a, const summary_data& b) {
   summary_data joined;
   measure_table measures;
@@ -80,6 +91,10 @@ summary_data join(const summary_data& a, const summary_data& b) {
     joined.captures += part->captures;
     joined.launches += part->launches;
     joined.from_histograms = joined.from_histograms || part->from_histograms;
+    joined.streamed = joined.streamed || part->streamed;
+    for (const sampling& rule : part->samplings) add_sampling(joined.samplings, rule);
+    const std::size_t room = max_running_sections + 1 - joined.running.size();
+    std::copy_n(part->running.begin(), std::min(room, part->running.size()), std::back_inserter(joined.running));
     std::map<int, int> device_ids;
     for (const device_info& device : part->devices) device_ids[device.id] = add_device(joined.devices, device);
     for (const row_data& row : part->rows) {
@@ -116,7 +131,7 @@ summary finish(summary_data data) {
   }
   const auto place = [](const summary_row& row) {
     return std::make_tuple(row.device == cpu_device, row.device, std::string_view(row.role), -row.share.value_or(-1),
-                           -row.duration.sum_ns, std::string_view(row.region));
+                           -row.estimated_total_ns, std::string_view(row.region));
   };
   std::sort(data.rows.begin(), data.rows.end(),
             [&](const row_data& a, const row_data& b) { return place(a.shown) < place(b.shown); });
@@ -156,6 +171,10 @@ summary_data summary_of_rows(const capture_info& info, const summary_rows& rows)
   data.captures = 1;
   data.devices = info.devices;
   data.notes = info.notes;
+  data.streamed = info.streamed;
+  data.running = running_sections(info);
+  const auto is_gpu = [](const device_info& device) { return device.id != cpu_device; };
+  if (std::any_of(info.devices.begin(), info.devices.end(), is_gpu)) data.samplings = {info.sampling};
   for (const reduced_row& reduced : rows) {
     row_data& row = data.rows.emplace_back();
     row.shown.region = info.regions[reduced.region];
@@ -164,6 +183,11 @@ summary_data summary_of_rows(const capture_info& info, const summary_rows& rows)
     row.shown.duration = reduced.duration;
     row.totals = reduced.totals;
     row.histogram = reduced.histogram;
+    const double weight = reduced.device == cpu_device ? 1 : info.sampling.weight();
+    row.shown.estimated_count = weight * static_cast<double>(reduced.duration.count);
+    row.shown.estimated_total_ns = weight * reduced.duration.sum_ns;
+    row.totals.lifetime_ns *= weight;
+    row.totals.covered_ns *= weight;
   }
   return data;
 }

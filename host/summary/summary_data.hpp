@@ -12,7 +12,7 @@ namespace cutictoc::detail {
 
 struct row_data {
   summary_row shown;
-  row_totals totals;
+  row_totals totals;  ///< Its times are scaled up by the sampling's weight.
   std::vector<histogram_bin> histogram;
 };
 
@@ -22,6 +22,9 @@ struct summary_data {
   std::vector<device_info> devices;
   std::vector<measure_data> measures;
   std::vector<note> notes;
+  std::vector<sampling> samplings;   ///< Those of the captures that had a GPU, each once.
+  std::vector<std::string> running;  ///< The `running_sections` of the captures.
+  bool streamed = false;
   std::uint64_t captures = 0;
   std::uint64_t launches = 0;
   bool from_histograms = false;

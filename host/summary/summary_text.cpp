@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "host/names.hpp"
+#include "host/summary/running_text.hpp"
+#include "host/summary/sampling_text.hpp"
 #include "host/summary/summary_data.hpp"
 #include "host/text.hpp"
 
@@ -47,9 +49,19 @@ std::string device_heading(const device_info& device) {
   return text + '\n';
 }
 
+bool is_estimated(const summary_row& row) { return row.estimated_count > static_cast<double>(row.duration.count); }
+
+std::string estimated_count_text(const summary_row& row) {
+  return count_text(static_cast<std::uint64_t>(std::min(row.estimated_count, 1e19)));
+}
+
 std::string regions_table(const row_list& rows) {
   const bool has_roles = !rows.back()->shown.role.empty();  // The unnamed one sorts first.
-  table lines{{"region", "share", "count", "mean", "p50", "p99", "max", "total"}};
+  const bool estimated =
+      std::any_of(rows.begin(), rows.end(), [](const row_data* r) { return is_estimated(r->shown); });
+  table lines = estimated
+                    ? table{{"region", "share", "samples", "est. count", "mean", "p50", "p99", "max", "est. total"}}
+                    : table{{"region", "share", "count", "mean", "p50", "p99", "max", "total"}};
   const std::string* role = nullptr;
   for (const row_data* data : rows) {
     const summary_row& row = data->shown;
@@ -61,8 +73,11 @@ std::string regions_table(const row_list& rows) {
     const bool is_mark = data->totals.marks == s.count;
     const std::string share = row.share ? fmt::format("{:.1f}%", 100 * *row.share) : is_mark ? "mark" : "-";
     lines.push_back({(has_roles ? "  " : "") + printable(row.region), share, count_text(s.count)});
+    if (estimated) lines.back().push_back(estimated_count_text(row));
     if (is_mark) continue;
-    for (const double ns : {s.mean_ns, s.p50_ns, s.p99_ns, s.max_ns, s.sum_ns}) lines.back().push_back(time_text(ns));
+    for (const double ns : {s.mean_ns, s.p50_ns, s.p99_ns, s.max_ns, row.estimated_total_ns}) {
+      lines.back().push_back(time_text(ns));
+    }
   }
   return table_text(lines);
 }
@@ -93,6 +108,27 @@ std::string probe_remark(const device_info& device) {
   std::string text = "an empty region reads " + cycles_text(device, device.empty_region_cycles) + ", not subtracted";
   if (device.probe_cycles > 0) text += "; each region costs " + cycles_text(device, device.probe_cycles);
   return remark("probe", text);
+}
+
+/// The options that a part's losses suggest would have held only that part's backlog, so they are not passed on.
+std::string missed_remark(const loss_info& losses, const row_list& rows) {
+  if (losses.total() == 0 && losses.exact) return "";
+  auto ran = static_cast<double>(losses.total());
+  for (const row_data* row : rows) ran += static_cast<double>(row->shown.duration.count);
+  std::string text = fmt::format("{}{}, {:.3g}% of those that ran; the figures are over kept regions only.",
+                                 losses.exact ? "" : "at least ", count_text(losses.total(), "region", "regions"),
+                                 100 * static_cast<double>(losses.total()) / std::max(ran, 1.0));
+  if (losses.overflowed > 0) {
+    text += fmt::format(
+        " {} came faster than the rings were drained. If that was in bursts, raise regions_per_warp and "
+        "bytes in profiler_options; if all the time, record fewer regions, or set sampling.",
+        count_text(losses.overflowed));
+  }
+  if (losses.no_ring > 0) {
+    text += fmt::format(" {} ran in warps that found no free ring: raise bytes, or lower regions_per_warp.",
+                        count_text(losses.no_ring));
+  }
+  return remark("missed", text);
 }
 
 std::string loss_remark(const loss_info& losses) {
@@ -158,7 +194,7 @@ std::string device_section(const summary_data& data, const device_info& device) 
   for (const row_data& row : data.rows) {
     if (row.shown.device == device.id) rows.push_back(&row);
   }
-  const std::string losses = loss_remark(device.losses);
+  const std::string losses = data.streamed ? missed_remark(device.losses, rows) : loss_remark(device.losses);
   if (rows.empty() && losses.empty() && device.id == cpu_device) return "";
   return '\n' + device_heading(device) + (rows.empty() ? "  no samples\n" : regions_table(rows) + '\n') +
          clock_remarks(device, data.captures > 1) + probe_remark(device) + losses + bare_remark(device, rows) +
@@ -202,8 +238,8 @@ std::string notes_section(const summary& value, const std::vector<note>& notes) 
     text += paragraph("  - ", printable(notes[i].text));
   if (notes.size() > max_notes) text += fmt::format("  and {} more\n", count_text(notes.size() - max_notes));
   if (value.percentile_error() > 0) {
-    text += fmt::format("  - Merged percentiles come from histograms, and are within {:.1f}%.\n",
-                        100 * value.percentile_error());
+    text +=
+        fmt::format("  - Percentiles come from histograms, and are within {:.1f}%.\n", 100 * value.percentile_error());
   }
   return text.empty() ? text : "\nNotes\n" + text;
 }
@@ -211,6 +247,9 @@ std::string notes_section(const summary& value, const std::vector<note>& notes) 
 std::string no_data(const summary_data& data) {
   const auto lost = [](const device_info& device) { return device.losses.total() > 0; };
   if (std::any_of(data.devices.begin(), data.devices.end(), lost)) return "cutictoc: no data: every region was lost\n";
+  if (!data.running.empty()) return "cutictoc: no samples so far\n";
+  const auto unattached = [](const note& remark) { return remark.code == "not_attached"; };
+  if (std::any_of(data.notes.begin(), data.notes.end(), unattached)) return "cutictoc: no data; see the notes\n";
   std::string text = "cutictoc: no data. Likely causes:\n";
   const auto is_cpu = [](const device_info& device) { return device.id == cpu_device; };
   if (!data.devices.empty() && std::all_of(data.devices.begin(), data.devices.end(), is_cpu)) {
@@ -219,7 +258,8 @@ std::string no_data(const summary_data& data) {
   return text +
          "  - no code with TIC and TOC ran after the profiler was made, or after the last collect()\n"
          "  - that code was built with -DCUTICTOC_DISABLE, or recording was paused\n"
-         "  - no warp met the condition of TICTOC_KERNEL_IF\n";
+         "  - that code was loaded at run time (NVRTC, CuPy, a cubin), and not given to attach()\n"
+         "  - no warp met the condition of TICTOC_KERNEL_IF, or was chosen by sampling\n";
 }
 
 std::string headline(const summary_data& data) {
@@ -232,16 +272,31 @@ std::string headline(const summary_data& data) {
   std::string text = fmt::format("cutictoc: {} from {}", count_text(samples, "sample", "samples"),
                                  count_text(data.launches, "launch", "launches"));
   if (data.captures > 1) text += fmt::format(" in {} captures", count_text(data.captures));
-  return text + (has_share ? "; a share is of the lifetime of the role's warps\n" : "\n");
+  text += has_share ? "; a share is of the lifetime of the role's warps\n" : "\n";
+  std::uint64_t missed = 0;
+  for (const device_info& device : data.devices) missed += device.losses.total();
+  if (data.streamed && missed > 0) {
+    text += fmt::format("Streaming missed {}, so every figure is over the kept regions.\n",
+                        count_text(missed, "region", "regions"));
+  }
+  return text;
+}
+
+std::string running_text(const std::vector<std::string>& sections) {
+  std::string text;
+  for (std::size_t i = 0; i < std::min(sections.size(), max_running_sections); ++i) text += '\n' + sections[i];
+  return sections.size() > max_running_sections ? text + "\nMore kernels were running than are shown here.\n" : text;
 }
 
 }  // namespace
 
 std::string summary_text(const summary& value, const summary_data& data) {
   std::string text = data.rows.empty() ? no_data(data) : headline(data);
+  text += running_text(data.running);
   for (const device_info& device : data.devices) text += device_section(data, device);
   const std::vector<measure_row> measures = value.measures();
-  return text + measures_section(measures, false) + measures_section(measures, true) + notes_section(value, data.notes);
+  return text + measures_section(measures, false) + measures_section(measures, true) +
+         sampling_section(data.samplings) + notes_section(value, data.notes);
 }
 
 }  // namespace cutictoc::detail

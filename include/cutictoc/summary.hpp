@@ -23,7 +23,10 @@ struct summary_row {
   /// The region's part of those warps' lifetime, over the launches that ran it; 1 is all of it. Regions that nest or
   /// overlap add up to more. Empty for marks, and where no lifetime is known.
   std::optional<double> share;
-  statistics duration;
+  statistics duration;  ///< Of the samples.
+  /// The count and the sum of all that ran, where `sampling` drew only some: each sample counts `weight()` times.
+  double estimated_count = 0;
+  double estimated_total_ns = 0;
   std::uint64_t bare_count = 0;          ///< Samples from the bare path.
   std::uint64_t unknown_iterations = 0;  ///< Samples whose iteration is -1.
 };

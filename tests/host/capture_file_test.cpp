@@ -1,14 +1,13 @@
 // What needs no Arrow reader. tests/python reads saved files with pyarrow.
 #include <gmock/gmock.h>
-#include <sys/resource.h>
 
 #include <cmath>
-#include <csignal>
 #include <cutictoc/errors.hpp>
 #include <cutictoc/trace.hpp>
 
 #include "host/metadata.hpp"
 #include "tests/host/synthetic_capture.hpp"
+#include "tests/support/small_disk.hpp"
 
 namespace cutictoc::test {
 namespace {
@@ -17,26 +16,6 @@ namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-/// While it lives, a file fills up at 4,096 bytes.
-class small_disk {
- public:
-  small_disk() : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &earlier_);
-    const rlimit small{4096, earlier_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &small);
-  }
-  small_disk(const small_disk&) = delete;
-  small_disk& operator=(const small_disk&) = delete;
-  ~small_disk() {
-    setrlimit(RLIMIT_FSIZE, &earlier_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit earlier_{};
-};
 
 capture of_size(std::size_t rows) { return make_capture(gpu_info({"a"}), std::vector<row>(rows, {0, 5})); }
 

@@ -43,19 +43,19 @@ TEST(summary, leads_with_shares_by_role) {
 GPU 0: Test GPU, 4 SMs
   region   share   count     mean      p50      p99      max     total
   role consumer
-    wait   40.0%       8   400 ns   400 ns   400 ns   400 ns   3.20 us
-    math   25.0%       8   250 ns   250 ns   250 ns   250 ns   2.00 us
+    wait   40.0%       8   400 ns   400 ns   400 ns   400 ns   3.20 µs
+    math   25.0%       8   250 ns   250 ns   250 ns   250 ns   2.00 µs
   role producer
     load   50.0%       1   500 ns   500 ns   500 ns   500 ns    500 ns
     wait   40.0%       1   400 ns   400 ns   400 ns   400 ns    400 ns
 
   clock   1980 MHz nominal, 1980 MHz measured; times use the measured clock
-  error   within 40.0 ns on this GPU and 1.50 us against the CPU; %globaltimer runs in steps of 32.0 ns
+  error   within 40.0 ns on this GPU and 1.50 µs against the CPU; %globaltimer runs in steps of 32.0 ns
   probe   an empty region reads 8 cycles (4.04 ns), not subtracted; each region costs 26 cycles (13.1 ns)
 
 Measures, mean of a call
   label   calls   cudaEvent   in-kernel span   outside kernels
-  gemm        1     5.00 us          1.00 us           4.00 us
+  gemm        1     5.00 µs          1.00 µs           4.00 µs
 )");
 }
 
@@ -118,7 +118,7 @@ TEST(summary, compares_events_and_spans_of_the_same_calls) {
   capture_info info = gpu_info({"a"});
   info.measures = {{0, "run", 0, 0, 0, 1.1e6, 1e5}, {1, "run", 0, 0, 0, 9e9, std::nullopt}};
   EXPECT_THAT(words(info, {{0, 1}}),
-              AllOf(HasSubstr("run 2 1.10 ms 100 us 1.00 ms"), HasSubstr("kept no region: run (1 of 2 calls)")));
+              AllOf(HasSubstr("run 2 1.10 ms 100 µs 1.00 ms"), HasSubstr("kept no region: run (1 of 2 calls)")));
   for (std::uint32_t i = 2; i < 1000; ++i) info.measures.push_back({i, "step " + std::to_string(i), 0, 0, 0, i, i});
   EXPECT_THAT(words(info, {{0, 1}}), AllOf(HasSubstr("step 999 "), HasSubstr("and 979 labels with less time")));
 }
@@ -185,7 +185,91 @@ TEST(summary, merging_keeps_shares_and_parts_gpu_models) {
   other.devices[0].name = "Other GPU";
   merged.merge(make_capture(other, {{0, 1}}).summary());
   EXPECT_THAT(words(merged), AllOf(HasSubstr("wait 40.0% 16 400 ns"), HasSubstr("GPU 1: Other GPU"),
-                                   HasSubstr("gemm 2 5.00 us"), HasSubstr("within 0.8%")));
+                                   HasSubstr("gemm 2 5.00 µs"), HasSubstr("within 0.8%")));
+}
+
+TEST(summary, says_what_was_sampled_and_marks_estimates) {
+  capture_info info = gpu_info({"a"});
+  info.devices.emplace_back();
+  info.sampling = {16, 2, {}, {}};
+  const summary drawn = make_capture(info, {{0, 100}, {0, 300}, {0, 50, 0, 0, 0, cpu_device}}).summary();
+  EXPECT_EQ(drawn.rows()[0].duration.count, 2U);
+  EXPECT_EQ(drawn.rows()[0].estimated_count, 64);
+  EXPECT_EQ(drawn.rows()[0].estimated_total_ns, 12800);
+  EXPECT_EQ(drawn.rows()[1].estimated_total_ns, 50) << "CPU threads always record";
+  EXPECT_THAT(words(drawn), AllOf(HasSubstr("samples est. count mean p50 p99 max est. total a - 2 64 200 ns"),
+                                  HasSubstr("12.8 µs"), HasSubstr("one launch in 2 and one block in 16"),
+                                  HasSubstr("wrapped in measure or label")));
+  info.sampling = {1, 1, {3, 17}, {0}};
+  EXPECT_THAT(words(info, {{0, 1}}), AllOf(HasSubstr("only blocks 3, 17 and only warp 0 of a block"),
+                                           Not(HasSubstr("est.")), Not(HasSubstr("graph"))));
+  EXPECT_THAT(words(gpu_info({"a"}), {{0, 1}}), Not(HasSubstr("Sampling")));
+}
+
+TEST(summary, merging_weighs_each_capture_by_its_sampling) {
+  capture_info info = gpu_info({"a"});
+  info.launches[0].roles = {{0, 1, 100}};
+  summary merged = make_capture(info, {{0, 10}}).summary();
+  info.sampling.one_block_in = 9;
+  merged.merge(make_capture(info, {{0, 60}}).summary());
+  const summary_row row = merged.rows().at(0);
+  EXPECT_EQ(row.estimated_count, 10);
+  EXPECT_EQ(row.estimated_total_ns, 550);
+  EXPECT_EQ(row.share, 0.55);
+  EXPECT_THAT(words(merged), AllOf(HasSubstr("recorded everything"), HasSubstr("recorded one block in 9")));
+}
+
+/// Each of 132 blocks has a producer and 63 consumers, which wait. Block 17's producer is stuck elsewhere.
+capture_info hung(bool inside) {
+  capture_info info = gpu_info({"full", "load", "empty"});
+  info.roles = {"", "producer", "consumer"};
+  info.launches[0].kernel = "gemm";
+  info.sites[0].file = "/src/gemm.cu";
+  for (std::uint32_t block = 0; block < 132; ++block) {
+    info.running.push_back({0, 0, block, 0, 5, 1, block == 17 ? 2 : 4, inside, 2e9});
+    for (int warp = 1; warp < 64; ++warp) info.running.push_back({0, 0, block, warp, 5, 2, 0, inside, 2e9});
+  }
+  return info;
+}
+
+TEST(summary, groups_running_warps_at_the_top) {
+  EXPECT_THAT(make_capture(hung(true), {}).summary().to_string(), testing::StartsWith(R"(cutictoc: no samples so far
+
+Still running on GPU 0: 8,448 warps in 132 blocks of gemm
+  - 132 blocks wait in `full` at gemm.cu:7 for 2.00 s (consumer, 8,316 warps)
+  - 131 blocks wait in `empty` at a.cu:7 for 2.00 s (producer, 131 warps; all but block 17)
+  - block 17's producer is in `load` at a.cu:7 for 2.00 s (warp 0 on SM 5)
+
+GPU 0)"));
+  capture_info closed = hung(false);
+  closed.running[0].site.reset();
+  closed.notes = {{"crashed", "A trap."}};
+  EXPECT_THAT(words(closed, {{0, 1}}),
+              AllOf(HasSubstr("Running at the crash"), HasSubstr("17's producer last closed `load` at a.cu:7, 2.00 s ago"),
+                    HasSubstr("0's producer began 2.00 s ago and has closed no region"),
+                    HasSubstr("-DCUTICTOC_OPEN_REGIONS")));
+}
+
+TEST(summary, running_warps_take_few_lines_and_keep_the_odd_one) {
+  capture_info info = hung(true);
+  info.sites.resize(1000, info.sites[0]);
+  for (std::size_t i = 0; i < info.running.size(); ++i) {
+    if (info.running[i].role == 2) info.running[i].site = 6 + i % 994;
+  }
+  const summary one = make_capture(info, {}).summary();
+  EXPECT_THAT(words(one), AllOf(HasSubstr("and 984 places"), HasSubstr("block 17's producer is in `load`")));
+  summary many;
+  for (int rank = 0; rank < 64; ++rank) many.merge(one);
+  const std::string text = many.to_string();
+  EXPECT_LT(std::count(text.begin(), text.end(), '\n'), 80);
+  EXPECT_THAT(text, HasSubstr("More kernels were running"));
+}
+
+TEST(summary, no_data_names_code_that_was_not_attached) {
+  capture_info info = gpu_info({"a"});
+  EXPECT_THAT(words(info, {}), AllOf(HasSubstr("not given to attach()"), HasSubstr("sampling")));
+  info.notes = {{"not_attached", "Attach it."}};
+  EXPECT_THAT(words(info, {}), AllOf(HasSubstr("no data"), HasSubstr("Attach it."), Not(HasSubstr("Likely"))));
 }
 
 }  // namespace

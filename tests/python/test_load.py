@@ -10,7 +10,7 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc import _load
+from cutictoc import _column_builder
 
 
 @pytest.fixture
@@ -145,7 +145,7 @@ def newer(table):
     ("change", "cause"),
     [
         (lambda table: table.replace_schema_metadata(), "no 'cutictoc' metadata"),
-        (newer, "version 2, newer"),
+        (newer, "version 3, newer"),
         (lambda table: table.drop_columns(["sm", "warp"]), "'sm', 'warp'"),
         (lambda table: replaced(table, "warp", pa.array([300] * len(table))), "'warp' does not fit uint8"),
         (lambda table: replaced(table, "sm", pa.nulls(len(table), pa.int32())), "'sm' has nulls"),
@@ -215,4 +215,4 @@ def test_numbers_read_from_buffers_respect_offsets_and_nulls(kind):
     for first in range(len(column) + 1):
         for length in range(len(column) + 1 - first):
             part = column.slice(first, length)
-            assert _load._numbers(part, 99).tolist() == part.fill_null(99).to_pylist()
+            assert _column_builder._numbers(part, 99).tolist() == part.fill_null(99).to_pylist()

@@ -21,6 +21,7 @@
 
 #include "host/capture_data.hpp"
 #include "host/metadata.hpp"
+#include "host/stream/run_statistics.hpp"
 
 namespace nb = nanobind;
 
@@ -95,6 +96,23 @@ void construct_capture(capture* self, const capture_info& info, const nb::handle
   new (self) capture(std::move(data));
 }
 
+capture_info info_from_batches(std::string_view facts, const std::vector<nb::bytes>& launches,
+                               const std::vector<nb::bytes>& measures) {
+  const auto views = [](const std::vector<nb::bytes>& lists) {
+    std::vector<std::string_view> result;
+    result.reserve(lists.size());
+    for (const nb::bytes& list : lists) result.emplace_back(list.c_str(), list.size());
+    return result;
+  };
+  return from_batches(facts, views(launches), views(measures));
+}
+
+void add_batch(run_statistics& run, const capture_info& part, const nb::handle source) {
+  const sample_table rows = borrow_columns(source);
+  validate(part, rows.view);
+  run.add(part, rows.view);
+}
+
 /// A NumPy array of `field(group)` for each group.
 template <class Field>
 nb::object gather(const std::vector<group>& groups, Field field) {
@@ -160,8 +178,15 @@ void bind_summary(nb::module_& module) {
       .def_ro("device", &summary_row::device)
       .def_ro("share", &summary_row::share)
       .def_ro("duration", &summary_row::duration)
+      .def_ro("estimated_count", &summary_row::estimated_count)
+      .def_ro("estimated_total_ns", &summary_row::estimated_total_ns)
       .def_ro("bare_count", &summary_row::bare_count)
       .def_ro("unknown_iterations", &summary_row::unknown_iterations);
+
+  nb::class_<run_statistics>(module, "RunStatistics")
+      .def(nb::init<>())
+      .def("add", &add_batch)
+      .def("summarize", &run_statistics::summarize);
 
   nb::class_<measure_row>(module, "MeasureRow")
       .def_ro("label", &measure_row::label)
@@ -206,6 +231,7 @@ NB_MODULE(_native, module) {
   module.attr("FORMAT_VERSION") = detail::format_version;
   nb::class_<capture_info>(module, "Metadata")
       .def_static("from_json", &detail::from_json)
+      .def_static("from_batches", &detail::info_from_batches)
       .def("to_json", &detail::to_json);
   module.def("throttled", [](const double nominal_hz, const double measured_hz) {
     device_info device;

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ._include import get_include as get_include
     from ._info import Info as Info
     from ._load import load as load
+    from ._load import summarize as summarize
     from ._overlay import overlay as overlay
     from ._plot import plot as plot
     from ._report import report as report
@@ -32,6 +33,7 @@ _MODULE_OF = {
     "overlay": "_overlay",
     "plot": "_plot",
     "report": "_report",
+    "summarize": "_load",
     "trace": "_trace",
 }
 

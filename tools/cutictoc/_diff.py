@@ -158,8 +158,8 @@ class _Runs:
 def _observe(
     source: Capture | StrPath, name: str, cycles: bool, filters: dict[str, Choice | None]
 ) -> tuple[Info, dict[str, _Runs]]:
-    capture = source if isinstance(source, Capture) else load(source)
     try:
+        capture = source if isinstance(source, Capture) else load(source, launch=filters.get("launch"))
         capture = capture.filter(**filters)
     except UsageError as error:
         raise UsageError(f"{name if isinstance(source, Capture) else source}: {error}") from None

@@ -102,6 +102,27 @@ class ValueName:
     name: str
 
 
+@dataclass(frozen=True)
+class Sampling:
+    one_block_in: int = 1
+    one_launch_in: int = 1
+    blocks: list[int] = field(default_factory=list)
+    warps: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RunningWarp:
+    device: int = 0
+    launch: int = 0
+    block: int = 0
+    warp: int = 0
+    sm: int = 0
+    role: int = 0
+    site: int | None = None
+    inside: bool = False
+    for_ns: float = 0
+
+
 @dataclass(frozen=True, repr=False)
 class Info:
     host: str = ""
@@ -117,6 +138,9 @@ class Info:
     launches: list[Launch] = field(default_factory=list)
     measures: list[Measure] = field(default_factory=list)
     value_names: list[ValueName] = field(default_factory=list)
+    sampling: Sampling = field(default_factory=Sampling)
+    streamed: bool = False
+    running: list[RunningWarp] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
     def __repr__(self) -> str:
@@ -137,6 +161,8 @@ _NESTED: dict[type, dict[str, type]] = {
         "launches": Launch,
         "measures": Measure,
         "value_names": ValueName,
+        "sampling": Sampling,
+        "running": RunningWarp,
         "notes": Note,
     },
 }

@@ -13,6 +13,8 @@ def throttled(nominal_hz: float, measured_hz: float, /) -> bool: ...
 class Metadata:
     @staticmethod
     def from_json(text: str, /) -> Metadata: ...
+    @staticmethod
+    def from_batches(facts: str, launches: Sequence[bytes], measures: Sequence[bytes], /) -> Metadata: ...
     def to_json(self) -> str: ...
 
 class Statistics:
@@ -36,6 +38,8 @@ class SummaryRow:
     duration: Statistics
     bare_count: int
     unknown_iterations: int
+    estimated_count: float
+    estimated_total_ns: float
 
 class MeasureRow:
     label: str
@@ -50,6 +54,10 @@ class Summary:
     def rows(self) -> list[SummaryRow]: ...
     @property
     def measures(self) -> list[MeasureRow]: ...
+
+class RunStatistics:
+    def add(self, part: Metadata, columns: Columns, /) -> None: ...
+    def summarize(self, whole: Metadata, /) -> Summary: ...
 
 class TraceResult:
     slices: int

@@ -61,6 +61,8 @@ class Report:
             "waits": [dataclasses.asdict(each) for each in self.waits],
             "overlaps": [dataclasses.asdict(each) | {"of_shorter": each.of_shorter} for each in self.overlaps],
             "devices": [dataclasses.asdict(each) for each in info.devices],
+            "sampling": dataclasses.asdict(info.sampling),
+            "running": [dataclasses.asdict(each) for each in info.running],
             "notes": [dataclasses.asdict(each) for each in info.notes],
         }
 

@@ -33,6 +33,15 @@ def as_typed(choice: list[Item], most: int = 8) -> str:
     return ",".join(words) + (",…" if len(choice) > most else "")
 
 
+def as_spans(choice: list[Item]) -> list[tuple[int, int]] | None:
+    """First and last numbers that cover the choice; None if it has a name."""
+    try:
+        _, numbers, spans = _split("launch", choice, {})
+    except UsageError:
+        return None
+    return [(number, number) for number in numbers] + [(span.start, span.stop - 1) for span in spans]
+
+
 def has_value(info: Info, columns: Columns) -> Mask:
     return np.array([site.has_value for site in info.sites], dtype=np.bool_)[columns.site]
 

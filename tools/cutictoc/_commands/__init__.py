@@ -19,6 +19,7 @@ from .._text import one_line
 COMMANDS: tuple[str, ...] = (
     # One a line, in the order of `--help`.
     "report",
+    "summary",
     "plot",
     "trace",
     "overlay",

@@ -1,10 +1,12 @@
 """The options that subcommands share."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._errors import UsageError
+from .._text import NANOSECONDS_IN
 
 if TYPE_CHECKING:
     from .._capture import Capture
@@ -35,6 +37,13 @@ def refuse_to_overwrite(output: Path, *captures: Path) -> None:
         raise UsageError(f"{output}: the output would replace the capture that it is made from")
 
 
+def _time_ns(text: str) -> float:
+    parts = re.fullmatch(r"\s*(-?(?:\d+\.?\d*|\.\d+))\s*(ns|[uµμ]s|ms|s)\s*", text)
+    if parts is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time with a unit, such as 250us or 1.5ms")
+    return float(parts[1]) * NANOSECONDS_IN[re.sub("[uμ]", "µ", parts[2])]
+
+
 def add_filters(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "filters",
@@ -43,10 +52,18 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
     )
     for key, (metavar, text) in _FILTERS.items():
         group.add_argument(f"--{key}", metavar=metavar, action="append", help=text)
+    for name, which in (("from", "end before"), ("to", "start after")):
+        text = f"leave out samples that {which} this time of the capture, such as 1.5ms"
+        group.add_argument(f"--{name}", dest=f"{name}_ns", metavar="TIME", type=_time_ns, help=text)
+
+
+def load_window(path: Path, args: argparse.Namespace) -> "Capture":
+    """Opens a capture and applies the options that spare reading all of a streamed file."""
+    from .._load import load
+
+    return load(path, from_ns=args.from_ns, to_ns=args.to_ns, launch=args.launch)
 
 
 def load_filtered(path: Path, args: argparse.Namespace) -> "Capture":
     """Opens a capture and applies the options of `add_filters`."""
-    from .._load import load
-
-    return load(path).filter(**{key: getattr(args, key) for key in _FILTERS})
+    return load_window(path, args).filter(**{key: getattr(args, key) for key in _FILTERS if key != "launch"})

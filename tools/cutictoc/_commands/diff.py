@@ -50,7 +50,9 @@ def run(args: argparse.Namespace) -> int:
     from .._diff import diff
 
     filters = {key: choice for key, choice in vars(args).items() if key in KEYS}
-    result = diff(args.before, args.after, confidence=args.confidence, cycles=args.cycles, **filters)
+    timed = args.from_ns is not None or args.to_ns is not None
+    before, after = (_options.load_window(path, args) if timed else path for path in (args.before, args.after))
+    result = diff(before, after, confidence=args.confidence, cycles=args.cycles, **filters)
     if args.fail_above is None:
         print(json.dumps(result.to_dict()) if args.json else result)
         return 0

@@ -53,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
 
     by = args.by and [key.strip().lower() for keys in args.by for key in keys.split(",") if key.strip()]
     filters = {key: choice for key, choice in vars(args).items() if key in KEYS}
-    result = report(args.file, by, names=dict(args.name), waits=args.wait, overlaps=args.overlap, **filters)
+    capture = _options.load_window(args.file, args)
+    result = report(capture, by, names=dict(args.name), waits=args.wait, overlaps=args.overlap, **filters)
     print(json.dumps(result.to_dict()) if args.json else result.to_text(args.top))
     return 0

@@ -9,19 +9,11 @@ examples:
 """
 
 import argparse
-import re
 import warnings
 
 from .. import _native
-from .._text import NANOSECONDS_IN, counted, one_line
+from .._text import counted, one_line
 from . import _options
-
-
-def _time_ns(text: str) -> float:
-    parts = re.fullmatch(r"\s*(-?(?:\d+\.?\d*|\.\d+))\s*(ns|[uµμ]s|ms|s)\s*", text)
-    if parts is None:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time with a unit, such as 250us or 1.5ms")
-    return float(parts[1]) * NANOSECONDS_IN[re.sub("[uμ]", "µ", parts[2])]
 
 
 def add_tracks_and_cap(parser: argparse.ArgumentParser) -> None:
@@ -40,9 +32,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _options.add_output(parser, "the trace: .pftrace, or .json for Chrome's format")
     parser.add_argument("--format", choices=["perfetto", "json"], help="(default: as OUT ends)")
     add_tracks_and_cap(parser)
-    for name, which in (("from", "end before"), ("to", "start after")):
-        text = f"leave out samples that {which} this time of the capture"
-        parser.add_argument(f"--{name}", dest=f"{name}_ns", metavar="TIME", type=_time_ns, help=text)
     _options.add_filters(parser)
 
 
