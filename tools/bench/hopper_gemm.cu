@@ -1,0 +1,86 @@
+// The warp-specialised GEMM of the tutorial at 4096^3: its speed beside cuBLAS, and what its probes cost.
+// Every warp records, with two regions a k-step in both roles.
+#include <chrono>
+#include <cutictoc/timers.hpp>
+#include <thread>
+
+#include "hopper_gemm/build.cuh"
+#include "kernels/examples/hopper_gemm/reference.cuh"
+#include "rig.cuh"
+
+namespace {
+
+constexpr int size = 4096;
+
+struct contender {
+  const char* name;
+  std::function<void()> launch;
+  std::vector<double> us = {};  // A launch, in each round.
+};
+
+/// Times the contenders in short turns and in changing order, so that all meet the same clock rate and temperature.
+void race(std::vector<contender>& contenders, int rounds, std::chrono::milliseconds rest) {
+  constexpr int launches = 5;
+  cutictoc::event_timer timer;
+  std::vector<contender*> order;
+  for (contender& each : contenders) order.push_back(&each);
+  for (int round = 0; round < rounds; ++round) {
+    for (contender* each : order) {
+      std::this_thread::sleep_for(rest);
+      each->launch();  // The timed launches queue up behind this one.
+      timer.start();
+      for (int i = 0; i < launches; ++i) each->launch();
+      timer.stop();
+      each->us.push_back(std::chrono::duration<double, std::micro>(timer.last()).count() / launches);
+    }
+    std::next_permutation(order.begin(), order.end());
+  }
+}
+
+double median_ratio(const contender& over, const contender& under) {
+  std::vector<double> ratios(over.us.size());
+  std::transform(over.us.begin(), over.us.end(), under.us.begin(), ratios.begin(), std::divides<>());
+  return rig::median(ratios);
+}
+
+void compare(const char* title, std::vector<contender> contenders, int rounds, std::chrono::milliseconds rest) {
+  race(contenders, rounds, rest);
+  const contender& cublas = contenders[0];
+  std::printf("| %s | A launch | TFLOP/s | Of cuBLAS's speed |\n|---|---|---|---|\n", title);
+  for (const contender& each : contenders) {
+    const double us = rig::median(each.us);
+    std::printf("| %s | %.1f us | %.0f | %.1f%% |\n", each.name, us, 2e-6 * size * size * size / us,
+                100 * median_ratio(cublas, each));
+  }
+  std::printf("\n");
+  rig::print_heading();
+  rig::print_figure("Short of cuBLAS's speed", 100 * (1 - median_ratio(cublas, contenders[1])), "%", 20);
+  rig::print_figure("Slower with probes", 100 * (median_ratio(contenders[2], contenders[1]) - 1), "%", 2);
+  std::printf("\n");
+}
+
+}  // namespace
+
+int main() {
+  if (!hopper::is_present()) {
+    std::fprintf(stderr, "This benchmark needs a GPU of compute capability 9.0, such as an H100.\n");
+    return 77;
+  }
+  return rig::run_benchmark([] {
+    cutictoc::profiler profiler;
+    const hopper::reference square(size, size, size);
+    const gemm_build plain = build_without_probes(square.operands());
+    const gemm_build probed = this_build(square.operands());
+    square.verify(plain.launch);
+    square.verify(probed.launch);
+    std::printf("One launch records %zu regions.\n", profiler.collect().samples().size());
+    std::printf("Registers at launch: %d without probes, %d with. Bytes of local memory: %zu and %zu.\n\n",
+                plain.attributes.numRegs, probed.attributes.numRegs, plain.attributes.localSizeBytes,
+                probed.attributes.localSizeBytes);
+
+    const std::vector<contender> contenders{
+        {"cuBLAS", [&] { square.launch_cublas(); }}, {"Without probes", plain.launch}, {"With probes", probed.launch}};
+    compare("In bursts", contenders, 60, std::chrono::milliseconds(5));
+    compare("Without rest", contenders, 600, {});
+  });
+}
