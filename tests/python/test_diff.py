@@ -104,6 +104,22 @@ def test_labels_are_compared_apart():
     assert verdicts(two_sizes(0, 1), two_sizes(1, 1.2)) == {"math (small)": "slower", "math (large)": "same"}
 
 
+def test_a_kernel_can_be_faster_while_a_region_is_slower():
+    before, after = run(0, gpu=captures.GPU), run(1, regions={"load": 100, "math": 1100}, gpu=captures.GPU)
+    for options in ({}, {"region": "math", "iteration": "3"}):
+        (kernel,) = cutictoc.diff(before, after, **options).kernels
+        assert (kernel.name, kernel.verdict, kernel.change) == ("kernel", "faster", approx(12 / 14 - 1, abs=0.02))
+    (in_cycles,) = cutictoc.diff(before, after, cycles=True).kernels
+    assert in_cycles.before.mean == approx(2 * kernel.before.mean)
+
+
+def test_timers_and_threads_have_no_kernel():
+    for capture in (captures.frames(), captures.threads(launches=3)):
+        result = cutictoc.diff(capture, capture)
+        assert result.kernels == []
+        assert "kernel" not in str(result)
+
+
 def test_regions_of_no_length_give_no_nan():
     empty = run(0, regions={"nothing": 0})
     assert (
@@ -114,7 +130,9 @@ def test_regions_of_no_length_give_no_nan():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("diff")
-    for name, capture in {"a": run(0), "same": run(1), "slow": run(2, 1.1), "once": run(3, launches=1)}.items():
+    saved = {"a": run(0), "same": run(1), "slow": run(2, 1.1), "once": run(3, launches=1)}
+    saved |= {"moved": run(4, regions={"load": 50, "math": 1200}), "cpu": captures.threads(launches=3)}
+    for name, capture in saved.items():
         capture.save(folder / name)
     return folder
 
@@ -129,6 +147,10 @@ def folder(tmp_path_factory):
         (["slow", "--fail-above", "20"], 0, "Passed"),
         (["slow", "--fail-above", "10%"], 0, "More launches would settle 'math'"),
         (["slow", "--fail-above", "5%", "--region", "load"], 0, "Passed"),
+        (["moved", "--fail-above", "5%"], 1, "slower in 'math'"),
+        (["moved", "--fail-above", "5%", "--gate", "kernels"], 0, "Passed: no kernel"),
+        (["slow", "--fail-above", "2%", "--gate", "kernels"], 1, "slower in 'kernel'"),
+        (["cpu", "--fail-above", "5%", "--gate", "kernels"], 2, "no kernels in common"),
         (["once", "--fail-above", "5%"], 3, "Not judged"),
         (["slow", "--fail-above", "0.05"], 2, "write 0.05% or 5%"),
         (["slow", "--fail-above", "lots"], 2, "not a percentage"),

@@ -1,4 +1,5 @@
 # A file's path says what it needs: `cuda` in it or a `.cu` ending needs CUDA, and `opencl` in it needs OpenCL.
+# A program with `hopper` in its name is built for sm_90a alone, and needs cuBLAS.
 
 # Drops from `list`, whose paths are relative to the project, the files that this configuration cannot build.
 function(cutictoc_keep_buildable list)
@@ -18,14 +19,23 @@ function(cutictoc_sources result folder)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# Makes each source file NAME in `folder` the target PREFIX_NAME, built as `output`/NAME and linked to the further
-# arguments. Sets `result` to the targets.
+# Makes each source file NAME in `folder`, with any in `folder`/NAME, the target PREFIX_NAME, built as `output`/NAME and
+# linked to the further arguments. Sets `result` to the targets.
 function(cutictoc_programs result prefix folder output)
   cutictoc_sources(files ${folder})
   set(targets "")
   foreach(file IN LISTS files)
     cmake_path(GET file STEM name)
-    add_executable(${prefix}_${name} ${file})
+    if(name MATCHES "hopper" AND NOT TARGET CUDA::cublas)
+      message(STATUS "cutictoc: leaving out ${file}, which needs cuBLAS")
+      continue()
+    endif()
+    cutictoc_sources(parts ${folder}/${name})
+    add_executable(${prefix}_${name} ${file} ${parts})
+    if(name MATCHES "hopper")
+      set_target_properties(${prefix}_${name} PROPERTIES CUDA_ARCHITECTURES 90a-real)
+      target_link_libraries(${prefix}_${name} PRIVATE CUDA::cublas)
+    endif()
     set_target_properties(${prefix}_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${output})
     target_link_libraries(${prefix}_${name} PRIVATE cutictoc ${ARGN})
     list(APPEND targets ${prefix}_${name})

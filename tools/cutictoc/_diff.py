@@ -1,4 +1,4 @@
-"""Whether a change made each region faster or slower.
+"""Whether a change made each region, and each kernel as a whole, faster or slower.
 
 The warps of one launch share its clock rate, its caches and its neighbours, so however many there are, they make one
 observation: the launch's mean. A timer's intervals are each their own.
@@ -47,7 +47,7 @@ class Side:
 
 @dataclasses.dataclass(frozen=True)
 class Change:
-    region: str
+    region: str  # or a kernel, in `Diff.kernels`
     part: str  # the label or kernel, where both captures ran the region under several
     before: Side | None
     after: Side | None
@@ -66,8 +66,9 @@ class Diff:
     """What `cutictoc.diff` gives. It prints as the command does."""
 
     unit: Literal["ns", "cycles"]
-    confidence: float  # that all the intervals hold together
+    confidence: float  # that all the regions' intervals hold together, and likewise the kernels'
     changes: list[Change]
+    kernels: list[Change]  # of a launch from start to end, whatever part of it the filters keep
     notes: list[Note]
 
     def above(self, limit: float) -> list[Change]:
@@ -87,6 +88,10 @@ class Diff:
         return dataclasses.asdict(self)
 
     def __repr__(self) -> str:
+        tables = [self._table("region", self.changes), *([self._table("kernel", self.kernels)] if self.kernels else [])]
+        return "\n".join(["\n\n".join(tables), *(f"Note: {one_line(note.text)}" for note in self.notes)])
+
+    def _table(self, title: str, changes: list[Change]) -> str:
         def mean(side: Side | None) -> str:
             return "-" if side is None else duration(side.mean) if self.unit == "ns" else f"{side.mean:,.0f} cycles"
 
@@ -100,10 +105,10 @@ class Diff:
                 ", ".join(f"{side.launches if side else 0:,}" for side in (each.before, each.after)),
                 each.verdict,
             ]
-            for each in self.changes
+            for each in changes
         ]
-        header = ["region", "before", "after", "change", f"{100 * self.confidence:g}% interval", "launches", "verdict"]
-        return "\n".join([table(header, rows, "<>>>>><"), *(f"Note: {one_line(note.text)}" for note in self.notes)])
+        header = [title, "before", "after", "change", f"{100 * self.confidence:g}% interval", "launches", "verdict"]
+        return table(header, rows, "<>>>>><")
 
 
 def diff(
@@ -114,7 +119,7 @@ def diff(
     cycles: bool = False,
     **filters: Choice | None,
 ) -> Diff:
-    """Compares the mean time of a pass through each region, or with `cycles` its mean cycles.
+    """Compares the mean time of a pass through each region and of each kernel's launch; with `cycles`, in cycles.
 
     `filters` are those of `Capture.filter`, and apply to both. Raises `UsageError` if no region is in both.
     """
@@ -125,13 +130,10 @@ def diff(
     )
     if not old.keys() & new.keys():
         raise UsageError(f"the captures have no region in common: before has {listed(old)}, after has {listed(new)}")
-    pairs = [
-        (region, *rest) for region in old | new for rest in _pair(old.get(region, _Runs()), new.get(region, _Runs()))
-    ]
-    compared = sum(1 for _, _, first, second in pairs if first and second)
-    changes = [_compare(*pair, confidence=1 - (1 - confidence) / compared) for pair in pairs]
+    changes = _changes(old, new, confidence)
+    kernels = _changes(_kernel_runs(old_info, cycles), _kernel_runs(new_info, cycles), confidence)
     notes = [*_device_notes(old_info, new_info, cycles), *_sample_notes(changes)]
-    return Diff("cycles" if cycles else "ns", confidence, changes, notes)
+    return Diff("cycles" if cycles else "ns", confidence, changes, kernels, notes)
 
 
 @dataclasses.dataclass
@@ -155,6 +157,24 @@ class _Runs:
         return sides
 
 
+def _launch_names(info: Info) -> dict[int, tuple[str, str]]:
+    """Each launch's label and kernel."""
+    labels = {measure.id: measure.label for measure in info.measures}
+    return {
+        each.id: ("" if each.measure is None else labels.get(each.measure, ""), each.kernel) for each in info.launches
+    }
+
+
+def _kernel_runs(info: Info, cycles: bool) -> dict[str, _Runs]:
+    names = _launch_names(info)
+    per_ns = {gpu.id: (gpu.measured_hz or gpu.nominal_hz) / 1e9 if cycles else 1 for gpu in _gpus(info)}
+    runs: dict[str, _Runs] = defaultdict(_Runs)
+    for each in info.launches:
+        if each.kernel and each.device in per_ns:
+            runs[each.kernel].launches.append((*names[each.id], 1, (each.end_ns - each.start_ns) * per_ns[each.device]))
+    return runs
+
+
 def _observe(
     source: Capture | StrPath, name: str, cycles: bool, filters: dict[str, Choice | None]
 ) -> tuple[Info, dict[str, _Runs]]:
@@ -167,10 +187,7 @@ def _observe(
     if cycles:
         capture = Capture(info, capture.columns._replace(duration_ns=capture.columns.cycles.astype(np.float64)))
 
-    labels = {measure.id: measure.label for measure in info.measures}
-    names = {
-        each.id: ("" if each.measure is None else labels.get(each.measure, ""), each.kernel) for each in info.launches
-    }
+    names = _launch_names(info)
     timed = {site.region for site in info.sites if site.kind == "timer"}
     lasting = {site.region for site in info.sites if site.kind != "mark"}
     runs: dict[str, _Runs] = defaultdict(_Runs)
@@ -200,6 +217,12 @@ def _pair(old: _Runs, new: _Runs) -> list[tuple[str, Side | None, Side | None]]:
         if len(common) > 1 and any(first[part].launches > 1 for part in common):
             return [(part, first.get(part), second.get(part)) for part in first | second]
     return [("", old.split(None).get(""), new.split(None).get(""))]
+
+
+def _changes(old: dict[str, _Runs], new: dict[str, _Runs], confidence: float) -> list[Change]:
+    pairs = [(name, *rest) for name in old | new for rest in _pair(old.get(name, _Runs()), new.get(name, _Runs()))]
+    compared = max(1, sum(1 for _, _, first, second in pairs if first and second))
+    return [_compare(*pair, confidence=1 - (1 - confidence) / compared) for pair in pairs]
 
 
 def _variance(side: Side) -> float:

@@ -1,20 +1,23 @@
 """Compare two captures, region by region.
 
-Gives the change in each region's mean time with a confidence interval. Each launch counts as one observation, so
-record at least 3 on each side, and better 10.
+Gives the change in each region's mean time, and in each kernel's, with a confidence interval. Each launch counts as
+one observation, so record at least 3 on each side, and better 10.
 
   cutictoc diff main.arrows branch.arrows
   cutictoc diff main.arrows branch.arrows --region math --fail-above 5%
+  cutictoc diff main.arrows branch.arrows --gate kernels --fail-above 5%
 
 Exit status with --fail-above: 1 if a region is confidently slower by more than that; 3 if none is, but a region has
 too few launches to judge; else 0.
 """
 
 import argparse
+import dataclasses
 import json
 import re
 from pathlib import Path
 
+from .._errors import UsageError
 from .._text import listed
 from . import _options
 
@@ -37,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("before", metavar="A", type=Path, help="the capture before the change")
     add("after", metavar="B", type=Path, help="the capture after it")
     add("--fail-above", metavar="PERCENT", type=_percent, help="fail if a region is slower by more than this")
+    add("--gate", choices=("regions", "kernels"), default="regions", help="what --fail-above judges (default: regions)")
     add(
         "--confidence", metavar="PERCENT", type=_percent, default=0.99, help="of all intervals together (default: 99%%)"
     )
@@ -58,15 +62,18 @@ def run(args: argparse.Namespace) -> int:
         return 0
 
     limit = f"{100 * args.fail_above:g}%"
-    failed = [each.name for each in result.above(args.fail_above)]
-    undecided = [each.name for each in result.undecided(args.fail_above)]
-    unjudged = [each.name for each in result.changes if each.verdict == "too few launches"]
+    judged = dataclasses.replace(result, changes=result.kernels) if args.gate == "kernels" else result
+    if not any(each.before and each.after for each in judged.changes):
+        raise UsageError(f"the captures have no {args.gate} in common to judge")
+    failed = [each.name for each in judged.above(args.fail_above)]
+    undecided = [each.name for each in judged.undecided(args.fail_above)]
+    unjudged = [each.name for each in judged.changes if each.verdict == "too few launches"]
     if failed:
         status, outcome = _REGRESSED, f"Failed: more than {limit} slower in {listed(failed)}."
     elif unjudged:
         status, outcome = _CANNOT_JUDGE, f"Not judged: too few launches of {listed(unjudged)}."
     else:
-        status, outcome = 0, f"Passed: no region is confidently more than {limit} slower."
+        status, outcome = 0, f"Passed: no {args.gate[:-1]} is confidently more than {limit} slower."
         outcome += f" More launches would settle {listed(undecided)}." if undecided else ""
     gate = {"fail_above": args.fail_above, "failed": failed, "undecided": undecided, "status": status}
     print(json.dumps(result.to_dict() | gate) if args.json else f"{result}\n{outcome}")
