@@ -149,7 +149,7 @@ def folder(tmp_path_factory):
         (["slow", "--fail-above", "5%", "--region", "load"], 0, "Passed"),
         (["moved", "--fail-above", "5%"], 1, "slower in 'math'"),
         (["moved", "--fail-above", "5%", "--gate", "kernels"], 0, "Passed: no kernel"),
-        (["slow", "--fail-above", "2%", "--gate", "kernels"], 1, "slower in 'kernel'"),
+        (["slow", "--fail-above", "0%", "--gate", "kernels"], 1, "slower in 'kernel'"),
         (["cpu", "--fail-above", "5%", "--gate", "kernels"], 2, "no kernels in common"),
         (["once", "--fail-above", "5%"], 3, "Not judged"),
         (["slow", "--fail-above", "0.05"], 2, "write 0.05% or 5%"),

@@ -227,6 +227,47 @@ def test_the_pipeline_has_a_track_for_each_role_and_says_what_it_left_out():
     assert says(figure, "block 2 on SM 2") and says(figure, "12 of 21 warps") and says(figure, "The first ")
 
 
+def test_a_window_shows_every_role_at_the_same_time():
+    capture = captures.pipeline(iterations=100)
+    figure = cutictoc.plot(capture, view=["pipeline", "timeline"], from_ns=50_000, to_ns=53_000)
+    assert {axes.get_xlim() for axes in figure.axes} == {(50_000, 53_000)}
+    assert says(figure, "From 50 µs to 53 µs of 92.6 µs")
+    for track in figure.axes[0].collections:
+        edges = np.array([[bar.vertices[:, 0].min(), bar.vertices[:, 0].max()] for bar in track.get_paths()])
+        assert np.diff(edges).sum() == pytest.approx(3000, rel=0.01)
+
+
+def test_a_window_zooms_the_timeline():
+    capture = captures.build(["first", "second"], [1000, 200])
+    figure = cutictoc.plot(capture, view="timeline", from_ns=900)
+    image = figure.axes[1].images[0].get_array()
+    row = image[len(image) // 2]
+    assert row[int(0.3 * len(row))].tolist() == pytest.approx(to_rgb(PALETTE[0]), abs=0.01)
+    assert row[int(0.36 * len(row))].tolist() == pytest.approx(to_rgb(PALETTE[1]), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--from", "1s"], "nothing to draw from 1 s: this view's time runs from 0 to 11.7 µs"),
+        (["--from", "5us", "--to", "2 µs"], "nothing to draw from 5 µs to 2 µs"),
+        (["--to", "5us", "--view", "regions"], "only the timeline and the pipeline"),
+    ],
+)
+def test_a_window_that_shows_nothing_is_refused(options, words, tmp_path, capsys):
+    captures.pipeline().save(tmp_path / "run")
+    assert main(["plot", str(tmp_path / "run"), "-o", str(tmp_path / "run.png"), *options]) == 2
+    assert words in capsys.readouterr().err
+
+
+def test_the_breakdown_does_not_call_tokens_or_filtered_samples_no_region():
+    capture = captures.build(
+        ["wait", "copy", "math"], 100, role=["a", "a", "b"], warp=[0, 0, 1], kinds={"copy": "token"}
+    )
+    assert [bar.rest for bar in bars(Subject(capture, "", TIME))] == ["in a token or in no region", "in no region"]
+    assert bars(Subject(capture.filter(region="math"), "", TIME))[0].rest == "filtered out or in no region"
+
+
 def test_the_heat_map_has_a_cell_for_each_sm_and_iteration():
     capture = captures.loop(
         {"a": 100}, iterations=3, noise=0, scale=lambda rows: 1 + rows["sm"] + 10 * rows["iteration"]

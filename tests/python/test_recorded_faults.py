@@ -56,6 +56,15 @@ def test_a_healthy_pipeline_overlaps():
     assert overlap.of_shorter > 0.9
 
 
+def test_a_look_at_an_open_barrier_is_no_stall():
+    """One block of the tutorial's GEMM. With 4 stages it runs as fast as cuBLAS, yet 'wait_full' has a large share."""
+    starved, fed = (cutictoc.report(FAULTS / f"hopper_gemm_{stages}_stages.arrows") for stages in (2, 4))
+    assert [(each.code, each.region) for each in starved.findings[:1]] == [("role_wait", "wait_full")]
+    assert starved.findings[0].figures["on_region"] == "copy"
+    assert next(wait.share for wait in fed.waits if wait.region == "wait_full") > 0.2
+    assert [each.code for each in fed.findings] == ["throttling"]
+
+
 def test_too_short():
     assert [(finding.code, finding.region) for finding in findings("too_short")] == [("too_short", "tiny")]
 

@@ -1,5 +1,6 @@
 // The warp-specialised GEMM of the tutorial at 4096^3: its speed beside cuBLAS, and what its probes cost.
-// Every warp records, with two regions a k-step in both roles.
+// Every warp records, with two regions a k-step in both roles. With 4 stages the targets are 80% of cuBLAS's speed
+// and probes that cost at most 2%. With fewer, the warps are the bottleneck, so their probes hold the kernel up.
 #include <chrono>
 #include <cutictoc/timers.hpp>
 #include <thread>
@@ -13,7 +14,6 @@ namespace {
 constexpr int size = 4096;
 
 struct contender {
-  const char* name;
   std::function<void()> launch;
   std::vector<double> us = {};  // A launch, in each round.
 };
@@ -43,20 +43,18 @@ double median_ratio(const contender& over, const contender& under) {
   return rig::median(ratios);
 }
 
-void compare(const char* title, std::vector<contender> contenders, int rounds, std::chrono::milliseconds rest) {
+void compare(const hopper::reference& square, int stages, int rounds, std::chrono::milliseconds rest) {
+  std::vector<contender> contenders{{[&] { square.launch_cublas(); }},
+                                    {build_without_probes(square.operands(), stages).launch},
+                                    {this_build(square.operands(), stages).launch}};
   race(contenders, rounds, rest);
   const contender& cublas = contenders[0];
-  std::printf("| %s | A launch | TFLOP/s | Of cuBLAS's speed |\n|---|---|---|---|\n", title);
-  for (const contender& each : contenders) {
-    const double us = rig::median(each.us);
-    std::printf("| %s | %.1f us | %.0f | %.1f%% |\n", each.name, us, 2e-6 * size * size * size / us,
-                100 * median_ratio(cublas, each));
-  }
-  std::printf("\n");
-  rig::print_heading();
-  rig::print_figure("Short of cuBLAS's speed", 100 * (1 - median_ratio(cublas, contenders[1])), "%", 20);
-  rig::print_figure("Slower with probes", 100 * (median_ratio(contenders[2], contenders[1]) - 1), "%", 2);
-  std::printf("\n");
+  const contender& plain = contenders[1];
+  const contender& probed = contenders[2];
+  std::printf("| %d | %s | %.1f us | %.1f us | %.0f | %.1f%% | %.1f us | %+.2f%% |\n", stages,
+              rest.count() > 0 ? "In bursts" : "Without rest", rig::median(cublas.us), rig::median(plain.us),
+              2e-6 * size * size * size / rig::median(plain.us), 100 * median_ratio(cublas, plain),
+              rig::median(probed.us), 100 * (median_ratio(probed, plain) - 1));
 }
 
 }  // namespace
@@ -69,8 +67,8 @@ int main() {
   return rig::run_benchmark([] {
     cutictoc::profiler profiler;
     const hopper::reference square(size, size, size);
-    const gemm_build plain = build_without_probes(square.operands());
-    const gemm_build probed = this_build(square.operands());
+    const gemm_build plain = build_without_probes(square.operands(), hopper::most_stages);
+    const gemm_build probed = this_build(square.operands(), hopper::most_stages);
     square.verify(plain.launch);
     square.verify(probed.launch);
     std::printf("One launch records %zu regions.\n", profiler.collect().samples().size());
@@ -78,9 +76,9 @@ int main() {
                 plain.attributes.numRegs, probed.attributes.numRegs, plain.attributes.localSizeBytes,
                 probed.attributes.localSizeBytes);
 
-    const std::vector<contender> contenders{
-        {"cuBLAS", [&] { square.launch_cublas(); }}, {"Without probes", plain.launch}, {"With probes", probed.launch}};
-    compare("In bursts", contenders, 60, std::chrono::milliseconds(5));
-    compare("Without rest", contenders, 600, {});
+    std::printf("| Stages | Run | cuBLAS | Ours | TFLOP/s | Of cuBLAS's speed | With probes | Slower by |\n");
+    std::printf("|---|---|---|---|---|---|---|---|\n");
+    for (const int stages : {4, 3, 2}) compare(square, stages, 60, std::chrono::milliseconds(5));
+    compare(square, 4, 480, {});
   });
 }

@@ -139,7 +139,7 @@ __global__ void __launch_bounds__(block_threads, 1) gemm(const __grid_constant__
   }
   __syncthreads();
 
-  // The shuffle shows the compiler that all lanes agree, so that it keeps the descriptors in uniform registers.
+  // The shuffle shows the compiler that all lanes agree, so that it can keep the descriptors in uniform registers.
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
   if (warp < producer_warps) {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 72;");

@@ -8,10 +8,10 @@ struct gemm_build {
   cudaFuncAttributes attributes;
 };
 
-static gemm_build this_build(const hopper::matrices& on) {
-  gemm_build build{hopper::prepare_gemm(on, hopper::most_stages), {}};
+static gemm_build this_build(const hopper::matrices& on, int stages) {
+  gemm_build build{hopper::prepare_gemm(on, stages), {}};
   check(cudaFuncGetAttributes(&build.attributes, hopper::gemm));
   return build;
 }
 
-gemm_build build_without_probes(const hopper::matrices& on);
+gemm_build build_without_probes(const hopper::matrices& on, int stages);

@@ -24,6 +24,13 @@ _FILTERS = {
 }
 
 
+def time_ns(text: str) -> float:
+    parts = re.fullmatch(r"\s*(-?(?:\d+\.?\d*|\.\d+))\s*(ns|[uµμ]s|ms|s)\s*", text)
+    if parts is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time with a unit, such as 250us or 1.5ms")
+    return float(parts[1]) * NANOSECONDS_IN[re.sub("[uμ]", "µ", parts[2])]
+
+
 def add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path, help="a capture (.arrows)")
 

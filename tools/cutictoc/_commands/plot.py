@@ -13,7 +13,7 @@ The default page has the first three, or latency for a capture of timers.
 
 examples:
   cutictoc plot gemm.arrows -o gemm.png
-  cutictoc plot gemm.arrows -o stall.svg --view pipeline --block 17 --iteration 40-59
+  cutictoc plot gemm.arrows -o stall.svg --view pipeline --block 17 --from 20us --to 26us
   cutictoc plot before.arrows after.arrows -o change.png --unit cycles
 """
 
@@ -39,6 +39,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--all-launches", action="store_true", help="put every launch on the timeline, not a typical one"
     )
+    for name, edge in (("from", "start"), ("to", "end")):
+        text = f"{edge} the timeline and the pipeline at this time of their axis"
+        parser.add_argument(f"--{name}", dest=f"{name}_ns", metavar="TIME", type=_options.time_ns, help=text)
     _options.add_filters(parser)
 
 
@@ -56,6 +59,8 @@ def run(args: argparse.Namespace) -> int:
         unit=args.unit,
         color=args.color,
         all_launches=args.all_launches,
+        from_ns=args.from_ns,
+        to_ns=args.to_ns,
         beside=captures[1] if args.other else None,
         names=names if len(set(names)) == len(names) else [str(path) for path in paths],
     )

@@ -81,6 +81,16 @@ def _ends_with(waiter: _Activity, work: _Activity) -> bool:
     return bool(follows.sum() >= 8 and length[follows].sum() > 0.9 * length.sum())
 
 
+def _blocked_part(waiter: _Activity, work: _Activity) -> float:
+    """Of a wait's time. A look at a barrier that is already open takes time too: beside wgmma, over 100 ns."""
+    if _ends_with(waiter, work):
+        return 1.0
+    length = waiter.end - waiter.start
+    quick = length[length <= _HANDOVER_NS * TICKS_PER_NS]
+    look = np.quantile(quick, 0.1) if len(quick) else 0
+    return float(np.maximum(length - look, 0).sum() / max(length.sum(), 1))
+
+
 class Roles:
     def __init__(self, kernel: Kernel, named_waits: Collection[str]) -> None:
         self._kernel = kernel
@@ -132,13 +142,14 @@ class Roles:
         for waiter, work in self._waits:
             wait = self._wait(waiter, work)
             # A few helper warps that run ahead and wait are what a pipeline should look like.
-            if wait.share >= _LEAST_WAIT and kernel.warps[waiter.role] >= kernel.warps[work.role]:
+            blocked = wait.share * _blocked_part(waiter, work)
+            if blocked >= _LEAST_WAIT and kernel.warps[waiter.role] >= kernel.warps[work.role]:
                 text = (
                     f"Role {wait.role!r} spends {wait.share:.0%} of its life in {wait.region!r}, waiting on "
                     f"{wait.on_region!r} of role {wait.on_role!r}."
                 )
                 figures = {"role": wait.role, "on_role": wait.on_role, "on_region": wait.on_region}
-                yield finding(kernel, "role_wait", heaviest_site(kernel, waiter.region), wait.share, text, **figures)
+                yield finding(kernel, "role_wait", heaviest_site(kernel, waiter.region), blocked, text, **figures)
         for first, second, overlap in self._pairs:
             shorter = min(overlap.first_share, overlap.second_share)
             if shorter >= _LEAST_WORK and overlap.of_shorter < _POOR_OVERLAP:

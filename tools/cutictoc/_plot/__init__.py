@@ -23,6 +23,7 @@ from ._pipeline import pipeline
 from ._regions import regions
 from ._subject import Page, Subject
 from ._timeline import timeline
+from ._window import Window
 
 _View = Callable[[Subject, Page], Panel]
 
@@ -49,6 +50,8 @@ def plot(
     unit: str = "time",
     color: str = "region",
     all_launches: bool = False,
+    from_ns: float | None = None,
+    to_ns: float | None = None,
     beside: Capture | None = None,
     names: Sequence[str] = (),
 ) -> Figure:
@@ -57,6 +60,7 @@ def plot(
     `view` is one or more of regions, iterations, timeline, pipeline, heatmap, breakdown and latency. By default it
     is the first three, or latency for a capture of timers. `unit` is "time" or "cycles". `color` is "region" or
     "value", for the timeline and the pipeline. The timeline shows one typical launch of many, unless `all_launches`.
+    `from_ns` and `to_ns` zoom both views; their time runs from the first sample of the launch or block that they show.
     `beside` is a second capture, drawn on the same scales. `names` says what the page calls the captures.
     """
     asked = [view] if isinstance(view, str) else list(view or ())
@@ -75,8 +79,13 @@ def plot(
     with matplotlib.style.context(["default", _style.settings()]):
         subjects = [Subject(each, name, shown_in) for each, name in zip(captures, [*names, "", ""], strict=False)]
         views = [_VIEWS[name] for name in asked or _default_views(subjects)]
+        window = Window(from_ns, to_ns)
+        if window != Window() and not {timeline, pipeline} & set(views):
+            raise UsageError("only the timeline and the pipeline have a time to zoom into; choose one as the view")
         width = _WIDTH if beside is None else _WIDTH_BESIDE
-        page = Page(subjects, width, shown_in, len(views) == 1, regions in views, color == "value", all_launches)
+        page = Page(
+            subjects, width, shown_in, len(views) == 1, regions in views, color == "value", all_launches, window
+        )
         columns = [[header(subject, page)] for subject in subjects]
         with progress("drawing", len(subjects) * len(views) + 1) as advance:
             for subject, column in zip(subjects, columns, strict=True):

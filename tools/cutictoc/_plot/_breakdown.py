@@ -15,7 +15,6 @@ _TITLE = "Breakdown by role"
 _MOST = 24
 _PITCH = 0.5
 _LABELS = 1.9
-_NO_REGION = "in no region"
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Bar:
     detail: str
     time_ns: float
     shares: dict[str, float]
+    rest: str  # what the warps did for the rest of their life
 
 
 def bars(subject: Subject) -> list[Bar]:
@@ -31,6 +31,7 @@ def bars(subject: Subject) -> list[Bar]:
     info = subject.info
     stacks = np.array([site.kind != "token" for site in info.sites])
     result = []
+    filtered = ["filtered out"] if any(note.code == "filtered" for note in info.notes) else []
     for kernel in kernels(subject.capture, subject.launches):
         if kernel.is_timer:
             continue
@@ -41,7 +42,9 @@ def bars(subject: Subject) -> list[Bar]:
                 shares = {info.regions[index]: times[index] / kernel.life_ns[role] for index in np.flatnonzero(times)}
                 warps = counted(int(kernel.warps[role]), "thread" if kernel.on_cpu else "warp")
                 detail = f"{kernel.name}, {warps}" if info.roles[role] else warps
-                result.append(Bar(info.roles[role] or kernel.name, detail, kernel.time_ns, shares))
+                tokens = [] if stacks[kernel.site[kernel.role == role]].all() else ["in a token"]
+                rest = " or ".join([*filtered, *tokens, "in no region"])
+                result.append(Bar(info.roles[role] or kernel.name, detail, kernel.time_ns, shares, rest))
     return sorted(result, key=lambda bar: -bar.time_ns)
 
 
@@ -51,7 +54,8 @@ def breakdown(subject: Subject, page: Page) -> Panel:
         return message(_TITLE, "This capture has only timers, tokens or marks, which are no part of a warp's life.")
     shown, width = every[:_MOST], page.width - _LABELS - 0.15
     used = [region for region in page.regions if any(region in bar.shares for bar in shown)]
-    legend = Legend([*((region, page.color(region)) for region in used[:40]), (_NO_REGION, WASH)], width)
+    rest = shown[0].rest if len({bar.rest for bar in shown}) == 1 else "the rest"
+    legend = Legend([*((region, page.color(region)) for region in used[:40]), (rest, WASH)], width)
 
     def draw(frame: Frame) -> None:
         caption = f"Self time, as a share of the {subject.worker}s' lifetime: a nested region counts once."
@@ -64,7 +68,7 @@ def breakdown(subject: Subject, page: Page) -> Panel:
             frame.text(0, y - 0.08, fitted(bar.name, _LABELS - 0.25), weight="bold")
             frame.text(0, y + 0.08, fitted(bar.detail, _LABELS, SMALL_SIZE), size=SMALL_SIZE, color=MUTED)
             parts = [(region, bar.shares[region], page.color(region)) for region in used if region in bar.shares]
-            names, shares, colors = zip(*parts, (_NO_REGION, max(0, 1 - sum(bar.shares.values())), WASH), strict=True)
+            names, shares, colors = zip(*parts, (bar.rest, max(0, 1 - sum(bar.shares.values())), WASH), strict=True)
             lefts = np.cumsum(shares) - shares
             axes.barh(place, shares, 0.78, lefts, color=list(colors), edgecolor="white", lw=0.5)
             for name, share, color, left in zip(names, shares, colors, lefts, strict=True):

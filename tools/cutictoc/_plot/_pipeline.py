@@ -15,6 +15,7 @@ from ._coloring import Coloring, coloring
 from ._layout import BELOW, HEADING, Frame, Legend, Panel
 from ._style import SMALL_SIZE, TIME, WASH, fitted, ink_on, text_width
 from ._subject import Page, Subject
+from ._window import Window
 
 _MOST_TRACKS = 12
 _MOST_BARS = 64
@@ -57,8 +58,10 @@ def _choose(subject: Subject) -> tuple[Columns, Array, str]:
     return chosen, chosen.warp, f"block {block} on SM {chosen.sm[0]}, {subject.launch_name(launch)}"
 
 
-def _tracks(subject: Subject, columns: Columns, worker: Array) -> tuple[list[_Track], float, str]:
-    """The tracks that fit, up to the time when one has all the bars that can be read; that time; what is left out."""
+def _tracks(
+    subject: Subject, columns: Columns, worker: Array, window: Window
+) -> tuple[list[_Track], float, float, str]:
+    """The tracks that fit, timed from the first sample; the window, cut where one is full; what is left out."""
     by_role = {role: np.unique(worker[columns.role == role]) for role in np.unique(columns.role)[:_MOST_TRACKS]}
     each = next(n for n in range(_MOST_TRACKS, 0, -1) if sum(len(w[:n]) for w in by_role.values()) <= _MOST_TRACKS)
     picked = {}
@@ -68,25 +71,33 @@ def _tracks(subject: Subject, columns: Columns, worker: Array) -> tuple[list[_Tr
             name = f"{fitted(subject.info.roles[role], _LABELS - 0.55, SMALL_SIZE)} {subject.worker} {number}".strip()
             picked[name, role] = rows[np.lexsort((-columns.duration_ns[rows], columns.start_ns[rows]))]
 
-    whole = float((columns.start_ns + columns.duration_ns).max())
-    end = min((columns.start_ns[rows[_MOST_BARS]] for rows in picked.values() if len(rows) > _MOST_BARS), default=whole)
+    start = columns.start_ns - columns.start_ns.min()
+    end = start + columns.duration_ns
+    whole = float(end.max()) or 1.0
+    left, right = window.within(whole)
+    picked = {key: rows[end[rows] >= left] for key, rows in picked.items()}
+    crowded = (float(start[rows[_MOST_BARS]]) for rows in picked.values() if len(rows) > _MOST_BARS)
+    right = min([right, *(time for time in crowded if time > left)])
     tracks = []
     for (name, _), rows in picked.items():
-        samples = columns.take(rows[: _MOST_BARS + 1][columns.start_ns[rows[: _MOST_BARS + 1]] <= end])
+        shown = rows[: _MOST_BARS + 1][start[rows[: _MOST_BARS + 1]] <= right]
+        samples = columns.take(shown)._replace(start_ns=start[shown])
         tracks.append(_Track(name, samples, _lanes(samples)))
-    origin, workers = columns.start_ns.min(), len(np.unique(worker))
-    notes = [f"The first {duration(end - origin)} of {duration(whole - origin)}."] if end < whole else []
+    workers = len(np.unique(worker))
+    part = f"From {duration(left)} to {duration(right)}" if left else f"The first {duration(right)}"
+    notes = [f"{part} of {duration(whole)}."] if right - left < whole else []
     notes += [f"{len(tracks)} of {workers} {subject.worker}s."] if len(tracks) < workers else []
-    return tracks, end, " ".join(notes)
+    return tracks, left, right, " ".join(notes)
 
 
 def _draw_bars(
     axes: Axes, subject: Subject, track: _Track, colors: Coloring, top: float, window: tuple[float, float, float]
 ) -> None:
-    origin, span, inches = window
+    first, last, inches = window
+    span = last - first
     samples = track.samples
-    left = samples.start_ns - origin
-    right = np.minimum(left + np.maximum(samples.duration_ns, 0.015 * span / inches), span)
+    left = np.maximum(samples.start_ns, first)
+    right = np.minimum(samples.start_ns + np.maximum(samples.duration_ns, 0.015 * span / inches), last)
     shades = [colors.classes[index][1] for index in colors.of(samples)]
     y = top + track.lanes
     corners = np.stack([np.stack([left, left, right, right], 1), np.stack([y, y + 0.92, y + 0.92, y], 1)], 2)
@@ -104,10 +115,9 @@ def _draw_bars(
 
 def pipeline(subject: Subject, page: Page) -> Panel:
     columns, worker, which = _choose(subject)
-    tracks, end, notes = _tracks(subject, columns, worker)
+    tracks, left, right, notes = _tracks(subject, columns, worker, page.window)
     colors = coloring(subject, page)
-    origin, width = float(columns.start_ns.min()), page.width - _LABELS - 0.06
-    span = end - origin or 1.0
+    width = page.width - _LABELS - 0.06
     depths = np.array([track.lanes.max(initial=0) + 1 for track in tracks])
     tops = np.cumsum(depths + _BETWEEN) - depths - _BETWEEN / 2
     lanes = float((depths + _BETWEEN).sum())
@@ -115,14 +125,14 @@ def pipeline(subject: Subject, page: Page) -> Panel:
     legend = Legend([colors.classes[index] for index in used], width)
 
     def draw(frame: Frame) -> None:
-        frame.heading(f"Pipeline of {which}", f"{notes} --block, --warp and --iteration choose what is shown.".strip())
+        frame.heading(f"Pipeline of {which}", f"{notes} --block, --warp, --from and --to choose what is shown.".strip())
         legend.draw(frame, _LABELS, HEADING)
         axes = frame.axes(_LABELS, HEADING + legend.height, width, lanes * _LANE)
         for track, top, depth in zip(tracks, tops, depths, strict=True):
             axes.axhspan(top - 0.08, top + depth, color=WASH, lw=0, zorder=0)
-            _draw_bars(axes, subject, track, colors, top, (origin, span, width))
+            _draw_bars(axes, subject, track, colors, top, (left, right, width))
         axes.set_yticks(tops + depths / 2, [track.name for track in tracks])
-        axes.set(xlim=(0, span), ylim=(lanes, 0))
+        axes.set(xlim=(left, right), ylim=(lanes, 0))
         axes.tick_params(left=False)
         axes.spines["left"].set_visible(False)
         TIME.ticks(axes.xaxis, 10)

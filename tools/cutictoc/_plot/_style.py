@@ -74,7 +74,7 @@ def not_too_narrow(low: float, high: float) -> tuple[float, float]:
 
 def text_width(text: str, size: float = TEXT_SIZE) -> float:
     """In inches, roughly, and seldom too little."""
-    return len(text) * size * 0.6 / 72
+    return (len(text) + 0.6 * sum(map(text.count, "mwMW"))) * size * 0.6 / 72
 
 
 def fitted(name: str, inches: float, size: float = TEXT_SIZE) -> str:

@@ -11,6 +11,7 @@ from .._columns import Array, Columns
 from .._info import CPU_DEVICE, Launch
 from .._native import Statistics
 from ._style import OTHER, PALETTE, TIME, Unit
+from ._window import Window
 
 _CHUNK = 1 << 17
 
@@ -124,6 +125,7 @@ class Page:
     has_table: bool
     by_value: bool
     all_launches: bool
+    window: Window
     #: Regions whose iterations need one in some subject. Complete once every panel is made, before any is drawn.
     on_log_scale: set[str] = field(default_factory=set)
 

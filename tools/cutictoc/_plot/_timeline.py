@@ -107,11 +107,11 @@ def _paint(levels: Array, colors: list[str], tracks: Tracks, rows: int) -> Array
     return np.moveaxis(image.clip(0, 1), 0, -1).reshape(-1, levels.shape[2], 3)
 
 
-def _draw_total(axes: Axes, levels: Array, colors: list[str], span: float, worker: str) -> None:
-    x = (np.arange(levels.shape[2]) + 0.5) * span / levels.shape[2]
+def _draw_total(axes: Axes, levels: Array, colors: list[str], left: float, right: float, worker: str) -> None:
+    x = left + (np.arange(levels.shape[2]) + 0.5) * (right - left) / levels.shape[2]
     totals = levels.sum(axis=1)
     axes.stackplot(x, totals, colors=colors, lw=0, rasterized=True)
-    axes.set(xlim=(0, span), ylim=(0, max(1, 1.03 * totals.sum(axis=0).max())), ylabel=f"{worker}s")
+    axes.set(xlim=(left, right), ylim=(0, max(1, 1.03 * totals.sum(axis=0).max())), ylabel=f"{worker}s")
     axes.tick_params(bottom=False, labelbottom=False)
     count_ticks(axes.yaxis, 3)
 
@@ -120,12 +120,12 @@ def timeline(subject: Subject, page: Page) -> Panel:
     columns, which = _choose(subject, page)
     tracks, colors = Tracks(subject.info, columns), coloring(subject, page)
     origin = float(columns.start_ns.min())
-    span = float((columns.start_ns + columns.duration_ns).max()) - origin or 1.0
+    left, right = page.window.within(float((columns.start_ns + columns.duration_ns).max()) - origin or 1.0)
     width = page.width - LEFT - 0.06
     rows = int(np.clip((800 if page.alone else 400) // tracks.count, 1, 48 if page.alone else 34))
     height = tracks.count * rows / DPI
 
-    coverage = _Coverage((len(colors.classes), tracks.count, round(width * DPI)), origin, span)
+    coverage = _Coverage((len(colors.classes), tracks.count, round(width * DPI)), origin + left, right - left)
     stacked, remark = _stacked(subject, columns, page.by_value)
     levels = _cover(stacked, colors, tracks, coverage)
     present = np.flatnonzero(levels.max(axis=(1, 2)) > 1e-6) if levels.any() else np.array([0])
@@ -146,9 +146,9 @@ def timeline(subject: Subject, page: Page) -> Panel:
         legend.draw(frame, LEFT, HEADING)
         top = HEADING + legend.height
         total = frame.axes(LEFT, top, width, _TOTAL)
-        _draw_total(total, levels, shades, span, subject.worker)
+        _draw_total(total, levels, shades, left, right, subject.worker)
         axes = frame.axes(LEFT, top + _TOTAL + 0.1, width, height)
-        extent = (0, span, tracks.count - 0.5, -0.5)
+        extent = (left, right, tracks.count - 0.5, -0.5)
         axes.imshow(_paint(levels, shades, tracks, rows), extent=extent, aspect="auto", interpolation="antialiased")
         if len(stacked.site) <= _FEW_PASSES * tracks.count and levels.sum(axis=0).max() < 1.01:
             track = tracks.of(stacked)
@@ -157,7 +157,7 @@ def timeline(subject: Subject, page: Page) -> Panel:
             track = tracks.of(marks)
             axes.vlines(marks.start_ns - origin, track - 0.4, track + 0.5, color=INK, lw=0.6)
         tracks.label(axes)
-        axes.set_xlim(0, span)
+        axes.set_xlim(left, right)
         TIME.ticks(axes.xaxis, 10)
         frame.link(total, "y", "timeline")
         for each in (total, axes):
