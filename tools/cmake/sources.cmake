@@ -1,5 +1,5 @@
 # A file's path says what it needs: `cuda` in it or a `.cu` ending needs CUDA, and `opencl` in it needs OpenCL.
-# A program with `hopper` in its name is built for sm_90a alone, and needs cuBLAS.
+# A program with `hopper` in its name needs cuBLAS, is built for sm_90a alone, and has a folder of further sources.
 
 # Drops from `list`, whose paths are relative to the project, the files that this configuration cannot build.
 function(cutictoc_keep_buildable list)
@@ -19,8 +19,8 @@ function(cutictoc_sources result folder)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# Makes each source file NAME in `folder`, with any in `folder`/NAME, the target PREFIX_NAME, built as `output`/NAME and
-# linked to the further arguments. Sets `result` to the targets.
+# Makes each source file NAME in `folder` the target PREFIX_NAME, built as `output`/NAME and linked to the further
+# arguments. Sets `result` to the targets.
 function(cutictoc_programs result prefix folder output)
   cutictoc_sources(files ${folder})
   set(targets "")
@@ -30,9 +30,10 @@ function(cutictoc_programs result prefix folder output)
       message(STATUS "cutictoc: leaving out ${file}, which needs cuBLAS")
       continue()
     endif()
-    cutictoc_sources(parts ${folder}/${name})
-    add_executable(${prefix}_${name} ${file} ${parts})
+    add_executable(${prefix}_${name} ${file})
     if(name MATCHES "hopper")
+      cutictoc_sources(parts ${folder}/${name})
+      target_sources(${prefix}_${name} PRIVATE ${parts})
       set_target_properties(${prefix}_${name} PROPERTIES CUDA_ARCHITECTURES 90a-real)
       target_link_libraries(${prefix}_${name} PRIVATE CUDA::cublas)
     endif()
