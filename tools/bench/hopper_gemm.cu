@@ -3,6 +3,7 @@
 // and probes that cost at most 2%. With fewer, the warps are the bottleneck, so their probes hold the kernel up.
 #include <chrono>
 #include <cutictoc/timers.hpp>
+#include <numeric>
 #include <thread>
 
 #include "hopper_gemm/build.cuh"
@@ -22,8 +23,8 @@ struct contender {
 void race(std::vector<contender>& contenders, int rounds, std::chrono::milliseconds rest) {
   constexpr int launches = 5;
   cutictoc::event_timer timer;
-  std::vector<contender*> order;
-  for (contender& each : contenders) order.push_back(&each);
+  std::vector<contender*> order(contenders.size());
+  std::iota(order.begin(), order.end(), contenders.data());
   for (int round = 0; round < rounds; ++round) {
     for (contender* each : order) {
       std::this_thread::sleep_for(rest);

@@ -28,18 +28,21 @@ class barrier {
   /// Returns once that phase has ended. Only its parity counts, so it must be the current phase or the one before.
   /// Phases count from 0, and -1 is over from the start.
   __device__ void wait(int phase) {
-    int over = 0;
-    while (over == 0) {
-      asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p;}"
-                   : "=r"(over)
-                   : "r"(address()), "r"(phase & 1)
-                   : "memory");
-    }
+    while (!wait_a_while(phase)) continue;
   }
 
   [[nodiscard]] __device__ std::uint32_t address() const { return shared_address(&state_); }
 
  private:
+  __device__ bool wait_a_while(int phase) {
+    int over = 0;
+    asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p;}"
+                 : "=r"(over)
+                 : "r"(address()), "r"(phase & 1)
+                 : "memory");
+    return over != 0;
+  }
+
   std::uint64_t state_;
 };
 
