@@ -227,9 +227,9 @@ def test_the_pipeline_has_a_track_for_each_role_and_says_what_it_left_out():
     assert says(figure, "block 2 on SM 2") and says(figure, "12 of 21 warps") and says(figure, "The first ")
 
 
-def test_a_window_shows_every_role_at_the_same_time():
+def test_a_zoom_shows_every_role_at_the_same_time():
     capture = captures.pipeline(iterations=100)
-    figure = cutictoc.plot(capture, view=["pipeline", "timeline"], from_ns=50_000, to_ns=53_000)
+    figure = cutictoc.plot(capture, view=["pipeline", "timeline"], zoom_ns=(50_000, 53_000))
     assert {axes.get_xlim() for axes in figure.axes} == {(50_000, 53_000)}
     assert says(figure, "From 50 µs to 53 µs of 92.6 µs")
     for track in figure.axes[0].collections:
@@ -237,9 +237,9 @@ def test_a_window_shows_every_role_at_the_same_time():
         assert np.diff(edges).sum() == pytest.approx(3000, rel=0.01)
 
 
-def test_a_window_zooms_the_timeline():
+def test_the_timeline_zooms_too():
     capture = captures.build(["first", "second"], [1000, 200])
-    figure = cutictoc.plot(capture, view="timeline", from_ns=900)
+    figure = cutictoc.plot(capture, view="timeline", zoom_ns=(900, 1e9))
     image = figure.axes[1].images[0].get_array()
     row = image[len(image) // 2]
     assert row[int(0.3 * len(row))].tolist() == pytest.approx(to_rgb(PALETTE[0]), abs=0.01)
@@ -249,12 +249,12 @@ def test_a_window_zooms_the_timeline():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--from", "1s"], "nothing to draw from 1 s: this view's time runs from 0 to 11.7 µs"),
-        (["--from", "5us", "--to", "2 µs"], "nothing to draw from 5 µs to 2 µs"),
-        (["--to", "5us", "--view", "regions"], "only the timeline and the pipeline"),
+        (["--zoom", "1s-"], "nothing to draw from 1 s: this view's time runs from 0 to 11.7 µs"),
+        (["--zoom", "5us - 2 µs"], "nothing to draw from 5 µs to 2 µs"),
+        (["--zoom", "0us..5us", "--view", "regions"], "only the timeline and the pipeline"),
     ],
 )
-def test_a_window_that_shows_nothing_is_refused(options, words, tmp_path, capsys):
+def test_a_zoom_that_shows_nothing_is_refused(options, words, tmp_path, capsys):
     captures.pipeline().save(tmp_path / "run")
     assert main(["plot", str(tmp_path / "run"), "-o", str(tmp_path / "run.png"), *options]) == 2
     assert words in capsys.readouterr().err

@@ -24,13 +24,6 @@ _FILTERS = {
 }
 
 
-def time_ns(text: str) -> float:
-    parts = re.fullmatch(r"\s*(-?(?:\d+\.?\d*|\.\d+))\s*(ns|[uµμ]s|ms|s)\s*", text)
-    if parts is None:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time with a unit, such as 250us or 1.5ms")
-    return float(parts[1]) * NANOSECONDS_IN[re.sub("[uμ]", "µ", parts[2])]
-
-
 def add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path, help="a capture (.arrows)")
 
@@ -44,7 +37,7 @@ def refuse_to_overwrite(output: Path, *captures: Path) -> None:
         raise UsageError(f"{output}: the output would replace the capture that it is made from")
 
 
-def _time_ns(text: str) -> float:
+def time_ns(text: str) -> float:
     parts = re.fullmatch(r"\s*(-?(?:\d+\.?\d*|\.\d+))\s*(ns|[uµμ]s|ms|s)\s*", text)
     if parts is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not a time with a unit, such as 250us or 1.5ms")
@@ -61,7 +54,7 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{key}", metavar=metavar, action="append", help=text)
     for name, which in (("from", "end before"), ("to", "start after")):
         text = f"leave out samples that {which} this time of the capture, such as 1.5ms"
-        group.add_argument(f"--{name}", dest=f"{name}_ns", metavar="TIME", type=_time_ns, help=text)
+        group.add_argument(f"--{name}", dest=f"{name}_ns", metavar="TIME", type=time_ns, help=text)
 
 
 def load_window(path: Path, args: argparse.Namespace) -> "Capture":

@@ -13,14 +13,24 @@ The default page has the first three, or latency for a capture of timers.
 
 examples:
   cutictoc plot gemm.arrows -o gemm.png
-  cutictoc plot gemm.arrows -o stall.svg --view pipeline --block 17 --from 20us --to 26us
+  cutictoc plot gemm.arrows -o stall.svg --view pipeline --block 17 --zoom 20us-26us
   cutictoc plot before.arrows after.arrows -o change.png --unit cycles
 """
 
 import argparse
+import math
+import re
 from pathlib import Path
 
 from . import _options
+
+
+def _span_ns(text: str) -> tuple[float, float]:
+    ends = re.split(r"[-–]|\.\.", text)
+    if len(ends) != 2:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a stretch of time, such as 20us-26us or 1.5ms-")
+    first, last = (end.strip() for end in ends)
+    return _options.time_ns(first) if first else 0, _options.time_ns(last) if last else math.inf
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +49,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--all-launches", action="store_true", help="put every launch on the timeline, not a typical one"
     )
-    for name, edge in (("from", "start"), ("to", "end")):
-        text = f"{edge} the timeline and the pipeline at this time of their axis"
-        parser.add_argument(f"--{name}", dest=f"{name}_ns", metavar="TIME", type=_options.time_ns, help=text)
+    parser.add_argument(
+        "--zoom", metavar="FROM-TO", type=_span_ns, help="a stretch of the timeline's or pipeline's own axis: 20us-26us"
+    )
     _options.add_filters(parser)
 
 
@@ -59,8 +69,7 @@ def run(args: argparse.Namespace) -> int:
         unit=args.unit,
         color=args.color,
         all_launches=args.all_launches,
-        from_ns=args.from_ns,
-        to_ns=args.to_ns,
+        zoom_ns=args.zoom,
         beside=captures[1] if args.other else None,
         names=names if len(set(names)) == len(names) else [str(path) for path in paths],
     )

@@ -23,7 +23,7 @@ from ._pipeline import pipeline
 from ._regions import regions
 from ._subject import Page, Subject
 from ._timeline import timeline
-from ._window import Window
+from ._zoom import Zoom
 
 _View = Callable[[Subject, Page], Panel]
 
@@ -50,8 +50,7 @@ def plot(
     unit: str = "time",
     color: str = "region",
     all_launches: bool = False,
-    from_ns: float | None = None,
-    to_ns: float | None = None,
+    zoom_ns: tuple[float, float] | None = None,
     beside: Capture | None = None,
     names: Sequence[str] = (),
 ) -> Figure:
@@ -60,7 +59,7 @@ def plot(
     `view` is one or more of regions, iterations, timeline, pipeline, heatmap, breakdown and latency. By default it
     is the first three, or latency for a capture of timers. `unit` is "time" or "cycles". `color` is "region" or
     "value", for the timeline and the pipeline. The timeline shows one typical launch of many, unless `all_launches`.
-    `from_ns` and `to_ns` zoom both views; their time runs from the first sample of the launch or block that they show.
+    `zoom_ns` is a start and an end for both views, whose time runs from the first sample of their launch or block.
     `beside` is a second capture, drawn on the same scales. `names` says what the page calls the captures.
     """
     asked = [view] if isinstance(view, str) else list(view or ())
@@ -79,13 +78,11 @@ def plot(
     with matplotlib.style.context(["default", _style.settings()]):
         subjects = [Subject(each, name, shown_in) for each, name in zip(captures, [*names, "", ""], strict=False)]
         views = [_VIEWS[name] for name in asked or _default_views(subjects)]
-        window = Window(from_ns, to_ns)
-        if window != Window() and not {timeline, pipeline} & set(views):
+        zoom = Zoom(*zoom_ns or ())
+        if zoom_ns is not None and not {timeline, pipeline} & set(views):
             raise UsageError("only the timeline and the pipeline have a time to zoom into; choose one as the view")
         width = _WIDTH if beside is None else _WIDTH_BESIDE
-        page = Page(
-            subjects, width, shown_in, len(views) == 1, regions in views, color == "value", all_launches, window
-        )
+        page = Page(subjects, width, shown_in, len(views) == 1, regions in views, color == "value", all_launches, zoom)
         columns = [[header(subject, page)] for subject in subjects]
         with progress("drawing", len(subjects) * len(views) + 1) as advance:
             for subject, column in zip(subjects, columns, strict=True):

@@ -15,7 +15,7 @@ from ._coloring import Coloring, coloring
 from ._layout import BELOW, HEADING, Frame, Legend, Panel
 from ._style import SMALL_SIZE, TIME, WASH, fitted, ink_on, text_width
 from ._subject import Page, Subject
-from ._window import Window
+from ._zoom import Zoom
 
 _MOST_TRACKS = 12
 _MOST_BARS = 64
@@ -58,10 +58,8 @@ def _choose(subject: Subject) -> tuple[Columns, Array, str]:
     return chosen, chosen.warp, f"block {block} on SM {chosen.sm[0]}, {subject.launch_name(launch)}"
 
 
-def _tracks(
-    subject: Subject, columns: Columns, worker: Array, window: Window
-) -> tuple[list[_Track], float, float, str]:
-    """The tracks that fit, timed from the first sample; the window, cut where one is full; what is left out."""
+def _tracks(subject: Subject, columns: Columns, worker: Array, zoom: Zoom) -> tuple[list[_Track], float, float, str]:
+    """The tracks that fit, timed from the first sample; the zoom, cut where one is full; what is left out."""
     by_role = {role: np.unique(worker[columns.role == role]) for role in np.unique(columns.role)[:_MOST_TRACKS]}
     each = next(n for n in range(_MOST_TRACKS, 0, -1) if sum(len(w[:n]) for w in by_role.values()) <= _MOST_TRACKS)
     picked = {}
@@ -74,7 +72,7 @@ def _tracks(
     start = columns.start_ns - columns.start_ns.min()
     end = start + columns.duration_ns
     whole = float(end.max()) or 1.0
-    left, right = window.within(whole)
+    left, right = zoom.within(whole)
     picked = {key: rows[end[rows] >= left] for key, rows in picked.items()}
     crowded = (float(start[rows[_MOST_BARS]]) for rows in picked.values() if len(rows) > _MOST_BARS)
     right = min([right, *(time for time in crowded if time > left)])
@@ -115,7 +113,7 @@ def _draw_bars(
 
 def pipeline(subject: Subject, page: Page) -> Panel:
     columns, worker, which = _choose(subject)
-    tracks, left, right, notes = _tracks(subject, columns, worker, page.window)
+    tracks, left, right, notes = _tracks(subject, columns, worker, page.zoom)
     colors = coloring(subject, page)
     width = page.width - _LABELS - 0.06
     depths = np.array([track.lanes.max(initial=0) + 1 for track in tracks])
@@ -125,7 +123,7 @@ def pipeline(subject: Subject, page: Page) -> Panel:
     legend = Legend([colors.classes[index] for index in used], width)
 
     def draw(frame: Frame) -> None:
-        frame.heading(f"Pipeline of {which}", f"{notes} --block, --warp, --from and --to choose what is shown.".strip())
+        frame.heading(f"Pipeline of {which}", f"{notes} --block, --warp and --zoom choose what is shown.".strip())
         legend.draw(frame, _LABELS, HEADING)
         axes = frame.axes(_LABELS, HEADING + legend.height, width, lanes * _LANE)
         for track, top, depth in zip(tracks, tops, depths, strict=True):

@@ -11,7 +11,7 @@ from .._columns import Array, Columns
 from .._info import CPU_DEVICE, Launch
 from .._native import Statistics
 from ._style import OTHER, PALETTE, TIME, Unit
-from ._window import Window
+from ._zoom import Zoom
 
 _CHUNK = 1 << 17
 
@@ -125,7 +125,7 @@ class Page:
     has_table: bool
     by_value: bool
     all_launches: bool
-    window: Window
+    zoom: Zoom
     #: Regions whose iterations need one in some subject. Complete once every panel is made, before any is drawn.
     on_log_scale: set[str] = field(default_factory=set)
 

@@ -120,7 +120,7 @@ def timeline(subject: Subject, page: Page) -> Panel:
     columns, which = _choose(subject, page)
     tracks, colors = Tracks(subject.info, columns), coloring(subject, page)
     origin = float(columns.start_ns.min())
-    left, right = page.window.within(float((columns.start_ns + columns.duration_ns).max()) - origin or 1.0)
+    left, right = page.zoom.within(float((columns.start_ns + columns.duration_ns).max()) - origin or 1.0)
     width = page.width - LEFT - 0.06
     rows = int(np.clip((800 if page.alone else 400) // tracks.count, 1, 48 if page.alone else 34))
     height = tracks.count * rows / DPI

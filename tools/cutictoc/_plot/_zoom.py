@@ -1,20 +1,20 @@
 """The stretch of time that the timeline and the pipeline show."""
 
+import math
 from typing import NamedTuple
 
 from .._errors import UsageError
 from .._text import duration
 
 
-class Window(NamedTuple):
-    from_ns: float | None = None
-    to_ns: float | None = None
+class Zoom(NamedTuple):
+    start_ns: float = 0
+    end_ns: float = math.inf
 
     def within(self, length_ns: float) -> tuple[float, float]:
         """Its start and end on an axis that runs from 0 to `length_ns`."""
-        start, end = max(self.from_ns or 0, 0), length_ns if self.to_ns is None else min(self.to_ns, length_ns)
+        start, end = max(self.start_ns, 0), min(self.end_ns, length_ns)
         if not start < end:
-            given = zip(("from", "to"), self, strict=True)
-            asked = " ".join(f"{word} {duration(time)}" for word, time in given if time is not None)
+            asked = f"from {duration(start)}" + (f" to {duration(self.end_ns)}" if self.end_ns < math.inf else "")
             raise UsageError(f"nothing to draw {asked}: this view's time runs from 0 to {duration(length_ns)}")
         return start, end
