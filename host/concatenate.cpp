@@ -49,6 +49,7 @@ capture_data concatenate(std::vector<capture_data> parts) {
     for (const device_info& device : part.info.devices) add_device(whole.info.devices, device);
     append(whole.info.launches, part.info.launches);
     append(whole.info.measures, part.info.measures);
+    append(whole.info.running, part.info.running);
     append(whole.info.notes, part.info.notes);
   }
   return whole;

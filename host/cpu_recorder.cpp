@@ -20,6 +20,15 @@ struct thread_log {
   u64 written = 0;
   std::unordered_map<u64, i64> passes;  // By measure and region.
   u32 number = 0;
+
+  /// Keeps counting the passes in every measure but those that are `closed`, which is sorted; with null, in none.
+  void empty(const std::vector<u32>* closed) {
+    written = 0;
+    for (auto each = passes.begin(); each != passes.end();) {
+      const bool over = closed == nullptr || std::binary_search(closed->begin(), closed->end(), each->first >> 16);
+      each = over ? passes.erase(each) : std::next(each);
+    }
+  }
 };
 
 namespace {
@@ -79,35 +88,14 @@ device_info describe_cpu() {
   return cpu;
 }
 
-/// Fills in each launch's extent, and its roles' lifetimes: from a thread's first start to its last end.
-void measure_launches(const columns& rows, const capture_info& names, u32 first_launch,
-                      std::vector<launch_info>& launches) {
-  std::map<std::tuple<u32, std::uint16_t, u32>, std::pair<double, double>> lives;
-  for (std::size_t i = 0; i < rows.size; ++i) {
-    const double end = rows.start_ns[i] + rows.duration_ns[i];
-    auto& life = lives.try_emplace({rows.launch[i], rows.role[i], rows.block[i]}, rows.start_ns[i], end).first->second;
-    life = {std::min(life.first, rows.start_ns[i]), std::max(life.second, end)};
-    launch_info& launch = launches[rows.launch[i] - first_launch];
-    if (launch.kernel.empty()) launch.kernel = names.sites[rows.site[i]].function;
-  }
-  for (const auto& [who, life] : lives) {
-    launch_info& launch = launches[std::get<0>(who) - first_launch];
-    launch.start_ns = launch.roles.empty() ? life.first : std::min(launch.start_ns, life.first);
-    launch.end_ns = std::max(launch.end_ns, life.second);
-    if (launch.roles.empty() || launch.roles.back().role != std::get<1>(who))
-      launch.roles.push_back({std::get<1>(who), 0, 0});
-    launch.roles.back().warps += 1;
-    launch.roles.back().lifetime_ns += life.second - life.first;
-  }
-}
-
 }  // namespace
 
 cpu_recorder::cpu_recorder(const profiler_options& options, std::shared_ptr<catalog> names, u64 origin_ns)
     : capacity_(options.regions_per_warp.value_or(default_capacity)),
       keep_(options.keep),
       names_(std::move(names)),
-      origin_ns_(origin_ns) {}
+      origin_ns_(origin_ns),
+      streaming_(options.streaming.has_value()) {}
 
 void cpu_recorder::install(std::shared_ptr<cpu_recorder> recorder) {
   const std::lock_guard lock(installed().mutex);
@@ -195,42 +183,82 @@ void cpu_recorder::close_measure(u32 id) {
   remove_from(this_thread.measures, id);
   const std::lock_guard lock(mutex_);
   remove_from(open_measures_, id);
+  if (streaming_) closed_measures_.push_back(id);
   latest_measure_ = open_measures_.empty() ? no_measure : open_measures_.back();
 }
 
-capture_data cpu_recorder::drain(u32 first_launch) {
+/// Lists the launches, with their roles' lifetimes: from a thread's first start to its last end.
+void cpu_recorder::measure_launches(const columns& rows, const std::map<u32, open_launch*>& by_id, capture_info& info) {
+  struct life {
+    double start_ns, end_ns;
+    std::uint16_t site;
+  };
+  std::map<std::tuple<u32, std::uint16_t, u32>, life> lives;
+  for (std::size_t i = 0; i < rows.size; ++i) {
+    const double end = rows.start_ns[i] + rows.duration_ns[i];
+    life& own =
+        lives.try_emplace({rows.launch[i], rows.role[i], rows.block[i]}, life{rows.start_ns[i], end, rows.site[i]})
+            .first->second;
+    own = {std::min(own.start_ns, rows.start_ns[i]), std::max(own.end_ns, end), own.site};
+  }
+  std::sort(info.launches.begin(), info.launches.end(), [](const auto& a, const auto& b) { return a.id < b.id; });
+  auto launch = info.launches.begin();
+  for (const auto& [who, own] : lives) {
+    const auto [id, role, thread] = who;
+    while (launch->id != id) ++launch;
+    if (launch->roles.empty()) launch->kernel = info.sites[own.site].function;
+    launch->start_ns = launch->roles.empty() ? own.start_ns : std::min(launch->start_ns, own.start_ns);
+    launch->end_ns = std::max(launch->end_ns, own.end_ns);
+    if (launch->roles.empty() || launch->roles.back().role != role) launch->roles.push_back({role, 0, 0});
+    const auto [counted_to, is_new] = by_id.at(id)->last_ends.try_emplace({thread, role}, own.start_ns);
+    launch->roles.back().warps += is_new ? 1 : 0;
+    launch->roles.back().lifetime_ns += own.end_ns - std::exchange(counted_to->second, own.end_ns);
+  }
+}
+
+capture_data cpu_recorder::drain(u32& next_launch, mode how) {
   device_info cpu = describe_cpu();
   std::vector<std::pair<u32, std::vector<cpu_entry>>> taken;
   std::size_t count = 0;
+  std::vector<u32> closed, gone;
   {
     const std::lock_guard lock(mutex_);
+    if (how == mode::stream) closed.swap(closed_measures_);
+    std::sort(closed.begin(), closed.end());
     for (auto log = logs_.begin(); log != logs_.end();) {
       const bool thread_is_gone = log->use_count() == 1;
       {
         thread_log& own = **log;
         const std::lock_guard thread_lock(own.mutex);
+        std::vector<cpu_entry>& entries =
+            taken.emplace_back(own.number, how == mode::peek ? own.ring : std::exchange(own.ring, {})).second;
         if (own.written > capacity_) {
           if (keep_ == keep::latest)
-            std::rotate(own.ring.begin(), own.ring.begin() + static_cast<i64>(own.written % capacity_), own.ring.end());
+            std::rotate(entries.begin(), entries.begin() + static_cast<i64>(own.written % capacity_), entries.end());
           cpu.losses.overflowed += own.written - capacity_;
           cpu.losses.needed_regions_per_warp = std::max<u64>(cpu.losses.needed_regions_per_warp, own.written);
         }
-        count += own.ring.size();
-        taken.emplace_back(own.number, std::exchange(own.ring, {}));
-        own.written = 0;
-        own.passes.clear();
+        count += entries.size();
+        if (how != mode::peek) own.empty(how == mode::take ? nullptr : &closed);
       }
-      log = thread_is_gone ? logs_.erase(log) : log + 1;
+      if (thread_is_gone) gone.push_back((*log)->number);
+      log = thread_is_gone && how != mode::peek ? logs_.erase(log) : log + 1;
     }
   }
 
+  std::map<u32, open_launch> own_launches;
+  std::map<u32, open_launch>& known = how == mode::stream ? streamed_ : own_launches;
   std::map<u32, u32> launch_of;
   for (const auto& [thread, entries] : taken) {
     for (const cpu_entry& entry : entries) launch_of.try_emplace(entry.measure);
   }
   capture_data data;
+  std::map<u32, open_launch*> by_id;
   for (auto& [measure, launch] : launch_of) {
-    launch = first_launch + static_cast<u32>(data.info.launches.size());
+    const auto [at, added] = known.try_emplace(measure);
+    if (added) at->second.id = next_launch++;
+    launch = at->second.id;
+    by_id[launch] = &at->second;
     data.info.launches.push_back(
         {launch, cpu_device, "", measure == no_measure ? std::nullopt : std::optional(measure), 0, 0, {}});
   }
@@ -255,7 +283,12 @@ capture_data cpu_recorder::drain(u32 first_launch) {
     }
   }
   names_->describe(data.info);
-  measure_launches(rows, data.info, first_launch, data.info.launches);
+  measure_launches(rows, by_id, data.info);
+  for (const u32 measure : closed) known.erase(measure);
+  for (auto& [measure, launch] : known) {
+    for (const u32 thread : gone)
+      launch.last_ends.erase(launch.last_ends.lower_bound({thread, 0}), launch.last_ends.lower_bound({thread + 1, 0}));
+  }
   data.info.devices.push_back(cpu);
   return data;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -37,10 +38,22 @@ class cpu_recorder {
 
   void set_paused(bool paused) { paused_ = paused; }
 
-  /// Takes what was recorded. Sets the samples, the launches, whose ids start at `first_launch`, and the device.
-  capture_data drain(u32 first_launch);
+  enum class mode : std::uint8_t {
+    take,
+    peek,    ///< Leaves it all there.
+    stream,  ///< A launch goes on in the next drain, until its measure has closed. From one thread.
+  };
+
+  /// What was recorded. Sets the samples, the launches, which take new ids from `next_launch`, and the device.
+  capture_data drain(u32& next_launch, mode how);
 
  private:
+  struct open_launch {
+    u32 id = 0;
+    std::map<std::pair<u32, std::uint16_t>, double> last_ends;  // By thread and role.
+  };
+
+  static void measure_launches(const columns& rows, const std::map<u32, open_launch*>& by_id, capture_info& info);
   static thread_log* this_thread_log();
 
   const std::size_t capacity_;
@@ -53,6 +66,9 @@ class cpu_recorder {
   std::vector<u32> open_measures_;
   std::vector<std::shared_ptr<thread_log>> logs_;
   u32 threads_ = 0;
+  const bool streaming_;
+  std::vector<u32> closed_measures_;     // Since the last drain of a stream.
+  std::map<u32, open_launch> streamed_;  // By measure.
 };
 
 }  // namespace cutictoc::detail

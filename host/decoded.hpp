@@ -51,6 +51,12 @@ struct decoded {
   u64 longest_visit = 0;  ///< The most regions that one warp is known to have run.
 };
 
+inline void set_clock(device_info& device, const decoded& found) {
+  device.model = found.model;
+  device.measured_hz = found.measured_hz;
+  device.fit_error_ns = found.fit_error_ns;
+}
+
 /// Decodes rings that lie in host memory. Sets the samples of `into`, and its launches, regions, roles and sites.
 decoded decode_on_host(const raw_rings& raw, site_directory& sites, capture_data& into);
 

@@ -49,14 +49,18 @@ launch_split split_launches(const std::vector<island>& islands, const std::vecto
   const auto graph_of = [&](const island& i) { return index.owner(i.grid, i.start_ns / 2 + i.end_ns / 2, true); };
 
   std::vector<std::size_t> firsts;  // Each launch's first island.
+  u64 first_warp = ~u64{0};
   for (std::size_t i = 0; i < islands.size(); ++i) {
     bool starts = i == 0 || islands[i].grid != islands[i - 1].grid || islands[i].repeats > firsts.back();
+    // The end of one replay and the beginning of the next share no warp, but blocks start in order.
+    starts = starts || (islands[i].first_warp < first_warp && first_warp != ~u64{0});
     if (!starts) {  // Bare records do not show a replay by repeating, but its `measure` does.
       const window* before = graph_of(islands[i - 1]);
       const window* now = graph_of(islands[i]);
       starts = before != nullptr && now != nullptr && before != now;
     }
     if (starts) firsts.push_back(i);
+    first_warp = starts ? islands[i].first_warp : std::min(first_warp, islands[i].first_warp);
   }
 
   std::vector<std::size_t> by_start(firsts.size());

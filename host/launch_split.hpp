@@ -14,6 +14,7 @@ struct island {
   u32 repeats;  ///< One more than the latest earlier island in which one of its warps ran too; zero for none.
   i64 start_ns;
   i64 end_ns;
+  u64 first_warp;  ///< The least `warp_key` of its cursors, where the rings may hold only part of a launch.
 };
 
 struct launch_split {

@@ -1,141 +1,156 @@
 #include <dlfcn.h>
+#include <unistd.h>
 
-#include <algorithm>
+#include <cstdlib>
 #include <cutictoc/errors.hpp>
 #include <cutictoc/profiler.hpp>
 #include <map>
 
-#include "host/concatenate.hpp"
-#include "host/cpu_recorder.hpp"
-#include "host/gpu_collector.hpp"
-#include "host/rank.hpp"
+#include "host/live/streamer.hpp"
+#include "host/live/watcher.hpp"
 #include "host/ring_layout.hpp"
 
 namespace cutictoc {
-namespace detail {
 
-#if !CUTICTOC_WITH_CUDA
-std::unique_ptr<gpu_collector> open_gpu(const profiler_options& /*options*/, u64 /*origin_ns*/, std::string& why_not,
-                                        u32& /*next_measure*/) {
-  why_not = "the library was built without CUDA";
-  return nullptr;
-}
-#endif
-
-namespace {
-
-/// Sets each measure's span from its launches: those on its own device, or failing that those on the CPU.
-void set_spans(capture_info& info) {
-  std::map<std::pair<u32, int>, std::pair<double, double>> extents;
-  for (const launch_info& launch : info.launches) {
-    if (!launch.measure) continue;
-    auto& extent = extents.try_emplace({*launch.measure, launch.device}, launch.start_ns, launch.end_ns).first->second;
-    extent = {std::min(extent.first, launch.start_ns), std::max(extent.second, launch.end_ns)};
-  }
-  std::sort(info.measures.begin(), info.measures.end(), [](const auto& a, const auto& b) { return a.id < b.id; });
-  for (measure_info& measure : info.measures) {
-    const auto found = extents.find({measure.id, measure.device});
-    if (found != extents.end()) measure.span_ns = found->second.second - found->second.first;
-  }
-  for (launch_info& launch : info.launches) {  // A measure that is still open comes with a later collect.
-    const auto at = std::partition_point(info.measures.begin(), info.measures.end(),
-                                         [&](const auto& m) { return m.id < launch.measure; });
-    if (at == info.measures.end() || at->id != launch.measure) launch.measure.reset();
-  }
-}
-
-}  // namespace
-}  // namespace detail
-
+using detail::gpu_collector;
 using detail::u32;
 
 struct profiler::state {
-  explicit state(const profiler_options& options)
-      : cpu(std::make_shared<detail::cpu_recorder>(options, names, process.origin_steady_ns)),
-        gpu(detail::open_gpu(options, process.origin_steady_ns, no_gpu, next_measure)) {}
+  struct open_measure {
+    measure_info on_cpu;
+    gpu_collector* gpu;
+  };
 
-  [[nodiscard]] double now_ns() const { return static_cast<double>(detail::steady_ns() - process.origin_steady_ns); }
-
-  void keep_part(detail::capture_data part) {
-    next_launch += static_cast<u32>(part.info.launches.size());
-    parts.push_back(std::move(part));
+  explicit state(const profiler_options& options) : sources(options) {
+    if (options.watchdog) watcher.emplace(sources, *options.watchdog);
+    if (options.streaming) streamer.emplace(sources, options.streaming->path);
   }
+
+  [[nodiscard]] double now_ns() const { return static_cast<double>(detail::steady_ns() - origin_ns); }
 
   void set_paused(bool now, stream_handle stream) {
     const std::lock_guard lock(mutex);
-    if (gpu) gpu->set_recording(!now, stream);
-    cpu->set_paused(now);
+    sources.set_recording(!now, stream);
     paused = now;
   }
 
   void finish(u32 id, bool quietly) {
-    cpu->close_measure(id);
+    sources.cpu->close_measure(id);
     const std::lock_guard lock(mutex);
-    auto span = open_measures.extract(id);
-    span.mapped().end_ns = now_ns();
-    if (!paused) closed_measures.push_back(std::move(span.mapped()));
-    if (gpu) gpu->end_measure(id, quietly);
+    auto [on_cpu, gpu] = std::move(open_measures.extract(id).mapped());
+    on_cpu.end_ns = now_ns();
+    if (!paused) sources.measures.add(std::move(on_cpu), gpu != nullptr);
+    if (gpu != nullptr) gpu->end_measure(id, quietly);
   }
 
-  /// A measure is the GPU's, unless there is none or only CPU threads recorded in it.
-  void add_cpu_measures(capture_info& info) {
-    std::map<u32, bool> on_gpu;
-    for (const launch_info& launch : info.launches) {
-      if (launch.measure) on_gpu[*launch.measure] |= launch.device != cpu_device;
+  void attach(detail::probed_code code) {
+    const std::lock_guard lock(mutex);
+    gpu_collector* const gpu = sources.cover_current();
+    if (gpu == nullptr) throw usage_error("cutictoc: attach needs a current device that the profiler covers");
+    gpu->attach(code);
+  }
+
+  /// Code takes its sites with it, so whatever refers to them is decoded now, if it is `going_early`.
+  void detach(detail::probed_code code, bool going_early) {
+    for (gpu_collector* const gpu : sources.gpus()) {
+      if (!gpu->detach(code) || !going_early) continue;
+      if (!streamer) {
+        sources.set_aside(*gpu);
+      } else if (!gpu->health(true).error) {
+        streamer->drain_now();
+      }
+      gpu->forget_sites();
     }
-    const auto cpu_only = [&](const measure_info& m) { return on_gpu.count(m.id) != 0 && !on_gpu[m.id]; };
-    info.measures.erase(std::remove_if(info.measures.begin(), info.measures.end(), cpu_only), info.measures.end());
-    for (measure_info& measure : std::exchange(closed_measures, {})) {
-      if (!gpu || cpu_only(measure)) info.measures.push_back(std::move(measure));
+  }
+
+  detail::streamer& stream(const char* call) {
+    if (!streamer) throw usage_error(std::string("cutictoc: ") + call + "() needs the option `streaming`");
+    return *streamer;
+  }
+
+  /// Returns the error of a device that has crashed, if any has.
+  std::exception_ptr catch_up(bool waiting) {
+    std::exception_ptr crash;
+    for (gpu_collector* const gpu : sources.gpus()) {
+      const detail::gpu_health health = gpu->health(waiting);
+      if (health.error) sources.add_note(health.remark);
+      if (health.now == detail::gpu_health::state::crashed) crash = health.error;
+      // Another thread's call may be waiting for a kernel. The rest of its measures then comes later.
+      const std::unique_lock lock = waiting ? std::unique_lock(mutex) : std::unique_lock(mutex, std::try_to_lock);
+      if (lock) gpu->catch_up(!health.error);
     }
+    return crash;
+  }
+
+  void close(bool waiting) {
+    detail::streamer& own = stream("close");
+    const std::exception_ptr crash = catch_up(waiting);
+    own.close();
+    if (crash) std::rethrow_exception(crash);
+  }
+
+  void close_quietly(bool waiting) noexcept {
+    try {
+      if (streamer) close(waiting);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the file has a note, if it can be written.
+    }
+  }
+
+  /// For a profiler that is never destroyed: its threads must stop before CUDA does. It waits for no kernel.
+  static void at_exit() {
+    if (getpid() != owner) return;  // A forked child has none of the threads.
+    const std::lock_guard alive(live_mutex);
+    exiting = true;
+    if (live == nullptr) return;
+    live->close_quietly(false);
+    live->watcher.reset();
   }
 
   /// Runs `f` on the live profiler, from a library's constructor or destructor, where nothing may throw.
   template <class F>
   static void from_loader(const char* code, F f) noexcept {
+    if (getpid() != owner) return;
     const std::lock_guard alive(live_mutex);
-    if (live == nullptr || !live->gpu) return;
+    if (live == nullptr) return;
     const std::lock_guard lock(live->mutex);
     try {
       f(*live);
     } catch (const std::exception& error) {
-      live->parts.emplace_back().info.notes.push_back({code, error.what()});
+      live->sources.add_note({code, error.what()});
     }
   }
 
   static void loaded(const detail::unit* added) {
-    from_loader("attach_failed", [&](state& s) { s.gpu->attach(*added); });
+    from_loader("attach_failed", [&](state& s) {
+      for (gpu_collector* const gpu : s.sources.gpus()) gpu->attach(added);
+    });
   }
 
-  /// A library's sites go with it, so whatever refers to them is decoded now. The program itself only goes at exit.
+  /// The program itself only goes at exit.
   static void unloading(const detail::unit* leaving) {
     detail::cpu_recorder::forget_sites();
     Dl_info object{};
     link_map* map = nullptr;
     const bool in_library =
         dladdr1(leaving, &object, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) != 0 && map->l_name[0] != 0;
-    from_loader("unload_failed", [&](state& s) {
-      if (s.gpu->detach(*leaving) && in_library) s.keep_part(s.gpu->collect(*s.names, s.next_launch));
-    });
+    from_loader("unload_failed", [&](state& s) { s.detach(leaving, in_library && !exiting); });
   }
 
   static constexpr detail::hooks entry_points{detail::cpu_recorder::record, detail::cpu_recorder::enter,
                                               detail::cpu_recorder::leave, loaded, unloading};
   static inline std::mutex live_mutex;
   static inline state* live = nullptr;
+  static inline std::atomic<pid_t> owner{0};
+  static inline std::atomic<bool> exiting{false};
 
+  /// Held in the calls of the program. Snapshots and background threads never take it, since those calls can hang.
   std::mutex mutex;
-  capture_info process = detail::describe_process();
-  std::shared_ptr<detail::catalog> names = std::make_shared<detail::catalog>();
-  std::string no_gpu;
-  u32 next_measure = 0;
-  std::shared_ptr<detail::cpu_recorder> cpu;
-  std::unique_ptr<detail::gpu_collector> gpu;
-  u32 next_launch = 0;
+  detail::recorders sources;
+  const detail::u64 origin_ns = static_cast<detail::u64>(sources.process().origin_steady_ns);
   bool paused = false;
-  std::map<u32, measure_info> open_measures;
-  std::vector<measure_info> closed_measures;
-  std::vector<detail::capture_data> parts;  // Taken from the rings, and not yet handed out.
+  std::map<u32, open_measure> open_measures;
+  std::optional<detail::watcher> watcher;
+  std::optional<detail::streamer> streamer;
 };
 
 profiler::profiler(const profiler_options& options) {
@@ -146,35 +161,38 @@ profiler::profiler(const profiler_options& options) {
   if (taken) throw usage_error("cutictoc: another profiler is alive, and there can be only one at a time");
 
   state_ = std::make_unique<state>(options);
-  std::vector<const detail::unit*> units;
-  detail::for_each_image([&](const detail::image& each) {
-    for (const detail::unit* u = each.units; u != nullptr; u = u->next) units.push_back(u);
-  });
-  for (const detail::unit* each : units) {
-    if (state_->gpu) state_->gpu->attach(*each);
-  }
   state::live = state_.get();
-  detail::cpu_recorder::install(state_->cpu);
+  state::owner = getpid();
+  if (options.streaming || options.watchdog) std::atexit(state::at_exit);
+  detail::cpu_recorder::install(state_->sources.cpu);
   detail::for_each_image(
       [](detail::image& each) { __atomic_store_n(&each.live, &state::entry_points, __ATOMIC_RELEASE); });
 }
 
 profiler::~profiler() {
+  if (getpid() != state::owner) {  // In a forked child, the threads, the devices and the file are the parent's.
+    [[maybe_unused]] const state* const left_alone = state_.release();
+    return;
+  }
   const std::lock_guard alive(state::live_mutex);
   detail::for_each_image([](detail::image& each) { __atomic_store_n(&each.live, nullptr, __ATOMIC_RELEASE); });
   detail::cpu_recorder::install(nullptr);
   state::live = nullptr;
+  for (gpu_collector* const gpu : state_->sources.gpus()) gpu->health(true);  // Under the watchdog's eye.
+  state_->close_quietly(true);
   state_.reset();
 }
 
-bool profiler::has_gpu() const noexcept { return state_->gpu != nullptr; }
+bool profiler::has_gpu() const noexcept { return state_->sources.has_gpu(); }
 
 std::uint32_t profiler::begin(std::string_view name, stream_handle stream, bool with_events) {
-  const std::lock_guard lock(state_->mutex);
-  const u32 id = state_->next_measure++;
-  if (state_->gpu) state_->gpu->begin_measure(id, name, stream, with_events);
-  state_->open_measures[id] = {id, std::string(name), cpu_device, state_->now_ns(), 0, std::nullopt, std::nullopt};
-  state_->cpu->open_measure(id);
+  state& s = *state_;
+  const std::lock_guard lock(s.mutex);
+  gpu_collector* const gpu = s.sources.cover_current();
+  const u32 id = s.sources.next_measure++;
+  if (gpu != nullptr) gpu->begin_measure(id, name, stream, with_events);
+  s.open_measures[id] = {{id, std::string(name), cpu_device, s.now_ns(), 0, std::nullopt, std::nullopt}, gpu};
+  s.sources.cpu->open_measure(id);
   return id;
 }
 
@@ -192,33 +210,45 @@ void profiler::pause(stream_handle stream) { state_->set_paused(true, stream); }
 void profiler::resume(stream_handle stream) { state_->set_paused(false, stream); }
 
 void profiler::name_value(std::string_view region, std::uint32_t value, std::string_view name) {
+  state_->sources.name_value({std::string(region), value, std::string(name)});
+}
+
+void profiler::attach(CUmod_st* module) { state_->attach(module); }
+
+void profiler::attach(CUlib_st* library) { state_->attach(library); }
+
+void profiler::detach(CUmod_st* module) {
   const std::lock_guard lock(state_->mutex);
-  auto& all = state_->process.value_names;
-  all.erase(std::remove_if(all.begin(), all.end(),
-                           [&](const value_name& v) { return v.region == region && v.value == value; }),
-            all.end());
-  all.push_back({std::string(region), value, std::string(name)});
+  state_->detach(module, true);
+}
+
+void profiler::detach(CUlib_st* library) {
+  const std::lock_guard lock(state_->mutex);
+  state_->detach(library, true);
 }
 
 capture profiler::collect() {
   state& s = *state_;
+  if (s.streamer) {
+    throw usage_error("cutictoc: collect() has nothing to take while streaming; use summary(), snapshot() or the file");
+  }
+  for (gpu_collector* const gpu : s.sources.gpus()) gpu->health(true);  // Other threads' measures go on meanwhile.
   const std::lock_guard lock(s.mutex);
-  if (s.gpu) s.keep_part(s.gpu->collect(*s.names, s.next_launch));
-  detail::capture_data threads = s.cpu->drain(s.next_launch);
-  if (threads.samples.view.size != 0 || !s.gpu) s.keep_part(std::move(threads));
-
-  auto data = std::make_shared<detail::capture_data>(detail::concatenate(std::exchange(s.parts, {})));
-  capture_info joined = std::exchange(data->info, s.process);
-  capture_info& info = data->info;
-  info.devices = std::move(joined.devices);
-  info.launches = std::move(joined.launches);
-  info.measures = std::move(joined.measures);
-  info.notes = std::move(joined.notes);
-  if (!s.gpu) info.notes.push_back({"no_gpu", "Only CPU threads were recorded: " + s.no_gpu + "."});
-  s.names->describe(info);
-  s.add_cpu_measures(info);
-  detail::set_spans(info);
-  return capture(std::move(data));
+  s.sources.cover_those_in_use();
+  return s.sources.collect();
 }
+
+capture profiler::snapshot(std::optional<std::size_t> most_regions) { return state_->sources.snapshot(most_regions); }
+
+cutictoc::summary profiler::summary() const { return state_->stream("summary").summary(); }
+
+void profiler::flush() {
+  detail::streamer& stream = state_->stream("flush");
+  const std::exception_ptr crash = state_->catch_up(false);
+  stream.flush();
+  if (crash) std::rethrow_exception(crash);
+}
+
+void profiler::close() { state_->close(true); }
 
 }  // namespace cutictoc

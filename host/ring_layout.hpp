@@ -20,12 +20,22 @@ struct ring_layout {
   [[nodiscard]] u64 ring_slots() const { return ring_bytes() / slot_bytes; }
   [[nodiscard]] u64 bare_bytes() const { return (u64{shards} << bare_shift) * sizeof(bare_record); }
   [[nodiscard]] u64 bytes() const;
+  /// From the first ring.
+  [[nodiscard]] u64 bare_offset() const { return ring_count * ring_bytes(); }
+  [[nodiscard]] u64 shard_offset() const { return bare_offset() + bare_bytes(); }
+  [[nodiscard]] u64 state_offset() const { return shard_offset() + shards * sizeof(shard); }
 
   /// The settings for a buffer of `bytes()` at `buffer`, with recording off.
   [[nodiscard]] config place(char* buffer, u32 warps_per_sm, keep policy) const;
 };
 
-/// Throws `usage_error` for a size that no device could serve.
+/// A bit for each chosen block; empty for all.
+std::vector<u32> block_bits(const sampling& rules);
+
+/// Makes `settings` obey `rules`. `blocks` is a copy of `block_bits` that kernels can read.
+void apply_sampling(const sampling& rules, const u32* blocks, config& settings);
+
+/// Throws `usage_error` for options that no device could serve.
 void check_options(const profiler_options& options);
 
 /// `warp_slots` is how many warps the device can hold at once.

@@ -19,7 +19,7 @@ struct membership {
 
 struct join_islands {
   CUTICTOC_SHARED island operator()(const island& a, const island& b) const {
-    return {a.grid, greater(a.repeats, b.repeats), lesser(a.start_ns, b.start_ns), greater(a.end_ns, b.end_ns)};
+    return {a.grid, greater(a.repeats, b.repeats), lesser(a.start_ns, b.start_ns), greater(a.end_ns, b.end_ns), lesser(a.first_warp, b.first_warp)};
   }
 };
 
@@ -35,6 +35,7 @@ void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, 
   const std::size_t n = visits.size;
   const auto launch = result.launch;
   const double step = raw.facts.step_ns;
+  const bool in_parts = !raw.edges.empty();
   const auto scope = backend.scope();
   const auto begin = tabulate<i64>(backend, n, [=] CUTICTOC_SHARED(std::size_t v) {
     const bool by_event = !visits[v].has_claim && events.first[v] < events.first[v + 1];
@@ -75,7 +76,8 @@ void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, 
   const auto islands = backend.download(backend.template reduce_runs<island>(
       n, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return island_at[i]; },
       [=] CUTICTOC_SHARED(std::size_t i) -> island {
-        return {visits[order[i]].grid, repeats[i], begin[order[i]], visits[order[i]].exit.ns};
+        const visit& own = visits[order[i]];
+ return {own.grid, repeats[i], begin[order[i]], own.exit.ns, in_parts && !own.bare ? warp_key(own) : ~u64{0}};
       },
       join_islands{}));
 

@@ -16,7 +16,11 @@ __global__ void lock_kernel(config rings, u64* words, shard* counters) {
 
 __global__ void unlock_kernel(config rings, const u64* words, const shard* counters, bool empty) {
   const u32 i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < rings.ring_count) rings.states[i].word = empty ? 0 : words[i];
+  if (i < rings.ring_count) {
+    if (empty) rings.states[i].claim = {};
+    __threadfence();
+    rings.states[i].word = empty ? 0 : words[i];
+  }
   if (i >= shards || !empty) return;
   // Kernels that other threads have launched meanwhile go on counting.
   shard& live = rings.counters[i];
@@ -28,14 +32,24 @@ __global__ void unlock_kernel(config rings, const u64* words, const shard* count
 
 __global__ void copy_kernel(const ring_copy* copies) {
   const ring_copy own = copies[blockIdx.x];
-  for (u32 i = threadIdx.x; i < own.count; i += blockDim.x) own.to[i] = own.ring[(own.first + i) % own.size];
+  for (u32 i = threadIdx.x; i < own.count; i += blockDim.x) {
+    slot& held = own.ring[(own.first + i) % own.size];
+    if (own.to != nullptr) {
+      own.to[i] = held;
+    } else {
+      held = {};
+    }
+  }
 }
 
 __global__ void marker_kernel(u32 profiler, u32 measure, u32 ending) {
 #ifdef __CUDA_ARCH__
   if (current_log.profiler != profiler) return;
-  const u64 index = atomicAdd(current_log.count, 1ULL) % current_log.capacity;
-  current_log.entries[index] = {read_timer(), low(grid_id()), measure, ending, unit_config.recording & 1};
+  const u64 index = atomicAdd(current_log.count, 1ULL);
+  const auto address = reinterpret_cast<u64>(current_log.entries + index % current_log.capacity);
+  const u64 timer = read_timer();
+  store_if(true, address, {low(timer), high(timer), low(grid_id()), low(index + 1)});
+  store_if(true, address + slot_bytes, {measure, ending, unit_config.recording & 1, low(index + 1)});
 #endif
 }
 

@@ -14,9 +14,10 @@ void lock_rings(cudaStream_t stream, const config& rings, u64* words, shard* cou
 /// Frees the rings again: as they were, or empty and with `counters` taken off the shards.
 void unlock_rings(cudaStream_t stream, const config& rings, const u64* words, const shard* counters, bool empty);
 
-/// `count` slots from `first` on, round a ring of `size` slots at `ring`, go to `to`.
+/// `count` slots from `first` on, round a ring of `size` slots at `ring`, go to `to`. If that is null, they are
+/// cleared.
 struct ring_copy {
-  const slot* ring;
+  slot* ring;
   slot* to;
   u32 size, first, count;
 };
@@ -24,12 +25,15 @@ struct ring_copy {
 void copy_rings(cudaStream_t stream, array<ring_copy> copies);
 
 /// One end of a `measure`, as the stream passed it.
-struct marker {
+/// Each half is one store and has the marker's number, counted from one, so the host can tell when it is all there.
+struct alignas(32) marker {
   u64 timer;
   u32 grid;
+  u32 number;
   u32 measure;
   u32 ending;
   u32 recording;
+  u32 number_again;
 };
 
 /// Written round and round. `count` is in device memory.

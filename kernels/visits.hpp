@@ -74,6 +74,18 @@ CUTICTOC_SHARED inline bool previous_visit(array<slot> slots, u32 oldest, u32& e
   return found.whole || found.first < found.end;
 }
 
+/// `found` starts at slot `start`, in an extent that starts at `oldest`.
+CUTICTOC_SHARED inline void apply_edges(visit& found, extent_edges edges, array<slot> slots, u32 oldest, u32 start,
+                                        bool is_last, u64 now_timer) {
+  const bool is_first = start <= oldest + 1;
+  found.edges = {edges.resumed && is_first, edges.joined && is_first, edges.open && is_last};
+  if (!found.edges.joined) return;
+  const slot claim = slots[oldest];
+  found.claim = pair_at(join_halves(claim.a, claim.b), join_halves(claim.c, claim.d), now_timer);
+  found.has_claim = found.whole = true;
+  found.tally = found.lived = 0;
+}
+
 CUTICTOC_SHARED inline visit bare_visit(const bare_record& record, u64 now_timer) {
   const u32 who = record.opening.a >> 16;
   visit found{};
@@ -131,7 +143,7 @@ visit_list find_visits(Backend& backend, const raw_rings& raw) {
     visit found{};
     for (u32 end = rings[r].first + rings[r].count; previous_visit(slots, rings[r].first, end, now, found);) {
       found.ring = static_cast<u32>(r);
-      if (r < edges.size) found.edges = {edges[r].resumed && end == rings[r].first, edges[r].open && next == ends[r]};
+      if (r < edges.size) apply_edges(found, edges[r], slots, rings[r].first, end, next == ends[r], now);
       all[--next] = found;
     }
   });

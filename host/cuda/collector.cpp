@@ -1,19 +1,15 @@
+#include "host/cuda/collector.hpp"
+
 #include <algorithm>
 #include <cmath>
 
-#include "host/cuda/collect_observer.hpp"
-#include "host/cuda/device_rings.hpp"
-#include "host/cuda/download.hpp"
+#include "host/cuda/attached_code.hpp"
+#include "host/cuda/locked_decode.hpp"
 #include "host/cuda/measure_log.hpp"
-#include "host/gpu_collector.hpp"
-#include "kernels/calibration.hpp"
-#include "kernels/gpu_decode.hpp"
+#include "host/cuda/ring_source.hpp"
 
 namespace cutictoc::detail {
 namespace {
-
-constexpr std::size_t staging_bytes = std::size_t{32} << 20;
-constexpr std::size_t scratch_bytes_a_slot = 320;
 
 int attribute(cudaDeviceAttr which, int device) {
   int value = 0;
@@ -21,91 +17,230 @@ int attribute(cudaDeviceAttr which, int device) {
   return value;
 }
 
-device_info describe_device(int id) {
-  cudaDeviceProp properties{};
-  CUTICTOC_CHECK(cudaGetDeviceProperties(&properties, id));
-  device_info device;
-  device.id = id;
-  device.name = properties.name;
-  device.sm_count = properties.multiProcessorCount;
-  device.nominal_hz = kilohertz_to_hertz(attribute(cudaDevAttrClockRate, id));
-  return device;
-}
+/// As a first member, it makes the others end on their device, or without CUDA if their context is gone.
+class teardown {
+ public:
+  teardown() = default;
+  teardown(const teardown&) = delete;
+  teardown& operator=(const teardown&) = delete;
+  ~teardown() { context_is_gone = false; }
+
+  void begin(int device, const context_watch& context) noexcept {
+    try {
+      context_is_gone = context.is_gone();
+      if (!context_is_gone) current_.emplace(device);
+    } catch (const cuda_error&) {  // NOLINT(bugprone-empty-catch): each member copes with a dead context.
+    }
+  }
+
+ private:
+  std::optional<on_device> current_;
+};
 
 class cuda_collector final : public gpu_collector {
  public:
-  cuda_collector(int id, const profiler_options& options, u64 origin_ns, u32& next_measure)
+  cuda_collector(int id, const profiler_options& options, u64 origin_ns, std::atomic<u32>& next_measure)
       : options_(options),
         origin_ns_(origin_ns),
-        device_(describe_device(id)),
+        device_(describe_cuda_device(id)),
         warps_per_sm_(attribute(cudaDevAttrMaxThreadsPerMultiProcessor, id) / 32),
         layout_(plan_layout(options, warp_slots())),
-        rings_(layout_, warps_per_sm_, options.keep, stream_.get()),
-        measures_(next_measure) {
-    device_.timer_step_ns = measure_timer_step(stream_.get(), mailbox_.get());
-    rings_.attach(calibration_unit());
-    measure_probe(stream_.get(), mailbox_.get(), device_);
-    device_.empty_region_cycles = read_empty_region();
-    last_meeting_ = meet_clocks(stream_.get(), mailbox_.get(), device_.timer_step_ns);
+        rings_(id, layout_, warps_per_sm_, options, in_background(), stream_.get()),
+        measures_(next_measure),
+        decoder_(id, stream_.get(), options.groupings) {
+    device_.nominal_hz = kilohertz_to_hertz(attribute(cudaDevAttrClockRate, id));
+    calibrate();
+    config settings = rings_.settings();
+    if (const std::vector<u32> bits = block_bits(options.sampling); !bits.empty()) {
+      chosen_blocks_ = allocate_device<u32>(bits.size(), "for the chosen blocks");
+      CUTICTOC_CHECK(cudaMemcpyAsync(chosen_blocks_.get(), bits.data(), bits.size() * sizeof(u32),
+                                     cudaMemcpyHostToDevice, stream_.get()));
+      CUTICTOC_CHECK(cudaStreamSynchronize(stream_.get()));
+    }
+    apply_sampling(options.sampling, chosen_blocks_.get(), settings);
+    code_.emplace(settings, stream_.get());
+
+    if (in_background() && !in_host_memory()) side_context_ = make_side_context(id);
+    snapshots_.emplace(make_source());
+    if (!options.streaming) return;
+    drains_.emplace(make_source());
+    raw_facts facts = facts_at(timer_.last(), 0);
+    facts.regions_per_warp = 0;  // It sizes the rings, and caps nothing.
+    reader_.emplace(layout_, facts, *drains_);
   }
 
-  void attach(const unit& added) override {
+  cuda_collector(const cuda_collector&) = delete;
+  cuda_collector& operator=(const cuda_collector&) = delete;
+  ~cuda_collector() override { teardown_.begin(device_.id, context_); }
+
+  [[nodiscard]] int id() const override { return device_.id; }
+
+  gpu_health health(bool waiting) override {
+    try {
+      const on_device current = use_device();
+      const in_context relaxed(context_.get());
+      const cudaError_t status = waiting ? cudaDeviceSynchronize() : cudaStreamQuery(stream_.get());
+      if (status != cudaErrorNotReady) check(status, "waiting for the device");
+      return {};
+    } catch (const cuda_error& error) {
+      const std::string gpu = "GPU " + std::to_string(device_.id);
+      const auto status = static_cast<cudaError_t>(error.code());
+      if (context_.is_gone()) {
+        return {gpu_health::state::reset,
+                std::current_exception(),
+                {"device_reset", gpu + " was reset. No kernel has recorded since."}};
+      }
+      if (status >= cudaErrorStreamCaptureUnsupported && status <= cudaErrorStreamCaptureWrongThread) {
+        return {gpu_health::state::working, std::current_exception(), {"capturing", error.what()}};
+      }
+      const std::string remark =
+          "A kernel on " + gpu + " crashed: " + cudaGetErrorString(status) + " (" + cudaGetErrorName(status) + ")." +
+          (in_host_memory() ? "" : " What its rings held is lost; with ring_memory::host they survive a crash.");
+      return {gpu_health::state::crashed,
+              std::make_exception_ptr(cuda_error(status, "cutictoc: " + remark)),
+              {"crashed", remark}};
+    }
+  }
+
+  void attach(probed_code added) override {
+    const on_device current = use_device();
+    const u64 anchor = code_->attach(added);
+    if (anchor == 0) return;
+    if (!std::holds_alternative<const unit*>(added)) sites_.forget();  // Another may have gone without `detach`.
+    if (in_background() || in_host_memory()) sites_.read_ahead(anchor);
+  }
+
+  bool detach(probed_code leaving) override {
+    if (context_.is_gone()) return false;
+    if (std::holds_alternative<const unit*>(leaving)) return code_->detach(leaving);  // CUDA may have ended.
     const on_device current(device_.id);
-    rings_.attach(added);
+    return code_->detach(leaving);
   }
 
-  bool detach(const unit& leaving) override { return rings_.detach(leaving); }
+  void forget_sites() override { sites_.forget(); }
 
   void set_recording(bool on, stream_handle stream) override {
-    const on_device current(device_.id);
-    rings_.set_recording(on, stream);
+    const on_device current = use_device();
+    code_->set_recording(on, stream);
   }
 
   void begin_measure(u32 id, std::string_view label, stream_handle stream, bool with_events) override {
-    const on_device current(device_.id);
-    measures_.begin(id, label, stream, with_events);
+    const on_device current = use_device();
+    cudaStreamCaptureStatus status{};
+    check(cudaStreamIsCapturing(stream, &status), "using the stream of measure \"" + std::string(label) + "\"");
+    const bool captured = status != cudaStreamCaptureStatusNone;
+    if (!captured) {
+      catch_up(true);
+      code_->reseed(stream);
+    }
+    measures_.begin(id, label, stream, with_events, captured);
   }
 
   void end_measure(u32 id, bool quietly) override {
-    const on_device current(device_.id);
+    const on_device current = use_device();
     measures_.end(id, quietly);
   }
 
+  void catch_up(bool works) override {
+    std::optional<in_context> relaxed;
+    if (works) relaxed.emplace(context_.get());
+    measures_.time_events(works);
+  }
+
   capture_data collect(catalog& names, u32 first_launch) override {
-    const on_device current(device_.id);
+    const on_device current = use_device();
+    std::unique_lock no_snapshot(snapshot_mutex_, std::defer_lock);  // Ends after `held`.
     device_rings::lock held(rings_);
     const census& counted = held.counted();
+    const clock_meeting before = timer_.last();
     const clock_meeting meeting = meet_clocks(stream_.get(), mailbox_.get(), device_.timer_step_ns);
     raw_rings raw;
     raw.facts = facts_at(meeting, first_launch);
-    measure_log::reading measured = measures_.read(stream_.get(), raw.facts);
+    measures_.time_events(true);
+    const u64 complete = measures_.complete();
+    measure_log::reading measured = measures_.read(raw.facts, complete);
     raw.windows = std::move(measured.windows);
 
     site_directory sites(names, [this](u64 address, site& into) { return read_site(address, into); });
     capture_data data;
-    const decoded found = decode_somewhere(held, raw, sites, data);
+    const decoded found = decoder_.decode(held, raw, sites, data);
 
     device_info device = device_;
-    device.model = found.model;
-    device.measured_hz = found.measured_hz;
-    device.fit_error_ns = found.fit_error_ns;
-    const auto drift =
-        static_cast<i64>((meeting.steady_ns - meeting.timer) - (last_meeting_.steady_ns - last_meeting_.timer));
-    device.host_error_ns = std::max(meeting.error_ns, last_meeting_.error_ns) + std::fabs(static_cast<double>(drift));
+    set_clock(device, found);
+    const auto drift = static_cast<i64>((meeting.steady_ns - meeting.timer) - (before.steady_ns - before.timer));
+    device.host_error_ns = std::max(meeting.error_ns, before.error_ns) + std::fabs(static_cast<double>(drift));
     device.losses = count_losses(layout_, raw.facts, warp_slots(), counted, found, data.samples.view.size);
     data.info.notes = write_notes(raw.facts, counted, found, device.losses, sites);
     data.info.notes.insert(data.info.notes.end(), measured.notes.begin(), measured.notes.end());
     data.info.measures = std::move(measured.measures);
     data.info.devices.push_back(std::move(device));
 
-    measures_.consume(measured);
-    last_meeting_ = meeting;
+    no_snapshot.lock();
     held.empty_on_release();
+    measures_.forget(complete);
+    timer_.set(meeting);
     return data;
+  }
+
+  ring_batch snapshot(u64 most_slots) override {
+    const std::lock_guard lock(snapshot_mutex_);
+    ring_reader reader = snapshot_reader();
+    reader.look();
+    return with_measures(reader.read(reach::everything, most_slots), std::nullopt);
+  }
+
+  std::optional<std::pair<warp_place, double>> oldest_warp() override {
+    const std::lock_guard lock(snapshot_mutex_);
+    const backlog found = snapshot_reader().look();
+    if (!found.oldest) return std::nullopt;
+    return std::pair(*found.oldest, found.oldest_ns);
+  }
+
+  bool read_site(u64 address, site& into) override { return sites_.read(address, into); }
+
+  backlog look() override {
+    complete_at_look_ = measures_.complete();  // So all their launches are in the read that follows.
+    return reader_.value().look();
+  }
+
+  ring_batch drain(reach how_far) override {
+    const bool last = how_far == reach::everything;
+    ring_batch batch =
+        with_measures(reader_.value().read(how_far), last ? std::nullopt : std::optional(complete_at_look_));
+    measures_.forget(complete_at_look_);
+    return batch;
   }
 
  private:
   [[nodiscard]] u32 warp_slots() const { return device_.sm_count * warps_per_sm_; }
+  [[nodiscard]] bool in_background() const { return options_.streaming || options_.watchdog; }
+  [[nodiscard]] bool in_host_memory() const { return options_.memory == ring_memory::host; }
+
+  [[nodiscard]] on_device use_device() const {
+    context_.require();
+    return on_device(device_.id);
+  }
+
+  ring_source make_source() {
+    CUcontext copying = side_context_ ? side_context_.get() : context_.get();
+    return {rings_.settings().rings, in_host_memory() ? nullptr : copying, ring_reader::staging_bytes(layout_), timer_,
+            sites_};
+  }
+
+  ring_reader snapshot_reader() {
+    if (!side_context_ && !in_host_memory()) context_.require();
+    return {layout_, facts_at(timer_.last(), 0), snapshots_.value()};
+  }
+
+  ring_batch with_measures(ring_batch batch, std::optional<u64> complete) {
+    measure_log::reading measured = measures_.read(batch.raw.facts, complete);
+    batch.raw.windows = std::move(measured.windows);
+    batch.measures = std::move(measured.measures);
+    batch.notes = std::move(measured.notes);
+    batch.device = device_;
+    batch.device.host_error_ns = timer_.error_ns();
+    return batch;
+  }
 
   [[nodiscard]] raw_facts facts_at(const clock_meeting& meeting, u32 first_launch) const {
     raw_facts facts;
@@ -122,14 +257,13 @@ class cuda_collector final : public gpu_collector {
     return facts;
   }
 
-  bool read_site(u64 address, site& into) {
-    const auto* const from = reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
-    if (cudaMemcpyAsync(&into, from, sizeof into, cudaMemcpyDeviceToHost, stream_.get()) != cudaSuccess) {
-      cudaGetLastError();
-      return false;
-    }
-    CUTICTOC_CHECK(cudaStreamSynchronize(stream_.get()));
-    return true;
+  /// Runs the probe itself, with no sampling, and leaves the rings empty.
+  void calibrate() {
+    device_.timer_step_ns = measure_timer_step(stream_.get(), mailbox_.get());
+    attached_code own(rings_.settings(), stream_.get());
+    own.attach(&calibration_unit());
+    measure_probe(stream_.get(), mailbox_.get(), device_);
+    device_.empty_region_cycles = read_empty_region();
   }
 
   double read_empty_region() {
@@ -144,40 +278,8 @@ class cuda_collector final : public gpu_collector {
     return cycles.empty() ? 0 : static_cast<double>(cycles[cycles.size() / 2]);
   }
 
-  /// On the GPU, unless there is little to do or no memory to do it in.
-  decoded decode_somewhere(const device_rings::lock& held, raw_rings& raw, site_directory& sites, capture_data& data) {
-    const census& counted = held.counted();
-    const std::size_t slots = counted.slots + std::size_t{counted.bare_records} * (sizeof(bare_record) / sizeof(slot));
-    const auto copy_to = [&](void* memory) {
-      raw.slots = {static_cast<slot*>(memory), counted.slots};
-      raw.bare = {reinterpret_cast<bare_record*>(raw.slots.data + counted.slots), counted.bare_records};
-      held.copy_out(raw);
-    };
-    if (slots > observer.most_slots_on_host) {
-      try {
-        const u64 begun = steady_ns();
-        scratch memory(std::max(slots * scratch_bytes_a_slot, staging_bytes));
-        copy_to(memory.allocate(slots * sizeof(slot)));
-        columns rows;
-        decoded found = decode_on_gpu(memory, stream_.get(), raw, sites, rows);
-        data.info.launches = found.launches;
-        sites.names().describe(data.info);
-        reduce_on_gpu(memory, stream_.get(), rows, options_.groupings, data);
-        if (observer.reduced_on_gpu) observer.reduced_on_gpu(static_cast<double>(steady_ns() - begun) * 1e-9);
-        data.samples = download_samples(device_.id, stream_.get(), rows, {staging_.get(), staging_bytes});
-        return found;
-      } catch (const cuda_error& error) {
-        if (error.code() != cudaErrorMemoryAllocation) throw;
-        data = {};
-      }
-    }
-    const auto larger = slots * sizeof(slot) > staging_bytes ? allocate_pinned<slot>(slots) : nullptr;
-    copy_to(larger ? static_cast<void*>(larger.get()) : staging_.get());
-    decoded found = decode_on_host(raw, sites, data);
-    if (observer.decoded_on_host) observer.decoded_on_host(raw, sites);
-    return found;
-  }
-
+  teardown teardown_;
+  const context_watch context_;
   const profiler_options options_;
   const u64 origin_ns_;
   device_info device_;
@@ -185,24 +287,35 @@ class cuda_collector final : public gpu_collector {
   const ring_layout layout_;
   owned_stream stream_ = make_stream();
   pinned_memory<u64> mailbox_ = allocate_pinned<u64>(4);
-  pinned_memory<char> staging_ = allocate_pinned<char>(staging_bytes);
   device_rings rings_;
+  device_memory<u32> chosen_blocks_;
+  std::optional<attached_code> code_;
   measure_log measures_;
-  clock_meeting last_meeting_;
+  locked_decoder decoder_;
+  timer_estimate timer_;
+  owned_stream site_stream_ = make_stream();
+  site_cache sites_{context_, site_stream_.get()};
+  std::shared_ptr<CUctx_st> side_context_;
+  std::mutex snapshot_mutex_;
+  std::optional<ring_source> snapshots_, drains_;
+  std::optional<ring_reader> reader_;
+  u64 complete_at_look_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<gpu_collector> open_gpu(const profiler_options& options, u64 origin_ns, std::string& why_not,
-                                        u32& next_measure) {
-  int devices = 0;
-  if (const cudaError_t status = cudaGetDeviceCount(&devices); status != cudaSuccess) {
-    cudaGetLastError();
-    why_not = std::string("there is no usable GPU (") + cudaGetErrorString(status) + ")";
-    return nullptr;
-  }
-  int id = 0;
-  CUTICTOC_CHECK(cudaGetDevice(&id));
+device_info describe_cuda_device(int id) {
+  cudaDeviceProp properties{};
+  CUTICTOC_CHECK(cudaGetDeviceProperties(&properties, id));
+  device_info device;
+  device.id = id;
+  device.name = properties.name;
+  device.sm_count = properties.multiProcessorCount;
+  return device;
+}
+
+std::unique_ptr<gpu_collector> open_cuda_collector(int id, const profiler_options& options, u64 origin_ns,
+                                                   std::atomic<u32>& next_measure) {
   return std::make_unique<cuda_collector>(id, options, origin_ns, next_measure);
 }
 

@@ -2,56 +2,29 @@
 
 #include <algorithm>
 
-namespace cutictoc::detail {
+#include "host/cuda/lasting_memory.hpp"
 
-device_rings::device_rings(const ring_layout& layout, u32 warps_per_sm, keep policy, cudaStream_t stream)
+namespace cutictoc::detail {
+namespace {
+
+std::shared_ptr<char> allocate_buffer(int device, std::size_t bytes, ring_memory where, bool lasting) {
+  if (where == ring_memory::host) return allocate_lasting_host(bytes);
+  if (lasting) return allocate_lasting_device(device, bytes);
+  return allocate_device<char>(bytes, "for the rings (the option `bytes` sets less)");
+}
+
+}  // namespace
+
+device_rings::device_rings(int device, const ring_layout& layout, u32 warps_per_sm, const profiler_options& options,
+                           bool lasting, cudaStream_t stream)
     : layout_(layout),
       stream_(stream),
-      buffer_(allocate_device<char>(layout.bytes(), "for the rings (the option `bytes` sets less)")),
-      config_(layout.place(buffer_.get(), warps_per_sm, policy)),
+      buffer_(allocate_buffer(device, layout.bytes(), options.memory, lasting)),
+      config_(layout.place(buffer_.get(), warps_per_sm, options.keep)),
       words_(allocate_pinned<u64>(layout.ring_count)),
       copies_(allocate_pinned<ring_copy>(layout.ring_count + shards)) {
-  CUTICTOC_CHECK(cudaMemsetAsync(buffer_.get(), 0, layout.bytes(), stream));
+  if (options.memory == ring_memory::device) CUTICTOC_CHECK(cudaMemsetAsync(buffer_.get(), 0, layout.bytes(), stream));
   CUTICTOC_CHECK(cudaDeviceSynchronize());
-}
-
-device_rings::~device_rings() {
-  try {
-    // Running kernels go on using every setting but `recording`.
-    set_recording(false, stream_);
-    CUTICTOC_CHECK(cudaDeviceSynchronize());
-    for (const auto& [each, address] : units_) write_config(address, {});
-  } catch (const cuda_error&) {  // NOLINT(bugprone-empty-catch): a dead context runs no more kernels.
-  }
-}
-
-void device_rings::write_config(void* address, const config& settings) {
-  CUTICTOC_CHECK(cudaMemcpyAsync(address, &settings, sizeof settings, cudaMemcpyHostToDevice, stream_));
-  CUTICTOC_CHECK(cudaStreamSynchronize(stream_));
-}
-
-void device_rings::attach(const unit& added) {
-  if (added.locate == nullptr || units_.count(&added) != 0) return;
-  void* address = nullptr;
-  void* anchor = nullptr;
-  const auto status = static_cast<cudaError_t>(added.locate(&address, &anchor));
-  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidSymbol) {
-    cudaGetLastError();
-    return;
-  }
-  check(status, "finding an instrumented module on the device");
-  units_[&added] = address;
-  config settings = config_;
-  write_config(address, settings);
-  settings.recording = recording_ ? 1 : 0;
-  write_config(address, settings);
-}
-
-void device_rings::set_recording(bool on, cudaStream_t stream) {
-  static_assert(offsetof(config, recording) == 0);
-  for (const auto& [each, address] : units_)
-    check(cudaMemsetAsync(address, on ? 1 : 0, 1, stream), "pausing or resuming");
-  recording_ = on;
 }
 
 device_rings::lock::lock(device_rings& rings) : rings_(rings) {
@@ -80,28 +53,41 @@ device_rings::lock::~lock() {
   }
 }
 
-void device_rings::lock::copy_out(raw_rings& raw) const {
+array<ring_copy> device_rings::lock::list_copies(raw_rings* raw) const {
   const ring_layout& layout = rings_.layout_;
   array<ring_copy> copies{rings_.copies_.get(), 0};
   const auto size = static_cast<u32>(layout.ring_slots());
+  auto* const slots = reinterpret_cast<slot*>(rings_.config_.rings);
   for (std::size_t i = 0; i < counted_.rings.size(); ++i) {
     const ring_extent& ring = counted_.rings[i];
-    const slot* const base = reinterpret_cast<const slot*>(rings_.config_.rings) + u64{counted_.ring_index[i]} * size;
-    copies[copies.size++] = {base, &raw.slots[ring.first], size, static_cast<u32>((ring.written() - ring.count) % size),
-                             ring.count};
+    copies[copies.size++] = {slots + u64{counted_.ring_index[i]} * size,
+                             raw != nullptr ? &raw->slots[ring.first] : nullptr, size,
+                             static_cast<u32>((ring.written() - ring.count) % size), ring.count};
+  }
+  for (u32 r = 0; raw == nullptr && !counted_.abandoned.empty() && r < layout.ring_count; ++r) {
+    if ((rings_.words_.get()[r] & 1) != 0) copies[copies.size++] = {slots + u64{r} * size, nullptr, size, 0, size};
   }
   constexpr u32 parts = sizeof(bare_record) / sizeof(slot);
   const u32 records = 1U << layout.bare_shift;
   for (std::size_t i = 0; i < counted_.bare_rings.size(); ++i) {
     const bare_extent& ring = counted_.bare_rings[i];
-    const bare_record* const base = rings_.config_.bare + u64{counted_.bare_index[i]} * records;
-    copies[copies.size++] = {&base->opening, &raw.bare[ring.first].opening, records * parts,
+    bare_record* const base = rings_.config_.bare + u64{counted_.bare_index[i]} * records;
+    copies[copies.size++] = {&base->opening, raw != nullptr ? &raw->bare[ring.first].opening : nullptr, records * parts,
                              static_cast<u32>(ring.first_ticket % records) * parts, ring.count * parts};
   }
-  copy_rings(rings_.stream_, copies);
+  return copies;
+}
+
+void device_rings::lock::copy_out(raw_rings& raw) const {
+  copy_rings(rings_.stream_, list_copies(&raw));
   CUTICTOC_CHECK(cudaStreamSynchronize(rings_.stream_));
   raw.rings = counted_.rings;
   raw.bare_rings = counted_.bare_rings;
+}
+
+void device_rings::lock::empty_on_release() {
+  copy_rings(rings_.stream_, list_copies(nullptr));
+  empty_ = true;
 }
 
 }  // namespace cutictoc::detail

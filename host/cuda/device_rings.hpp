@@ -1,7 +1,5 @@
-// The ring buffer of one device, and the units that write to it.
+// The ring buffer of one device, as a collect takes it.
 #pragma once
-
-#include <map>
 
 #include "host/census.hpp"
 #include "host/cuda/resources.hpp"
@@ -26,36 +24,33 @@ class device_rings {
     /// Copies what the rings hold to `raw.slots` and `raw.bare`, which kernels must be able to write, and waits.
     void copy_out(raw_rings& raw) const;
 
-    /// Without this, the rings stay as they were.
-    void empty_on_release() { empty_ = true; }
+    /// Without this, the rings stay as they were. What they held is cleared, so that no reader takes it for new.
+    void empty_on_release();
 
    private:
+    /// Of all that the rings hold: to `raw`, or with null to nowhere.
+    [[nodiscard]] array<ring_copy> list_copies(raw_rings* raw) const;
+
     device_rings& rings_;
     census counted_;
     bool empty_ = false;
   };
 
-  device_rings(const ring_layout& layout, u32 warps_per_sm, keep policy, cudaStream_t stream);
-  device_rings(const device_rings&) = delete;
-  device_rings& operator=(const device_rings&) = delete;
-  ~device_rings();
+  /// `lasting` rings can be read from a second context.
+  device_rings(int device, const ring_layout& layout, u32 warps_per_sm, const profiler_options& options, bool lasting,
+               cudaStream_t stream);
 
-  void attach(const unit& added);
-  bool detach(const unit& leaving) { return units_.erase(&leaving) != 0; }
-  void set_recording(bool on, cudaStream_t stream);
+  /// With recording off.
+  [[nodiscard]] const config& settings() const { return config_; }
 
  private:
-  void write_config(void* address, const config& settings);
-
   const ring_layout layout_;
   cudaStream_t stream_;
-  device_memory<char> buffer_;
+  std::shared_ptr<char> buffer_;
   config config_;
   pinned_memory<u64> words_;
   pinned_memory<ring_copy> copies_;
   pinned_memory<shard> counters_ = allocate_pinned<shard>(shards);
-  std::map<const unit*, void*> units_;  // The device address of each one's config.
-  bool recording_ = true;
 };
 
 }  // namespace cutictoc::detail

@@ -121,14 +121,4 @@ int current_cuda_device() {
 
 std::unique_ptr<timer_backend> make_event_backend(int device) { return std::make_unique<event_backend>(device); }
 
-device_info describe_cuda_timer_device(int device) {
-  cudaDeviceProp properties{};
-  CUTICTOC_CHECK(cudaGetDeviceProperties(&properties, device));
-  device_info info;
-  info.id = device;
-  info.name = properties.name;
-  info.sm_count = properties.multiProcessorCount;
-  return info;
-}
-
 }  // namespace cutictoc::detail

@@ -7,6 +7,5 @@ namespace cutictoc::detail {
 
 int current_cuda_device();
 std::unique_ptr<timer_backend> make_event_backend(int device);
-device_info describe_cuda_timer_device(int device);
 
 }  // namespace cutictoc::detail

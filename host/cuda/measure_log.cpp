@@ -1,7 +1,6 @@
 #include "host/cuda/measure_log.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 namespace cutictoc::detail {
 namespace {
@@ -10,113 +9,160 @@ std::atomic<u32> profilers{0};
 
 }  // namespace
 
-measure_log::measure_log(u32& next_measure) : next_measure_(next_measure), serial_(++profilers) {
+measure_log::measure_log(std::atomic<u32>& next_measure) : next_measure_(next_measure), serial_(++profilers) {
   CUTICTOC_CHECK(cudaMemset(count_.get(), 0, sizeof(u64)));
-  set_marker_log({entries_.get(), count_.get(), capacity, serial_});
+  set_marker_log({reinterpret_cast<marker*>(entries_.get()), count_.get(), capacity, serial_});
 }
 
 measure_log::~measure_log() {
   try {
-    set_marker_log({});
+    if (!context_is_gone) set_marker_log({});
   } catch (const cuda_error&) {  // NOLINT(bugprone-empty-catch): a dead context runs no more markers.
   }
 }
 
 owned_event measure_log::take_event() {
-  if (spare_events_.empty()) return make_event();
-  owned_event event = std::move(spare_events_.back());
-  spare_events_.pop_back();
-  return event;
+  if (const std::lock_guard lock(mutex_); !spare_events_.empty()) {
+    owned_event event = std::move(spare_events_.back());
+    spare_events_.pop_back();
+    return event;
+  }
+  return make_event();
 }
 
-void measure_log::begin(u32 id, std::string_view label, cudaStream_t stream, bool with_events) {
-  cudaStreamCaptureStatus status{};
-  check(cudaStreamIsCapturing(stream, &status), "using the stream of measure \"" + std::string(label) + "\"");
-  span opened{
-      std::string(label), stream, nullptr, nullptr, cudaPeekAtLastError(), status != cudaStreamCaptureStatusNone};
-  write_marker(stream, serial_, id, false);
-  if (with_events && !opened.captured) {  // Each replay would overwrite the events of the one before.
+void measure_log::begin(u32 id, std::string_view label, cudaStream_t stream, bool with_events, bool captured) {
+  call opened{std::string(label), stream, nullptr, nullptr, cudaPeekAtLastError(), captured};
+  if (with_events && !captured) {  // Each replay would overwrite the events of the one before.
     opened.start = take_event();
     opened.stop = take_event();
-    CUTICTOC_CHECK(cudaEventRecord(opened.start.get(), stream));
   }
-  spans_.emplace(id, std::move(opened));
+  cudaEvent_t start = opened.start.get();
+  {
+    const std::lock_guard lock(mutex_);
+    calls_.emplace(id, std::move(opened));
+  }
+  write_marker(stream, serial_, id, false);
+  if (start != nullptr) CUTICTOC_CHECK(cudaEventRecord(start, stream));
 }
 
 void measure_log::end(u32 id, bool quietly) {
-  span& open = spans_.at(id);
+  std::unique_lock lock(mutex_);
+  const call& open = calls_.at(id);  // It stays until its last marker is read.
+  lock.unlock();
   const cudaError_t launched = cudaPeekAtLastError();
   const cudaError_t recorded = open.stop ? cudaEventRecord(open.stop.get(), open.stream) : cudaSuccess;
-  open.ended = true;
-  if (recorded == cudaSuccess) write_marker(open.stream, serial_, id, true);
   const cudaError_t failure = launched != open.earlier_error ? launched : recorded;
-  if (!quietly && failure != cudaSuccess) check(failure, "a launch in measure \"" + open.label + "\"");
+  const std::string doing = failure == cudaSuccess ? "" : "a launch in measure \"" + open.label + "\"";
+  if (recorded == cudaSuccess) write_marker(open.stream, serial_, id, true);
+  if (!quietly) check(failure, doing);
 }
 
-measure_log::reading measure_log::read(cudaStream_t stream, const raw_facts& facts) {
+void measure_log::read_markers() {
+  const auto* const entries = reinterpret_cast<const marker*>(entries_.get());
+  for (;;) {
+    const marker& entry = entries[markers_read_ % capacity];
+    const u32 number = __atomic_load_n(&entry.number, __ATOMIC_ACQUIRE);
+    const i64 ahead = wrapped(number - (markers_read_ + 1), 32);
+    if (ahead < 0 || __atomic_load_n(&entry.number_again, __ATOMIC_ACQUIRE) != number) return;
+    if (ahead == 0) {
+      take(entry);
+      ++markers_read_;
+      continue;
+    }
+    markers_read_ += static_cast<u64>(ahead) - capacity + 1;
+    overrun_ = true;
+    running_.clear();
+  }
+}
+
+void measure_log::take(const marker& seen) {
+  const auto found = calls_.find(seen.measure);
+  if (found == calls_.end()) return;
+  call& own = found->second;
+  if (seen.ending == 0) {
+    running_[seen.measure] = {
+        own.captured ? next_measure_++ : seen.measure, own.label, own.captured, seen, {}, {}, {}, {}};
+    return;
+  }
+  auto begun = running_.extract(seen.measure);
+  if (begun && (begun.mapped().begun.recording | seen.recording) != 0) {
+    pass& done = begun.mapped();
+    done.ended = seen;
+    done.start = std::move(own.start);
+    done.stop = std::move(own.stop);
+    if (done.start) {
+      untimed_.push_back(std::move(done));
+    } else {
+      add_complete(std::move(done));
+    }
+  } else if (own.start) {
+    spare_events_.push_back(std::move(own.start));
+    spare_events_.push_back(std::move(own.stop));
+  }
+  if (!own.captured) calls_.erase(found);
+}
+
+void measure_log::add_complete(pass done) {
+  complete_.push_back(std::move(done));
+  if (complete_.size() <= capacity / 2) return;
+  complete_.pop_front();
+  ++forgotten_;
+  overrun_ = true;
+}
+
+void measure_log::time_events(bool readable) {
+  std::unique_lock lock(mutex_);
+  read_markers();
+  while (!untimed_.empty()) {
+    pass& first = untimed_.front();  // Other threads only add to the back.
+    lock.unlock();
+    float milliseconds = 0;
+    const bool timed =
+        readable && cudaEventElapsedTime(&milliseconds, first.start.get(), first.stop.get()) == cudaSuccess;
+    lock.lock();
+    if (timed) first.event_ns = milliseconds * 1e6;
+    spare_events_.push_back(std::move(first.start));
+    spare_events_.push_back(std::move(first.stop));
+    add_complete(std::move(first));
+    untimed_.pop_front();
+  }
+}
+
+u64 measure_log::complete() {
+  const std::lock_guard lock(mutex_);
+  read_markers();
+  return forgotten_ + complete_.size();
+}
+
+measure_log::reading measure_log::read(const raw_facts& facts, std::optional<u64> count) {
+  const std::lock_guard lock(mutex_);
+  read_markers();
   reading result;
-  result.count = consumed_;
-  if (spans_.empty()) return result;
-  CUTICTOC_CHECK(cudaMemcpyAsync(&result.count, count_.get(), sizeof(u64), cudaMemcpyDeviceToHost, stream));
-  CUTICTOC_CHECK(cudaDeviceSynchronize());  // A replay on another thread may have counted a marker and not written it.
-  const u64 first = std::max<u64>(consumed_, result.count - std::min<u64>(result.count, capacity));
-  result.unfinished = unfinished_;
-  if (first != consumed_) {
-    result.unfinished.clear();
+  const auto add = [&](const pass& each, bool running, bool listed) {
+    const auto start = static_cast<i64>(each.begun.timer - facts.now_timer);
+    const i64 end = running ? std::max<i64>(start, 0) : static_cast<i64>(each.ended.timer - facts.now_timer);
+    result.windows.push_back({each.id, each.begun.grid, running ? each.begun.grid + (1U << 31) : each.ended.grid,
+                              each.replayed, start, running ? INT64_MAX / 2 : end});
+    if (!listed) return;
+    result.measures.push_back({each.id, each.label, facts.device, facts.now_ns + static_cast<double>(start),
+                               facts.now_ns + static_cast<double>(end), each.event_ns, std::nullopt});
+  };
+  for (std::size_t i = 0; i < complete_.size(); ++i) add(complete_[i], false, !count || forgotten_ + i < *count);
+  for (const pass& each : untimed_) add(each, false, !count);
+  for (const auto& [id, each] : running_) add(each, true, !count);
+  std::stable_sort(result.windows.begin(), result.windows.end(),
+                   [](const window& a, const window& b) { return a.start_ns < b.start_ns; });
+  if (overrun_) {
     result.notes.push_back({"measures_lost", "Only the last " + std::to_string(capacity / 2) +
                                                  " measures were kept; collect more often."});
   }
-  for (u64 i = first; i < result.count; ++i) {
-    const marker now = entries_.get()[i % capacity];
-    if (now.ending == 0) {
-      result.unfinished[now.measure] = now;
-      continue;
-    }
-    const auto begun = result.unfinished.extract(now.measure);
-    const auto found = spans_.find(now.measure);
-    if (begun.empty() || found == spans_.end() || (begun.mapped().recording | now.recording) == 0) continue;
-    const span& own = found->second;
-    const window seen{own.captured ? next_measure_++ : now.measure,
-                      begun.mapped().grid,
-                      now.grid,
-                      own.captured,
-                      static_cast<i64>(begun.mapped().timer - facts.now_timer),
-                      static_cast<i64>(now.timer - facts.now_timer)};
-    measure_info measure{seen.measure,
-                         own.label,
-                         facts.device,
-                         facts.now_ns + static_cast<double>(seen.start_ns),
-                         facts.now_ns + static_cast<double>(seen.end_ns),
-                         std::nullopt,
-                         std::nullopt};
-    if (own.start) {
-      float milliseconds = 0;
-      CUTICTOC_CHECK(cudaEventElapsedTime(&milliseconds, own.start.get(), own.stop.get()));
-      measure.event_ns = milliseconds * 1e6;
-    }
-    result.windows.push_back(seen);
-    result.measures.push_back(std::move(measure));
-  }
-  std::stable_sort(result.windows.begin(), result.windows.end(),
-                   [](const window& a, const window& b) { return a.start_ns < b.start_ns; });
   return result;
 }
 
-void measure_log::consume(reading& done) {
-  consumed_ = done.count;
-  unfinished_ = std::move(done.unfinished);
-  for (auto each = spans_.begin(); each != spans_.end();) {
-    span& own = each->second;
-    if (!own.ended || own.captured) {
-      ++each;
-      continue;
-    }
-    if (own.start) {
-      spare_events_.push_back(std::move(own.start));
-      spare_events_.push_back(std::move(own.stop));
-    }
-    each = spans_.erase(each);
-  }
+void measure_log::forget(u64 count) {
+  const std::lock_guard lock(mutex_);
+  for (; forgotten_ < count; ++forgotten_) complete_.pop_front();
+  overrun_ = false;
 }
 
 }  // namespace cutictoc::detail

@@ -7,11 +7,14 @@
 
 namespace cutictoc::detail {
 
+/// Set while a thread lets go of what belonged to a context that was reset. The program may own those addresses by now.
+inline thread_local bool context_is_gone = false;
+
 template <auto Free>
 struct free_with {
   template <class T>
   void operator()(T* held) const {
-    if (Free(held) != cudaSuccess) cudaGetLastError();
+    if (!context_is_gone && Free(held) != cudaSuccess) cudaGetLastError();
   }
 };
 

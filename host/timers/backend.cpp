@@ -4,6 +4,7 @@
 
 #include "host/timers/interval_ring.hpp"
 #if CUTICTOC_WITH_CUDA
+#include "host/cuda/collector.hpp"
 #include "host/cuda/event_backend.hpp"
 #endif
 #if CUTICTOC_WITH_OPENCL
@@ -68,7 +69,7 @@ device_info describe_timer_device([[maybe_unused]] int device) {
   if (device >= first_opencl_device) return describe_opencl_device(device);
 #endif
 #if CUTICTOC_WITH_CUDA
-  if (device != cpu_device) return describe_cuda_timer_device(device);
+  if (device != cpu_device) return describe_cuda_device(device);
 #endif
   device_info info;
   info.name = "CPU";

@@ -1,9 +1,11 @@
 // Collects what TIC and TOC record, on GPUs and on CPU threads.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <cutictoc/capture.hpp>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -11,6 +13,8 @@
 #include <vector>
 
 struct CUstream_st;
+struct CUmod_st;
+struct CUlib_st;
 
 namespace cutictoc {
 
@@ -20,8 +24,22 @@ using stream_handle = CUstream_st*;
 /// Which entries a full ring keeps.
 enum class keep : std::uint8_t { latest, first };
 
+/// Where the rings lie. In pinned host memory they outlive a crash, and each region costs far more.
+enum class ring_memory : std::uint8_t { device, host };
+
+/// Drains the rings in the background, for runs of any length.
+struct streaming {
+  std::filesystem::path path;  ///< The capture file. Empty for statistics alone.
+};
+
+/// Saves a snapshot when a warp has been under one `TICTOC_KERNEL()` for longer than `limit`.
+struct watchdog {
+  std::chrono::nanoseconds limit{};
+  std::filesystem::path path;
+};
+
 struct profiler_options {
-  /// Device memory for the rings. By default at most 256 MiB, or what `regions_per_warp` needs, up to 4 GiB.
+  /// Memory for each device's rings. By default at most 256 MiB, or what `regions_per_warp` needs, up to 4 GiB.
   std::optional<std::size_t> bytes;
   /// The most regions kept of one warp under one `TICTOC_KERNEL()`, or of one CPU thread between collects.
   std::optional<std::size_t> regions_per_warp;
@@ -29,16 +47,22 @@ struct profiler_options {
   clock_model clock = clock_model::measured;
   /// Further groupings that `collect` reduces on the GPU, so that `capture::statistics` has them at once.
   std::vector<std::vector<key>> groupings;
+  /// CUDA ordinals. If empty: the current device, and each other one from the first call that finds it in use.
+  std::vector<int> devices;
+  ring_memory memory = ring_memory::device;
+  cutictoc::sampling sampling;
+  std::optional<cutictoc::streaming> streaming;
+  std::optional<cutictoc::watchdog> watchdog;
 };
 
-/// While it lives, instrumented kernels on the current device and instrumented CPU threads record.
+/// While it lives, instrumented kernels and CPU threads record.
 /// One can live at a time. Any thread may call it.
 class profiler {
  public:
   explicit profiler(const profiler_options& options = {});
   profiler(const profiler&) = delete;
   profiler& operator=(const profiler&) = delete;
-  /// Waits for the device.
+  /// Waits for the devices, and ends a stream.
   ~profiler();
 
   /// False where there is no usable GPU, and only CPU threads record.
@@ -70,8 +94,29 @@ class profiler {
   /// Names a `cutictoc::value` of `region`, or of every region if that is empty, in later captures.
   void name_value(std::string_view region, std::uint32_t value, std::string_view name);
 
-  /// Waits for the device, takes everything recorded, and leaves the rings empty. If it throws, they are unchanged.
+  /// Lets code that was loaded at run time record on the current device: NVRTC's output, or a cubin compiled with
+  /// `CUTICTOC_ATTACHABLE`. Throws `usage_error` if it holds no probe.
+  void attach(CUmod_st* module);
+  void attach(CUlib_st* library);
+  /// Call it before such code is unloaded. Waits for the device, and keeps the regions for the next `collect`.
+  void detach(CUmod_st* module);
+  void detach(CUlib_st* library);
+
+  /// Waits for the devices, takes everything recorded, and leaves the rings empty. If it throws, nothing is lost.
+  /// After a crash it throws `cuda_error`, unless the rings are in host memory. Not for use while streaming.
   [[nodiscard]] capture collect();
+
+  /// What the rings hold now, and where each running warp is. It waits for no kernel, needs no SM and empties nothing.
+  /// `most_regions` makes it quicker: about that many are kept of each device, the latest of each ring.
+  [[nodiscard]] capture snapshot(std::optional<std::size_t> most_regions = std::nullopt);
+
+  /// While streaming: the whole run, as far as it has been drained.
+  [[nodiscard]] cutictoc::summary summary() const;
+  /// While streaming: drains now, without waiting for kernels. Throws what has gone wrong in the background: a
+  /// `std::filesystem::filesystem_error` for the file, a `cuda_error` for a device.
+  void flush();
+  /// While streaming: waits for the devices, drains, ends the file, and throws as `flush` does. `summary` stays.
+  void close();
 
  private:
   struct state;

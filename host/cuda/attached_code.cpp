@@ -1,0 +1,130 @@
+#include "host/cuda/attached_code.hpp"
+
+#include <numeric>
+
+namespace cutictoc::detail {
+namespace {
+
+struct symbols {
+  void* settings = nullptr;
+  void* anchor = nullptr;
+};
+
+symbols locate(const unit* code) {
+  symbols found;
+  if (code->locate == nullptr) return {};
+  const auto status = static_cast<cudaError_t>(code->locate(&found.settings, &found.anchor));
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidSymbol) {
+    cudaGetLastError();
+    return {};
+  }
+  check(status, "finding an instrumented module on the device");
+  return found;
+}
+
+template <class Handle, class Find>
+symbols locate_loaded(Handle code, Find find) {
+  if (code == nullptr) throw usage_error("cutictoc: attach was given a null handle");
+  const auto global = [&](const char* name, std::size_t expected) {
+    CUdeviceptr address = 0;
+    std::size_t bytes = 0;
+    const CUresult status = find(&address, &bytes, code, name);
+    if (status == CUDA_ERROR_NOT_FOUND) {
+      throw usage_error(
+          "cutictoc: the code given to attach has no probe. It must include <cutictoc/cutictoc.cuh> without "
+          "CUTICTOC_DISABLE, and unless NVRTC compiles it, define CUTICTOC_ATTACHABLE");
+    }
+    check(status, "finding the probe in the code given to attach");
+    if (bytes != expected)
+      throw usage_error("cutictoc: the code given to attach was compiled with another version's header");
+    return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  };
+  return {global("cutictoc_config", sizeof(config)), global("cutictoc_anchor", sizeof(u64))};
+}
+
+symbols locate(CUmodule code) { return locate_loaded(code, driver().module_global); }
+symbols locate(CUlibrary code) { return locate_loaded(code, driver().library_global); }
+
+/// Zero where there is no memory.
+unsigned long long buffer_at(const void* address) {
+  unsigned long long id = 0;
+  const CUresult status =
+      driver().pointer_attribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, reinterpret_cast<CUdeviceptr>(address));
+  return status == CUDA_SUCCESS ? id : 0;
+}
+
+}  // namespace
+
+attached_code::attached_code(const config& settings, cudaStream_t stream) : settings_(settings), stream_(stream) {
+  if (settings.recording == 0) return;
+  seeds_ = allocate_pinned<std::uint16_t>(1 << 16);
+  std::iota(seeds_.get(), seeds_.get() + (1 << 16), 0);
+}
+
+attached_code::~attached_code() {
+  if (context_is_gone) return;
+  try {
+    // Running kernels go on using every setting but `recording`.
+    set_recording(false, stream_);
+    CUTICTOC_CHECK(cudaDeviceSynchronize());
+    for (const auto& [code, at] : places_) write(at.settings, {});
+  } catch (const cuda_error&) {  // NOLINT(bugprone-empty-catch): a dead context runs no more kernels.
+  }
+}
+
+void attached_code::write(char* address, const config& settings) {
+  CUTICTOC_CHECK(cudaMemcpyAsync(address, &settings, sizeof settings, cudaMemcpyHostToDevice, stream_));
+  CUTICTOC_CHECK(cudaStreamSynchronize(stream_));
+}
+
+/// A module that was unloaded without `detach` must not be written to: the program may own its memory by now.
+void attached_code::drop_unloaded() {
+  for (auto each = places_.begin(); each != places_.end();) {
+    const bool gone =
+        !std::holds_alternative<const unit*>(each->first) && buffer_at(each->second.settings) != each->second.buffer;
+    each = gone ? places_.erase(each) : std::next(each);
+  }
+}
+
+u64 attached_code::attach(probed_code added) {
+  drop_unloaded();
+  if (places_.count(added) != 0) return 0;
+  const symbols found = std::visit([](auto code) { return locate(code); }, added);
+  if (found.settings == nullptr) return 0;
+  auto* const address = static_cast<char*>(found.settings);
+  places_[added] = {address, buffer_at(address)};
+  config settings = settings_;
+  write(address, settings);
+  settings.recording |= recording_ ? 1 : 0;
+  write(address, settings);
+  return reinterpret_cast<u64>(found.anchor);
+}
+
+bool attached_code::detach(probed_code leaving) {
+  if (!std::holds_alternative<const unit*>(leaving)) {
+    // It may stay loaded, and run after the rings are gone.
+    drop_unloaded();
+    if (places_.count(leaving) == 0) return false;
+    CUTICTOC_CHECK(cudaDeviceSynchronize());
+    write(places_[leaving].settings, {});
+  }
+  return places_.erase(leaving) != 0;
+}
+
+void attached_code::set_recording(bool on, cudaStream_t stream) {
+  static_assert(offsetof(config, recording) == 0);
+  drop_unloaded();
+  for (const auto& [code, at] : places_)
+    check(cudaMemsetAsync(at.settings, on ? 1 : 0, 1, stream), "pausing or resuming");
+  recording_ = on;
+}
+
+void attached_code::reseed(cudaStream_t stream) {
+  if (!seeds_ || (settings_.block_odds & settings_.launch_odds) == ~0U) return;
+  drop_unloaded();
+  const std::uint16_t* const seed = seeds_.get() + ++seed_;
+  for (const auto& [code, at] : places_)
+    check(cudaMemcpyAsync(at.settings + 2, seed, sizeof *seed, cudaMemcpyHostToDevice, stream), "seeding the sampling");
+}
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,47 @@
+// The instrumented code on one device, and the settings that point it at the rings.
+#pragma once
+
+#include <map>
+
+#include "host/cuda/driver.hpp"
+#include "host/cuda/resources.hpp"
+#include "host/gpu_collector.hpp"
+
+namespace cutictoc::detail {
+
+/// Its device must be current in every call.
+class attached_code {
+ public:
+  /// `settings` have recording off.
+  attached_code(const config& settings, cudaStream_t stream);
+  attached_code(const attached_code&) = delete;
+  attached_code& operator=(const attached_code&) = delete;
+  /// Waits for the device, and leaves all code as it was with no profiler.
+  ~attached_code();
+
+  /// Returns the address of its anchor; zero if it is attached already, or has no code for this device.
+  u64 attach(probed_code added);
+  bool detach(probed_code leaving);
+  void set_recording(bool on, cudaStream_t stream);
+
+  /// Makes the launches that follow in `stream` draw anew for sampling, even if they repeat a grid id.
+  void reseed(cudaStream_t stream);
+
+ private:
+  struct place {
+    char* settings;
+    unsigned long long buffer;  // The driver's id of the memory there, by which a module is seen to be gone.
+  };
+
+  void write(char* address, const config& settings);
+  void drop_unloaded();
+
+  const config settings_;
+  cudaStream_t stream_;
+  std::map<probed_code, place> places_;
+  bool recording_ = true;
+  pinned_memory<std::uint16_t> seeds_;  // Every value, since a copy reads its source only when the stream gets there.
+  std::uint16_t seed_ = 0;
+};
+
+}  // namespace cutictoc::detail

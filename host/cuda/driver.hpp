@@ -1,0 +1,83 @@
+// The few calls that only the driver API has. They are looked up at run time, so that no program links libcuda.
+#pragma once
+
+#include <cuda.h>
+
+#include <string_view>
+
+namespace cutictoc::detail {
+
+// Each is (member, exported name). cuda.h maps the plain names to versions that differ between toolkits.
+#define CUTICTOC_DRIVER_CALLS(X)                          \
+  X(error_name, cuGetErrorName)                           \
+  X(error_text, cuGetErrorString)                         \
+  X(primary_state, cuDevicePrimaryCtxGetState)            \
+  X(current_context, cuCtxGetCurrent)                     \
+  X(context_id, cuCtxGetId)                               \
+  X(push_context, cuCtxPushCurrent_v2)                    \
+  X(pop_context, cuCtxPopCurrent_v2)                      \
+  X(destroy_context, cuCtxDestroy_v2)                     \
+  X(set_limit, cuCtxSetLimit)                             \
+  X(swap_capture_mode, cuThreadExchangeStreamCaptureMode) \
+  X(create_stream, cuStreamCreate)                        \
+  X(destroy_stream, cuStreamDestroy_v2)                   \
+  X(wait_for_stream, cuStreamSynchronize)                 \
+  X(copy_to_host, cuMemcpyDtoHAsync_v2)                   \
+  X(allocate_pinned, cuMemAllocHost_v2)                   \
+  X(free_pinned, cuMemFreeHost)                           \
+  X(address_range, cuMemGetAddressRange_v2)               \
+  X(pointer_attribute, cuPointerGetAttribute)             \
+  X(granularity, cuMemGetAllocationGranularity)           \
+  X(create_memory, cuMemCreate)                           \
+  X(release_memory, cuMemRelease)                         \
+  X(reserve_addresses, cuMemAddressReserve)               \
+  X(free_addresses, cuMemAddressFree)                     \
+  X(map_memory, cuMemMap)                                 \
+  X(unmap_memory, cuMemUnmap)                             \
+  X(set_access, cuMemSetAccess)                           \
+  X(module_global, cuModuleGetGlobal_v2)                  \
+  X(library_global, cuLibraryGetGlobal)
+
+struct driver_calls {
+  // NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define CUTICTOC_MEMBER(member, name) decltype(&(name)) member;
+  CUTICTOC_DRIVER_CALLS(CUTICTOC_MEMBER)
+#undef CUTICTOC_MEMBER
+  CUresult (*create_context)(CUcontext* made, unsigned flags, CUdevice device);
+};
+
+/// Call it only once the runtime has found a GPU.
+const driver_calls& driver();
+
+/// As for a `cudaError_t`, whose codes these share.
+void check(CUresult status, std::string_view doing);
+
+/// Makes a context current for a scope, in which this thread's calls do not disturb any stream capture.
+class in_context {
+ public:
+  explicit in_context(CUcontext context);
+  in_context(const in_context&) = delete;
+  in_context& operator=(const in_context&) = delete;
+  ~in_context();
+
+ private:
+  CUstreamCaptureMode outer_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// The calling thread's context, and whether it is still there.
+class context_watch {
+ public:
+  context_watch();
+
+  [[nodiscard]] CUcontext get() const { return context_; }
+  /// After `cudaDeviceReset`, everything that it owned is gone, and its addresses may be the program's.
+  [[nodiscard]] bool is_gone() const;
+  /// Throws `cuda_error` if it is gone.
+  void require() const;
+
+ private:
+  CUcontext context_ = nullptr;
+  unsigned long long id_ = 0;
+};
+
+}  // namespace cutictoc::detail

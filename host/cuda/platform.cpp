@@ -1,0 +1,56 @@
+#include "host/cuda/collector.hpp"
+#include "host/cuda/driver.hpp"
+#include "host/cuda/resources.hpp"
+
+namespace cutictoc::detail {
+namespace {
+
+class cuda_platform final : public gpu_platform {
+ public:
+  int current() override {
+    int id = 0;
+    CUTICTOC_CHECK(cudaGetDevice(&id));
+    return id;
+  }
+
+  std::vector<int> in_use() override {
+    std::vector<int> ids;
+    for (int id = 0; id < count(); ++id) {
+      unsigned flags = 0;
+      int active = 0;
+      if (driver().primary_state(id, &flags, &active) == CUDA_SUCCESS && active != 0) ids.push_back(id);
+    }
+    return ids;
+  }
+
+  std::unique_ptr<gpu_collector> open(int id, const profiler_options& options, u64 origin_ns,
+                                      std::atomic<u32>& next_measure) override {
+    if (id < 0 || id >= count()) {
+      throw usage_error("cutictoc: there is no device " + std::to_string(id) + "; this process sees " +
+                        std::to_string(count()));
+    }
+    const on_device chosen(id);
+    return open_cuda_collector(id, options, origin_ns, next_measure);
+  }
+
+ private:
+  static int count() {
+    int devices = 0;
+    CUTICTOC_CHECK(cudaGetDeviceCount(&devices));
+    return devices;
+  }
+};
+
+}  // namespace
+
+gpu_platform* find_cuda(std::string& why_not) {
+  static auto* const platform = new cuda_platform;  // Never destroyed: a profiler may outlive other statics.
+  int devices = 0;
+  const cudaError_t status = cudaGetDeviceCount(&devices);
+  if (status == cudaSuccess) return platform;
+  cudaGetLastError();
+  why_not = std::string("there is no usable GPU (") + cudaGetErrorString(status) + ")";
+  return nullptr;
+}
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,57 @@
+#include "host/cuda/site_cache.hpp"
+
+namespace cutictoc::detail {
+
+bool site_cache::fetch(u64 address, site& into) {
+  if (driver().copy_to_host(&into, address, sizeof into, stream_) != CUDA_SUCCESS ||
+      driver().wait_for_stream(stream_) != CUDA_SUCCESS || into.magic != site::signature) {
+    return false;
+  }
+  const std::lock_guard lock(mutex_);
+  known_[address] = into;
+  return true;
+}
+
+void site_cache::read_ahead(u64 anchor) {
+  constexpr u64 step = alignof(site);
+  constexpr int most_empty_steps = 256;
+  const in_context current(context_.get());
+  const auto is_known = [this](u64 address) {
+    const std::lock_guard lock(mutex_);
+    return !doubtful_ && known_.count(address) != 0;
+  };
+  for (const bool upwards : {false, true}) {
+    u64 at = anchor / step * step;
+    for (int empty = 0; empty < most_empty_steps; at = upwards ? at + step : at - step) {
+      CUdeviceptr base = 0;
+      std::size_t size = 0;
+      empty = driver().address_range(&base, &size, at) == CUDA_SUCCESS ? 0 : empty + 1;
+      if (empty != 0) continue;
+      site found;
+      if (size == sizeof found && !is_known(base)) fetch(base, found);
+      at = (upwards ? base + size - 1 : base) / step * step;
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  complete_ = complete_ || !known_.empty();
+}
+
+bool site_cache::read(u64 address, site& into) {
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = known_.find(address);
+    if (found != known_.end()) into = found->second;
+    if (found != known_.end() || complete_) return found != known_.end();
+  }
+  if (context_.is_gone()) return false;
+  const in_context current(context_.get());
+  return fetch(address, into);
+}
+
+void site_cache::forget() {
+  const std::lock_guard lock(mutex_);
+  doubtful_ = true;
+  if (!complete_) known_.clear();
+}
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,34 @@
+// Gives a launch that spans several batches of a stream one id, and its warps one count of their passes.
+#pragma once
+
+#include "host/live/decoded_batch.hpp"
+
+namespace cutictoc::detail {
+
+/// For the batches of one device, in order. Its memory is bounded.
+class launch_joiner {
+ public:
+  /// A new launch takes its id from `next_launch`.
+  void join(decoded_batch& batch, u32& next_launch);
+
+ private:
+  struct pass_count {
+    u64 key;  // Block, warp and region.
+    i64 passes;
+  };
+  struct known_launch {
+    u32 id = 0;
+    launch_origin origin;
+    double end_ns = 0;
+    std::optional<u32> measure;
+    bool bare_gap = false;
+    std::vector<pass_count> counts;  // By key.
+  };
+
+  static void count_on(known_launch& launch, const columns& rows, const capture_info& info, bool remember);
+  void forget_the_oldest(const std::vector<u32>& running_grids);
+
+  std::map<u32, known_launch> latest_;  // By grid id.
+};
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,228 @@
+#include "host/live/ring_reader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cutictoc::detail {
+namespace {
+
+constexpr i64 long_visit_ns = 2'000'000;
+constexpr u64 most_gap_bytes = 64 << 10;     // Copying this much takes as long as starting another copy.
+constexpr u64 most_twice_bytes = 256 << 10;  // Two copies must follow each other before a quick warp comes round.
+constexpr u64 fewest_slots_a_ring = 32;
+
+u64 state_bytes(const ring_layout& layout) { return shards * sizeof(shard) + layout.ring_count * sizeof(ring_state); }
+
+u64 room_bytes(const ring_layout& layout) {
+  return std::max(
+      {std::min(u64{16} << 20, 2 * layout.bare_offset()), 2 * layout.ring_bytes(), layout.bare_bytes() / shards});
+}
+
+bool is_busy(const ring_state& state) { return (state.word & 1) != 0; }
+u64 claim_timer(const ring_state& state) { return join_halves(state.claim.c, state.claim.d); }
+
+}  // namespace
+
+u64 ring_reader::staging_bytes(const ring_layout& layout) { return state_bytes(layout) + room_bytes(layout); }
+
+ring_reader::ring_reader(const ring_layout& layout, const raw_facts& facts, buffer_source& source)
+    : layout_(layout),
+      facts_(facts),
+      source_(source),
+      bare_(layout, facts.keep),
+      rings_(layout.ring_count),
+      before_(layout.ring_count),
+      stayed_(layout.ring_count),
+      fresh_counters_(reinterpret_cast<shard*>(source.staging())),
+      after_(reinterpret_cast<ring_state*>(fresh_counters_ + shards)),
+      room_(source.staging() + state_bytes(layout)) {}
+
+u64 ring_reader::head_at(u32 ring, u64 word) const {
+  return rings_[ring].head + low_bits((word >> 1) - (rings_[ring].word >> 1), overhead_shift - 1);
+}
+
+/// A stream leaves a short visit for the next read, by which it will have its trailer.
+bool ring_reader::is_followed(u32 ring, reach how_far) const {
+  const ring_state& state = before_[ring];
+  if (!is_busy(state) || state.claim == slot{}) return false;
+  return how_far == reach::everything || static_cast<i64>(looked_timer_ - claim_timer(state)) > long_visit_ns ||
+         stayed_[ring];
+}
+
+backlog ring_reader::look() {
+  source_.copy(fresh_counters_, layout_.shard_offset(), state_bytes(layout_));
+  source_.wait();
+  looked_timer_ = source_.now_timer();
+  counters_.assign(fresh_counters_, fresh_counters_ + shards);
+
+  backlog found;
+  u64 most = 0;
+  for (u32 r = 0; r < layout_.ring_count; ++r) {
+    stayed_[r] = before_[r].word == after_[r].word;
+    const ring_state& state = before_[r] = after_[r];
+    const u64 unread = head_at(r, state.word) - rings_[r].head;
+    found.slots += std::min(unread, layout_.ring_slots());
+    most = std::max(most, unread);
+    if (!is_followed(r, reach::settled)) continue;
+    ++found.long_visits;
+    if (!found.oldest || claim_timer(state) < found.oldest->since_timer) found.oldest = place_at_claim(state);
+  }
+  if (found.oldest) found.oldest_ns = static_cast<double>(static_cast<i64>(looked_timer_ - found.oldest->since_timer));
+  const u64 records = bare_.backlog(counters_);
+  found.slots += records * shards;
+  found.fullest = std::max(static_cast<double>(most) / static_cast<double>(layout_.ring_slots()),
+                           static_cast<double>(records) / static_cast<double>(u64{1} << layout_.bare_shift));
+  return found;
+}
+
+/// Copies as many of `wanted` as there is room for, and then their states to `after_`.
+std::size_t ring_reader::copy_some(array<const u32> wanted, reach how_far, std::vector<ring_copies>& copies) {
+  const u64 each = layout_.ring_bytes();
+  const u64 limit = facts_.keep == keep::first ? layout_.ring_slots() - trailer_slots : ~u64{0};
+  copies.clear();
+  std::size_t taken = 0;
+  for (u64 used = 0, room = room_bytes(layout_); taken < wanted.size && used + 2 * each <= room;) {
+    const u32 first = wanted[taken];
+    bool twice = is_followed(first, how_far);
+    std::size_t end = taken + 1;
+    for (; end < wanted.size; ++end) {
+      const u64 bytes = (wanted[end] - first + 1) * each;
+      const bool followed = twice || is_followed(wanted[end], how_far);
+      if ((wanted[end] - wanted[end - 1] - 1) * each > most_gap_bytes || (followed && bytes > most_twice_bytes) ||
+          used + (followed ? 2 : 1) * bytes > room) {
+        break;
+      }
+      twice = followed;
+    }
+    const u64 bytes = (wanted[end - 1] - first + 1) * each;
+    auto* const early = reinterpret_cast<slot*>(room_ + used);
+    slot* const late = early + (twice ? bytes / slot_bytes : 0);
+    source_.copy(early, first * each, bytes);
+    if (twice) source_.copy(late, first * each, bytes);
+    used += (twice ? 2 : 1) * bytes;
+    for (; taken < end; ++taken) {
+      const u64 skipped = (wanted[taken] - first) * layout_.ring_slots();
+      copies.push_back({early + skipped, late + skipped, layout_.ring_slots(), limit});
+    }
+  }
+  source_.copy(after_ + wanted[0], layout_.state_offset() + wanted[0] * sizeof(ring_state),
+               (wanted[taken - 1] - wanted[0] + 1) * sizeof(ring_state));
+  source_.wait();
+  return taken;
+}
+
+ring_batch ring_reader::read(reach how_far, u64 most) {
+  std::vector<u32> wanted;
+  u64 slots = 0;
+  for (u32 r = 0; r < layout_.ring_count; ++r) {
+    const u64 unread = head_at(r, before_[r].word) - rings_[r].head;
+    if (unread != 0 || is_followed(r, how_far)) wanted.push_back(r);
+    slots += std::min(unread, layout_.ring_slots());
+  }
+  ring_batch batch;
+  batch.slots.reserve(std::min(slots, most));
+  const u64 share =
+      std::max(fewest_slots_a_ring, most / (wanted.size() + (bare_.backlog(counters_) != 0 ? shards : 1)));
+  read_plan plan{how_far, share, {0, source_.timer_doubt_ns(), 1e9 / facts_.nominal_hz, {}}};
+  plan.moment.kind_at = [this](u64 address) -> std::optional<use> {
+    site found;
+    return source_.read_site(address, found) ? std::optional(found.kind) : std::nullopt;
+  };
+  std::vector<ring_copies> copies;
+  for (std::size_t done = 0; done < wanted.size();) {
+    const std::size_t count = copy_some({&wanted[done], wanted.size() - done}, how_far, copies);
+    plan.moment.now_timer = source_.now_timer();
+    for (std::size_t i = 0; i < count; ++i) read_ring(wanted[done + i], copies[i], plan, batch);
+    done += count;
+  }
+  count_shards(batch);
+  bare_.read(source_, room_, how_far, share, batch);
+  batch.raw.facts = facts_;
+  batch.raw.facts.now_timer = source_.now_timer();
+  batch.raw.facts.now_ns += static_cast<double>(static_cast<i64>(batch.raw.facts.now_timer - facts_.now_timer));
+  return batch;
+}
+
+void ring_reader::read_ring(u32 ring, const ring_copies& copies, const read_plan& plan, ring_batch& batch) {
+  ring_memory& own = rings_[ring];
+  const ring_state& before = before_[ring];
+  const ring_state& after = after_[ring];
+  const u64 head = head_at(ring, before.word);
+  const bool same_warp = is_followed(ring, plan.how_far) && after.word == before.word && after.claim == before.claim;
+
+  u64 from = head;
+  if (head != own.head || !own.follower) {
+    std::optional<visit_follower> newcomer;
+    // What had ended can have been overwritten up to where the ring's last warp had come, and a little further
+    // while it was copied.
+    u64 front = head_at(ring, after.word);
+    if (is_busy(after)) {
+      newcomer = visit_follower::find(after, front, copies, plan.moment);
+      if (newcomer) front = newcomer->lapped() ? front + copies.size : newcomer->position();
+      if (facts_.keep == keep::latest) front += std::max<u64>(trailer_slots, std::min<u64>(copies.size / 4, 128));
+    }
+    const u64 oldest = std::max(front - std::min(front, copies.size), head - std::min(head, plan.most_a_ring));
+    if (head != own.head) read_ended(ring, copies, oldest, batch);
+    if (newcomer && same_warp) own.follower = std::make_unique<visit_follower>(std::move(*newcomer));
+    own.followed_timer = claim_timer(before);
+  } else if (same_warp) {
+    from = own.follower->position();
+    own.follower->advance(copies, plan.moment);
+  }
+  if (!own.follower || !same_warp) return;
+  const auto ns = static_cast<i64>(plan.moment.now_timer - std::exchange(own.followed_timer, plan.moment.now_timer));
+  const double filled = static_cast<double>(own.follower->position() - from) / static_cast<double>(copies.size);
+  batch.fill_per_ns = std::max(batch.fill_per_ns.value_or(0), filled / static_cast<double>(std::max<i64>(ns, 1)));
+  own.follower->hand_over(batch, plan.how_far, plan.most_a_ring, plan.moment.ns_per_cycle);
+  if (plan.how_far == reach::everything) batch.running.push_back(own.follower->place(plan.moment));
+}
+
+/// Adds the visits that ended since the last read, as far as they lie from position `oldest` on.
+void ring_reader::read_ended(u32 ring, const ring_copies& copies, u64 oldest, ring_batch& batch) {
+  ring_memory& own = rings_[ring];
+  const u64 word = before_[ring].word & ~u64{1};
+  const u64 head = head_at(ring, word);
+  const u64 written = head - own.head;
+  const u64 overhead = (word - own.word - 2 * written) >> overhead_shift;
+  const std::size_t first = batch.slots.size();
+  u64 from = std::max(own.head, oldest);
+  extent_edges edges;
+  bool followed_whole = false;
+  if (own.follower) {
+    const u64 behind = (head - own.follower->position()) & (copies.size - 1);
+    const bool unbroken = own.follower->is_unbroken(copies) && behind <= written && head - behind >= oldest;
+    edges = own.follower->begin_rest(batch, !unbroken);
+    if (unbroken) from = head - behind;
+    followed_whole = unbroken && !own.follower->lapped();
+  }
+  if (!followed_whole && from != own.head) {
+    batch.losses.needed_regions_per_warp = std::max<u64>(batch.losses.needed_regions_per_warp, written);
+  }
+  // The overhead's count wraps. That does no harm where few regions are left to count.
+  constexpr int overhead_bits = 64 - overhead_shift;
+  const u64 counted = overhead + (own.follower ? own.follower->counted() : 0);
+  if (facts_.keep == keep::latest)
+    batch.ran += followed_whole ? low_bits(written - counted, overhead_bits) : written - std::min(written, counted);
+  if (!followed_whole && written >> overhead_bits != 0) batch.losses.exact = false;
+
+  while (from < head) {
+    const u64 count = std::min(head - from, copies.size - from % copies.size);
+    batch.slots.insert(batch.slots.end(), &copies.early(from), &copies.early(from) + count);
+    from += count;
+  }
+  if (batch.slots.size() != first) batch.end_extent(first, edges);
+  own = {word, head, nullptr, 0};
+}
+
+void ring_reader::count_shards(ring_batch& batch) {
+  batch.counters = counters_;
+  u64 no_ring = 0, first_run = 0;
+  for (const shard& each : counters_) {
+    no_ring += each.no_ring;
+    first_run += each.first_run;
+  }
+  batch.losses.no_ring = no_ring - std::exchange(no_ring_, no_ring);
+  batch.ran += first_run - std::exchange(first_run_, first_run);
+}
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,174 @@
+#include "host/live/streamer.hpp"
+
+#include <algorithm>
+#include <future>
+
+#include "host/rank.hpp"
+
+namespace cutictoc::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto poll_period = 2ms;
+constexpr auto longest_running_wait = 25ms;
+constexpr auto thread_period = 25ms;
+constexpr auto longest_wait = 100ms;
+constexpr double fill_to_drain = 0.25;
+constexpr u64 slots_to_drain = 1 << 19;
+// Batches that wait to be decoded ride out a stall. Past this, the rings overflow, and that is counted.
+constexpr std::size_t most_waiting_bytes = std::size_t{128} << 20;
+constexpr std::size_t least_batch_bytes = std::size_t{256} << 10;
+
+capture_info as_streamed(capture_info process) {
+  process.streamed = true;
+  return process;
+}
+
+}  // namespace
+
+streamer::streamer(recorders& sources, const std::filesystem::path& path)
+    : sources_(sources),
+      log_(path.empty() ? path : path_for_process(path, sources.process()), as_streamed(sources.process())),
+      committer_(most_waiting_bytes) {
+  const unsigned threads = sources.has_gpu() ? std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U) : 0;
+  for (unsigned i = 0; i < threads; ++i) decoders_.push_back(std::make_unique<worker>(most_waiting_bytes));
+  if (!sources.has_gpu()) sources.add_note(sources.no_gpu_note());
+  reader_.post(0, [this] { run(); });
+}
+
+streamer::~streamer() { stop(); }
+
+void streamer::stop() {
+  stopping_ = true;
+  reader_.wait();
+}
+
+void streamer::run() {
+  while (!stopping_) {
+    std::this_thread::sleep_for(poll_period);
+    const std::lock_guard lock(reading_);
+    drain(std::nullopt);
+  }
+}
+
+void streamer::fail(const std::exception& error) {
+  sources_.add_note({"stream_failed", error.what()});
+  const std::lock_guard lock(error_mutex_);
+  if (!error_) error_ = std::current_exception();
+}
+
+void streamer::drain(std::optional<reach> forced) {
+  for (gpu_collector* const gpu : sources_.gpus()) {
+    try {
+      if (!paces_[gpu->id()].failed) drain_device(*gpu, forced);
+    } catch (const std::exception& error) {
+      paces_[gpu->id()].failed = true;
+      fail(error);
+    }
+  }
+  if (!forced && clock::now() - threads_drained_ < thread_period) return;
+  threads_drained_ = clock::now();
+  committer_.post(least_batch_bytes, [this] {
+    try {
+      commit_threads();
+    } catch (const std::exception& error) {
+      fail(error);
+    }
+  });
+}
+
+void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
+  device_pace& pace = paces_[gpu.id()];
+  const backlog waiting = gpu.look();
+  const clock::time_point now = clock::now();
+  if (now - pace.running_seen > 1s) pace.running_wait = {};
+  if (waiting.long_visits != 0) pace.running_seen = now;
+  const bool due = waiting.fullest >= fill_to_drain || waiting.slots >= slots_to_drain ||
+                   now - pace.drained >= (waiting.long_visits != 0 ? pace.running_wait : longest_wait);
+  if (!due && !forced) return;
+
+  ring_batch batch = gpu.drain(forced.value_or(reach::settled));
+  pace.drained = now;
+  if (batch.fill_per_ns) {
+    const double wait_ns = std::min(fill_to_drain / std::max(*batch.fill_per_ns, 1e-12),
+                                    std::chrono::duration<double, std::nano>(longest_running_wait).count());
+    pace.running_wait = std::chrono::nanoseconds(static_cast<i64>(wait_ns));
+  }
+  const std::size_t bytes = batch.slots.size() * sizeof(slot) + batch.bare.size() * sizeof(bare_record);
+  if (!forced && batch.says_nothing()) return;
+
+  const auto decoding =
+      std::make_shared<std::packaged_task<decoded_batch()>>([this, &gpu, own = std::move(batch)]() mutable {
+        return decode_batch(std::move(own), *sources_.names,
+                            [&](u64 address, site& into) { return gpu.read_site(address, into); });
+      });
+  const auto decoded = std::make_shared<std::future<decoded_batch>>(decoding->get_future());
+  decoders_[batches_++ % decoders_.size()]->post(bytes, [decoding] { (*decoding)(); });
+  committer_.post(std::max(bytes, least_batch_bytes), [this, decoded, id = gpu.id()] {
+    try {
+      decoded_batch part = decoded->get();
+      joiners_[id].join(part, next_launch_);
+      // A measure with CPU regions alone is the CPU's, so those go first.
+      if (!part.data.info.measures.empty()) commit_threads();
+      commit(std::move(part.data), 0);
+    } catch (const std::exception& error) {
+      fail(error);
+    }
+  });
+}
+
+void streamer::commit_threads() {
+  const std::uint64_t mark = sources_.measures.mark();
+  capture_data part = sources_.cpu->drain(next_launch_, cpu_recorder::mode::stream);
+  part.info.notes = sources_.take_notes();
+  if (part.samples.view.size == 0 && sources_.has_gpu()) part.info.devices.clear();
+  commit(std::move(part), mark);
+}
+
+void streamer::commit(capture_data part, std::uint64_t mark) {
+  capture_info info = as_streamed(sources_.process());
+  sources_.measures.settle(part.info, mark);
+  const bool on_gpu = !part.info.devices.empty() && part.info.devices[0].id != cpu_device;
+  if (!on_gpu && part.samples.view.size == 0 && part.info.measures.empty() && part.info.notes.empty()) return;
+  info.devices = std::move(part.info.devices);
+  info.launches = std::move(part.info.launches);
+  info.measures = std::move(part.info.measures);
+  info.running = std::move(part.info.running);
+  info.notes = std::move(part.info.notes);
+  sources_.names->describe(info);
+  part.info = std::move(info);
+  log_.append(std::move(part));
+}
+
+void streamer::drain_now() {
+  {
+    const std::lock_guard lock(reading_);
+    if (!closed_) drain(reach::settled);
+  }
+  committer_.wait();
+}
+
+void streamer::flush() {
+  drain_now();
+  log_.wait();
+  throw_any_error();
+}
+
+void streamer::close() {
+  stop();
+  {
+    const std::lock_guard lock(reading_);
+    if (!std::exchange(closed_, true)) drain(reach::everything);
+    committer_.wait();
+    log_.finish();
+  }
+  throw_any_error();
+}
+
+void streamer::throw_any_error() {
+  const std::lock_guard lock(error_mutex_);
+  if (error_) std::rethrow_exception(error_);
+}
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,178 @@
+#include "host/recorders.hpp"
+
+#include <algorithm>
+#include <cutictoc/errors.hpp>
+#include <numeric>
+
+#include "host/concatenate.hpp"
+#include "host/live/decoded_batch.hpp"
+#include "host/rank.hpp"
+
+namespace cutictoc::detail {
+
+#if !CUTICTOC_WITH_CUDA
+gpu_platform* find_cuda(std::string& why_not) {
+  why_not = "the library was built without CUDA";
+  return nullptr;
+}
+#endif
+
+recorders::recorders(const profiler_options& given)
+    : options(given),
+      process_(describe_process()),
+      platform_(substitute_platform != nullptr ? substitute_platform : find_cuda(no_gpu_)),
+      cpu(std::make_shared<cpu_recorder>(options, names, process_.origin_steady_ns)) {
+  process_.sampling = options.sampling;
+  if (platform_ == nullptr && !options.devices.empty())
+    throw usage_error("cutictoc: devices are named, but " + no_gpu_);
+  for (const int id : options.devices) cover(id);
+  cover_current();
+  cover_those_in_use();
+  notes_.clear();
+}
+
+std::vector<gpu_collector*> recorders::gpus() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<gpu_collector*> all;
+  all.reserve(gpus_.size());
+  for (const auto& each : gpus_) all.push_back(each.get());
+  return all;
+}
+
+gpu_collector& recorders::cover(int id) {
+  for (const auto& each : gpus_) {
+    if (each->id() == id) return *each;
+  }
+  auto opened = platform_->open(id, options, process_.origin_steady_ns, next_measure);
+  if (!recording_) opened->set_recording(false, nullptr);
+  std::vector<const unit*> units;
+  for_each_image([&](const image& each) {
+    for (const unit* u = each.units; u != nullptr; u = u->next) units.push_back(u);
+  });
+  for (const unit* each : units) opened->attach(each);
+  const std::lock_guard lock(mutex_);
+  notes_.push_back({"late_device", "GPU " + std::to_string(id) +
+                                       " was not in use when the profiler began, so its earliest kernels may be "
+                                       "missing. Name it in the option `devices`."});
+  return *gpus_.emplace_back(std::move(opened));
+}
+
+gpu_collector* recorders::cover_current() {
+  if (platform_ == nullptr) return nullptr;
+  const int id = platform_->current();
+  const std::vector<int>& named = options.devices;
+  return named.empty() || std::find(named.begin(), named.end(), id) != named.end() ? &cover(id) : nullptr;
+}
+
+void recorders::cover_those_in_use() {
+  if (platform_ == nullptr || !options.devices.empty()) return;
+  for (const int id : platform_->in_use()) cover(id);
+}
+
+void recorders::set_recording(bool on, stream_handle stream) {
+  const gpu_collector* const current = cover_current();
+  for (const auto& gpu : gpus_) gpu->set_recording(on, gpu.get() == current ? stream : nullptr);
+  cpu->set_paused(!on);
+  recording_ = on;
+}
+
+capture_info recorders::process() const {
+  const std::lock_guard lock(mutex_);
+  return process_;
+}
+
+void recorders::name_value(value_name named) {
+  const std::lock_guard lock(mutex_);
+  auto& all = process_.value_names;
+  const auto same = [&](const value_name& v) { return v.region == named.region && v.value == named.value; };
+  all.erase(std::remove_if(all.begin(), all.end(), same), all.end());
+  all.push_back(std::move(named));
+}
+
+void recorders::add_note(note added) {
+  const std::lock_guard lock(mutex_);
+  const auto same = [&](const note& n) { return n.code == added.code && n.text == added.text; };
+  if (std::none_of(notes_.begin(), notes_.end(), same)) notes_.push_back(std::move(added));
+}
+
+std::vector<note> recorders::take_notes() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(notes_, {});
+}
+
+capture_data recorders::read_live(gpu_collector& gpu, u64 most_slots, u32 first_launch) {
+  capture_data data = decode_batch(gpu.snapshot(most_slots), *names, [&](u64 address, site& into) {
+                        return gpu.read_site(address, into);
+                      }).data;
+  std::vector<u32> ids(data.info.launches.size());
+  std::iota(ids.begin(), ids.end(), first_launch);
+  rename_launches(data, ids);
+  return data;
+}
+
+void recorders::set_aside(gpu_collector& gpu) {
+  const gpu_health health = gpu.health(true);
+  const bool readable = health.now != gpu_health::state::working && options.memory == ring_memory::host &&
+                        std::find(spent_.begin(), spent_.end(), gpu.id()) == spent_.end();
+  if (health.error && !readable) std::rethrow_exception(health.error);
+  capture_data part = readable ? read_live(gpu, ~u64{0}, next_launch_) : gpu.collect(*names, next_launch_);
+  if (readable) {
+    part.info.notes.insert(part.info.notes.begin(), health.remark);
+    spent_.push_back(gpu.id());
+  }
+  const std::lock_guard lock(mutex_);
+  next_launch_ += static_cast<u32>(part.info.launches.size());
+  parts_.push_back(std::move(part));
+}
+
+capture recorders::collect() {
+  const std::uint64_t mark = measures.mark();
+  for (const auto& gpu : gpus_) set_aside(*gpu);
+  std::unique_lock lock(mutex_);
+  capture_data threads = cpu->drain(next_launch_, cpu_recorder::mode::take);
+  std::vector<capture_data> parts = std::exchange(parts_, {});
+  if (threads.samples.view.size != 0 || !has_gpu()) parts.push_back(std::move(threads));
+  parts.emplace_back().info.notes = std::exchange(notes_, {});
+  lock.unlock();
+  return assemble(std::move(parts), mark, true);
+}
+
+capture recorders::snapshot(std::optional<std::size_t> most_regions) {
+  const std::uint64_t mark = measures.mark();
+  std::unique_lock lock(mutex_);
+  std::vector<capture_data> parts = parts_;
+  parts.emplace_back().info.notes = notes_;
+  u32 next_launch = next_launch_;
+  lock.unlock();
+  for (gpu_collector* const gpu : gpus()) {
+    capture_info& info = parts.emplace_back(read_live(*gpu, most_regions.value_or(~u64{0}), next_launch)).info;
+    next_launch += static_cast<u32>(info.launches.size());
+    loss_info& losses = info.devices[0].losses;
+    if (!most_regions || losses.overflowed == 0) continue;
+    losses.needed_regions_per_warp = 0;
+    info.notes.push_back({"trimmed", "This snapshot keeps about " + std::to_string(*most_regions) +
+                                         " regions of a GPU, the latest of each ring, and counts the rest as lost."});
+  }
+  capture_data threads = cpu->drain(next_launch, cpu_recorder::mode::peek);
+  if (threads.samples.view.size != 0 || !has_gpu()) parts.push_back(std::move(threads));
+  return assemble(std::move(parts), mark, false);
+}
+
+capture recorders::assemble(std::vector<capture_data> parts, std::uint64_t mark, bool taking) {
+  auto data = std::make_shared<capture_data>(concatenate(std::move(parts)));
+  capture_info joined = std::exchange(data->info, process());
+  capture_info& info = data->info;
+  info.devices = std::move(joined.devices);
+  info.launches = std::move(joined.launches);
+  info.measures = std::move(joined.measures);
+  info.running = std::move(joined.running);
+  info.notes = std::move(joined.notes);
+  if (!has_gpu()) info.notes.push_back(no_gpu_note());
+  names->describe(info);
+  measures.settle_all(info, mark, taking);
+  return capture(std::move(data));
+}
+
+note recorders::no_gpu_note() const { return {"no_gpu", "Only CPU threads were recorded: " + no_gpu_ + "."}; }
+
+}  // namespace cutictoc::detail
