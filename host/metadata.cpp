@@ -91,6 +91,18 @@ void for_each_field(T& s, F f) {
     CUTICTOC_FIELD(site);
     CUTICTOC_FIELD(inside);
     CUTICTOC_FIELD(for_ns);
+  } else if constexpr (std::is_same_v<type, rank_info>) {
+    CUTICTOC_FIELD(rank);
+    CUTICTOC_FIELD(host);
+    CUTICTOC_FIELD(pid);
+    CUTICTOC_FIELD(origin_steady_ns);
+    CUTICTOC_FIELD(origin_unix_ns);
+    CUTICTOC_FIELD(alignment);
+    CUTICTOC_FIELD(error_ns);
+    CUTICTOC_FIELD(first_launch);
+    CUTICTOC_FIELD(first_measure);
+    CUTICTOC_FIELD(devices);
+    CUTICTOC_FIELD(notes);
   } else {
     static_assert(std::is_same_v<type, capture_info>);
     CUTICTOC_FIELD(host);
@@ -110,12 +122,16 @@ void for_each_field(T& s, F f) {
     CUTICTOC_FIELD(streamed);
     CUTICTOC_FIELD(running);
     CUTICTOC_FIELD(notes);
+    CUTICTOC_FIELD(ranks);
   }
 #undef CUTICTOC_FIELD
 }
 
 constexpr std::array<const char*, 2> enum_names(clock_model /*type*/) { return {"measured", "nominal"}; }
 constexpr std::array<const char*, 4> enum_names(site_kind /*type*/) { return {"region", "mark", "token", "timer"}; }
+constexpr std::array<const char*, 4> enum_names(rank_alignment /*type*/) {
+  return {"unaligned", "steady_clock", "barrier", "mark"};
+}
 
 template <class T>
 constexpr bool is_optional = false;

@@ -6,6 +6,7 @@
 #include <cutictoc/errors.hpp>
 
 #include "host/metadata.hpp"
+#include "host/rank.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -43,6 +44,23 @@ class device_set {
   std::array<bool, INT8_MAX + 2> known_{};
 };
 
+void validate_ranks(const capture_info& info) {
+  if (info.ranks.empty()) return;
+  const auto out_of_order = [](const rank_info& a, const rank_info& b) {
+    return a.rank >= b.rank || a.first_launch > b.first_launch || a.first_measure > b.first_measure;
+  };
+  require(std::adjacent_find(info.ranks.begin(), info.ranks.end(), out_of_order) == info.ranks.end(),
+          "the ranks or their first ids do not rise");
+  require((info.launches.empty() || info.launches.front().id >= info.ranks.front().first_launch) &&
+              (info.measures.empty() || info.measures.front().id >= info.ranks.front().first_measure),
+          "a launch or a measure belongs to no rank");
+  for (const launch_info& launch : info.launches) {
+    const auto& devices = info.ranks[owner(info.ranks, &rank_info::first_launch, launch.id)].devices;
+    require(std::any_of(devices.begin(), devices.end(), [&](const auto& each) { return each.id == launch.device; }),
+            "a launch's device is not among its rank's");
+  }
+}
+
 void validate_info(const capture_info& info) {
   require(std::max({info.regions.size(), info.roles.size(), info.sites.size()}) <= max_names,
           "more than 65536 regions, roles or sites");
@@ -50,6 +68,7 @@ void validate_info(const capture_info& info) {
   for (const site_info& site : info.sites) require(site.region < info.regions.size(), "a site's region is not listed");
   require(ids_rise(info.launches), "the launches' ids do not rise");
   require(ids_rise(info.measures), "the measures' ids do not rise");
+  validate_ranks(info);
   for (const launch_info& launch : info.launches) {
     require(is_time(launch.start_ns) && is_time(launch.end_ns), "a launch's time is out of range");
     for (const role_time& time : launch.roles) require(time.role < info.roles.size(), "a launch's role is not listed");

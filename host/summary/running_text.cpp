@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "host/names.hpp"
+#include "host/rank.hpp"
 #include "host/text.hpp"
 
 namespace cutictoc::detail {
@@ -83,11 +84,18 @@ std::string place_line(const capture_info& info, const warp_list& warps, const b
                      doing(info, warps, false), which, first.sm);
 }
 
+std::optional<int> rank_of(const capture_info& info, const running_warp& warp) {
+  return info.ranks.empty() ? info.rank : info.ranks[owner(info.ranks, &rank_info::first_launch, warp.launch)].rank;
+}
+
 std::string heading(const capture_info& info, std::string_view kernel, const warp_list& warps, std::size_t blocks) {
-  const bool crashed =
-      std::any_of(info.notes.begin(), info.notes.end(), [](const note& each) { return each.code == "crashed"; });
+  const std::uint32_t launch = warps.front()->launch;
+  const auto& notes =
+      info.ranks.empty() ? info.notes : info.ranks[owner(info.ranks, &rank_info::first_launch, launch)].notes;
+  const bool crashed = std::any_of(notes.begin(), notes.end(), [](const note& each) { return each.code == "crashed"; });
+  const std::optional<int> rank = rank_of(info, *warps.front());
   return fmt::format("{} on GPU {}{}: {} in {}{}\n", crashed ? "Running at the crash" : "Still running",
-                     warps.front()->device, info.rank ? fmt::format(" of rank {}", *info.rank) : "",
+                     warps.front()->device, rank ? fmt::format(" of rank {}", *rank) : "",
                      count_text(warps.size(), "warp", "warps"), count_text(blocks, "block", "blocks"),
                      kernel.empty() ? "" : " of " + printable(kernel));
 }
@@ -120,16 +128,16 @@ std::string section(const capture_info& info, std::string_view kernel, const war
 }  // namespace
 
 std::vector<std::string> running_sections(const capture_info& info) {
-  std::map<std::pair<int, std::string_view>, warp_list> by_kernel;
+  std::map<std::tuple<std::optional<int>, int, std::string_view>, warp_list> by_kernel;
   for (const running_warp& warp : info.running) {
     const auto launch = std::partition_point(info.launches.begin(), info.launches.end(),
                                              [&](const launch_info& each) { return each.id < warp.launch; });
     const bool known = launch != info.launches.end() && launch->id == warp.launch;
-    by_kernel[{warp.device, known ? std::string_view(launch->kernel) : ""}].push_back(&warp);
+    by_kernel[{rank_of(info, warp), warp.device, known ? std::string_view(launch->kernel) : ""}].push_back(&warp);
   }
   std::vector<std::string> sections;
   sections.reserve(by_kernel.size());
-  for (const auto& [where, warps] : by_kernel) sections.push_back(section(info, where.second, warps));
+  for (const auto& [where, warps] : by_kernel) sections.push_back(section(info, std::get<2>(where), warps));
   return sections;
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "host/capture_data.hpp"
+#include "host/rank.hpp"
 #include "host/text.hpp"
 #include "host/trace/selection.hpp"
 #include "host/trace/trace_writer.hpp"
@@ -95,7 +96,7 @@ class layout {
   }
 
   void add_measures(const std::vector<const measure_info*>& measures) {
-    add_spans(measures, "measures", measures_rank, [](const measure_info& measure) {
+    add_spans(measures, &rank_info::first_measure, "measures", measures_rank, [](const measure_info& measure) {
       span shown{"measure", measure.label, {{"measure", measure.id}}};
       if (measure.event_ns) shown.arguments.emplace_back("event_ns", whole_ns(*measure.event_ns));
       if (measure.span_ns) shown.arguments.emplace_back("span_ns", whole_ns(*measure.span_ns));
@@ -104,11 +105,11 @@ class layout {
   }
 
   void add_launches(const std::vector<const launch_info*>& launches) {
-    add_spans(launches, "launches", launches_rank,
+    add_spans(launches, &rank_info::first_launch, "launches", launches_rank,
               [](const launch_info& launch) { return span{"launch", launch.kernel, {{"launch", launch.id}}}; });
   }
 
-  /// Tracks must come by device, SM and block.
+  /// Tracks must come by process, device, SM and block.
   void add_warp(const warp_track& track, const std::uint32_t* rows) {
     const columns& all = source_->rows;
     const bool on_cpu = track.device == cpu_device;
@@ -118,7 +119,7 @@ class layout {
       const double start_ns = all.start_ns[*row];
       slices.push_back(make_slice(start_ns, start_ns + all.duration_ns[*row], *row, all.launch[*row]));
     }
-    if (!timers_.empty()) add_lanes({device_group(track.device), "timers", timers_rank}, timers_, false);
+    if (!timers_.empty()) add_lanes({device_group(track.process, track.device), "timers", timers_rank}, timers_, false);
     if (regions_.empty() && tokens_.empty()) return;
 
     const std::string& role = source_->info.roles[track.role];
@@ -132,12 +133,14 @@ class layout {
       if (!role.empty()) name += ": " + role;
       rank = on_cpu ? rank_of(track.block) : track.warp;
     }
-    const std::uint64_t parent = on_cpu ? device_group(cpu_device) : block_group(track);
+    const std::uint64_t parent = on_cpu ? device_group(track.process, cpu_device) : block_group(track);
     add_lanes({parent, name, rank}, regions_, true);
     if (!tokens_.empty()) add_lanes({parent, name + " (tokens)", rank}, tokens_, false);
   }
 
  private:
+  using process_device = std::pair<std::size_t, int>;
+
   /// Rounding both ends, and not the duration, keeps what nests nested and what follows apart.
   [[nodiscard]] timed_slice make_slice(double start_ns, double end_ns, std::uint32_t index,
                                        std::uint32_t family) const {
@@ -150,32 +153,46 @@ class layout {
   }
 
   template <class T, class Describe>
-  void add_spans(const std::vector<const T*>& items, const char* name, span_rank rank, Describe describe) {
+  void add_spans(const std::vector<const T*>& items, std::uint32_t rank_info::* first_id, const char* name,
+                 span_rank rank, Describe describe) {
     std::vector<span> spans;
-    std::map<int, std::vector<timed_slice>> by_device;
+    std::map<process_device, std::vector<timed_slice>> by_device;
     for (const T* item : items) {
-      by_device[item->device].push_back(make_slice(item->start_ns, item->end_ns, spans.size(), 0));
+      const process_device where{owner(source_->info.ranks, first_id, item->id), item->device};
+      by_device[where].push_back(make_slice(item->start_ns, item->end_ns, spans.size(), 0));
       spans.push_back(describe(*item));
     }
-    for (auto& [device, slices] : by_device) {
+    for (auto& [where, slices] : by_device) {
+      const auto [process, device] = where;
       const std::size_t lanes = packer_.pack(slices, device == cpu_device);
-      for (std::size_t i = 0; i < lanes; ++i) writer_->add_spans({device_group(device), name, rank}, packer_[i], spans);
+      for (std::size_t i = 0; i < lanes; ++i) {
+        writer_->add_spans({device_group(process, device), name, rank}, packer_[i], spans);
+      }
     }
   }
 
-  std::uint64_t device_group(int id) {
-    std::uint64_t& group = device_groups_[id];
+  std::uint64_t device_group(std::size_t process, int id) {
+    std::uint64_t& group = device_groups_[{process, id}];
     if (group != 0) return group;
     std::string name = id == cpu_device ? "CPU" : fmt::format("GPU {}", id);
-    for (const device_info& device : source_->info.devices) {
+    const std::vector<rank_info>& ranks = source_->info.ranks;
+    for (const device_info& device : ranks.empty() ? source_->info.devices : ranks[process].devices) {
       if (device.id == id && !device.name.empty() && device.name != name) name += ": " + device.name;
     }
-    return group = writer_->add_group({0, name, 0});
+    if (!ranks.empty()) {
+      const bool unaligned = ranks[process].alignment == rank_alignment::unaligned;
+      name = fmt::format("rank {}{}, {}", ranks[process].rank, unaligned ? " (unaligned)" : "", name);
+    }
+    return group = writer_->add_group({0, name, rank_of(process)});
   }
 
   std::uint64_t block_group(const warp_track& track) {
-    const bool new_sm = sm_group_ == 0 || track.device != last_.device || track.sm != last_.sm;
-    if (new_sm) sm_group_ = writer_->add_group({device_group(track.device), fmt::format("SM {}", track.sm), track.sm});
+    const bool new_sm =
+        sm_group_ == 0 || track.process != last_.process || track.device != last_.device || track.sm != last_.sm;
+    if (new_sm) {
+      sm_group_ =
+          writer_->add_group({device_group(track.process, track.device), fmt::format("SM {}", track.sm), track.sm});
+    }
     if (new_sm || track.block != last_.block) {
       block_group_ = writer_->add_group({sm_group_, fmt::format("block {}", track.block), rank_of(track.block)});
     }
@@ -190,7 +207,7 @@ class layout {
   std::vector<timed_slice> regions_;
   std::vector<timed_slice> tokens_;  ///< Work in flight beside the warp's own, so never the parent of a region.
   std::vector<timed_slice> timers_;  ///< Of a GPU's streams, which belong to no warp.
-  std::map<int, std::uint64_t> device_groups_;
+  std::map<process_device, std::uint64_t> device_groups_;
   warp_track last_;
   std::uint64_t sm_group_ = 0;
   std::uint64_t block_group_ = 0;
@@ -218,7 +235,7 @@ trace_result save_trace(const capture& source, const std::filesystem::path& path
   tracks.add_measures(spans.measures);
   tracks.add_launches(spans.launches);
   std::uint64_t reported = 0;
-  for (const detail::warp_track& track : detail::group_by_warp(from.rows, chosen.rows)) {
+  for (const detail::warp_track& track : detail::group_by_warp(from.info, from.rows, chosen.rows)) {
     tracks.add_warp(track, &chosen.rows[track.first]);
     result.slices += track.count;
     if (options.progress &&

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/names.hpp"
+#include "host/rank.hpp"
 #include "kernels/host_backend.hpp"
 
 namespace cutictoc::detail {
@@ -79,11 +80,18 @@ selection select_rows(const capture_info& info, const columns& all, const trace_
   return chosen;
 }
 
-std::vector<warp_track> group_by_warp(const columns& all, std::vector<std::uint32_t>& rows) {
+std::vector<warp_track> group_by_warp(const capture_info& info, const columns& all, std::vector<std::uint32_t>& rows) {
+  const bool merged = !info.ranks.empty();
+  const auto process_of = [&](std::uint32_t row) {
+    return static_cast<std::uint32_t>(owner(info.ranks, &rank_info::first_launch, all.launch[row]));
+  };
   // A warp's samples mostly follow one another, so whole runs of them are sorted.
   std::vector<std::uint32_t> starts;
   for (std::uint32_t i = 0; i < rows.size(); ++i) {
-    if (i == 0 || key_of(all, rows[i]) != key_of(all, rows[i - 1])) starts.push_back(i);
+    if (i == 0 || key_of(all, rows[i]) != key_of(all, rows[i - 1]) ||
+        (merged && all.launch[rows[i]] != all.launch[rows[i - 1]])) {
+      starts.push_back(i);
+    }
   }
   host_backend backend;
   const auto order = allocate<std::uint32_t>(backend, starts.size());
@@ -94,6 +102,11 @@ std::vector<warp_track> group_by_warp(const columns& all, std::vector<std::uint3
   host_backend::sort(keys, order, 16);
   for (std::size_t i = 0; i < order.size; ++i) keys[i] = key_of(all, rows[starts[order[i]]]).first;
   host_backend::sort(keys, order, 64);
+  if (merged) {
+    for (std::size_t i = 0; i < order.size; ++i) keys[i] = process_of(rows[starts[order[i]]]);
+    host_backend::sort(keys, order, 32);
+    for (std::size_t i = 0; i < order.size; ++i) keys[i] = key_of(all, rows[starts[order[i]]]).first;
+  }
 
   std::vector<warp_track> tracks;
   std::vector<std::uint32_t> grouped;
@@ -102,8 +115,9 @@ std::vector<warp_track> group_by_warp(const columns& all, std::vector<std::uint3
     const auto first = rows.begin() + starts[order[i]];
     const auto last = rows.begin() + starts[order[i] + 1];
     const std::uint32_t row = *first;
-    if (i == 0 || keys[i] != keys[i - 1] || all.role[row] != tracks.back().role) {
-      tracks.push_back({all.device[row], all.sm[row], all.block[row], all.warp[row], all.role[row],
+    const std::uint32_t process = process_of(row);
+    if (i == 0 || keys[i] != keys[i - 1] || all.role[row] != tracks.back().role || process != tracks.back().process) {
+      tracks.push_back({process, all.device[row], all.sm[row], all.block[row], all.warp[row], all.role[row],
                         static_cast<std::uint32_t>(grouped.size())});
     }
     tracks.back().count += last - first;

@@ -39,6 +39,7 @@ selection select_rows(const capture_info& info, const columns& all, const trace_
 
 /// The samples of one warp in one role, over all launches that had such a warp.
 struct warp_track {
+  std::uint32_t process = 0;  ///< Index into `capture_info::ranks`, if there are any.
   int device = 0;
   std::uint16_t sm = 0;
   std::uint32_t block = 0;
@@ -48,7 +49,7 @@ struct warp_track {
   std::uint32_t count = 0;
 };
 
-/// Reorders `rows` so that each track's are together. The tracks are by device, SM, block, warp and role.
-std::vector<warp_track> group_by_warp(const columns& all, std::vector<std::uint32_t>& rows);
+/// Reorders `rows` so that each track's are together. They are by process, device, SM, block, warp and role.
+std::vector<warp_track> group_by_warp(const capture_info& info, const columns& all, std::vector<std::uint32_t>& rows);
 
 }  // namespace cutictoc::detail

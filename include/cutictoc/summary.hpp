@@ -68,6 +68,9 @@ class summary {
   /// Lines of plain text, the same in every locale.
   [[nodiscard]] std::string to_string() const;
 
+  /// For the library's own use.
+  [[nodiscard]] const detail::summary_data& data() const noexcept { return *data_; }
+
  private:
   std::shared_ptr<const detail::summary_data> data_;
 };

@@ -22,6 +22,7 @@
 #include "host/capture_data.hpp"
 #include "host/metadata.hpp"
 #include "host/stream/run_statistics.hpp"
+#include "host/summary/summary_bytes.hpp"
 
 namespace nb = nanobind;
 
@@ -199,6 +200,16 @@ void bind_summary(nb::module_& module) {
   nb::class_<summary>(module, "Summary")
       .def_prop_ro("rows", [](const summary& self) { return self.rows(); })
       .def_prop_ro("measures", &summary::measures)
+      .def("_merged", [](summary self, const summary& other) { return self.merge(other); })
+      .def("__getstate__",
+           [](const summary& self) {
+             const std::string bytes = to_bytes(self);
+             return nb::bytes(bytes.data(), bytes.size());
+           })
+      .def("__setstate__",
+           [](summary* self, const nb::bytes& bytes) {
+             new (self) summary(summary_from_bytes({bytes.c_str(), bytes.size()}));
+           })
       .def("__str__", &summary::to_string)
       .def("__repr__", &summary::to_string);
 }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._load import summarize as summarize
     from ._overlay import overlay as overlay
     from ._plot import plot as plot
+    from ._ranks.merge import merge as merge
     from ._report import report as report
     from ._trace import trace as trace
 
@@ -30,6 +31,7 @@ _MODULE_OF = {
     "export": "_export",
     "get_include": "_include",
     "load": "_load",
+    "merge": "_ranks.merge",
     "overlay": "_overlay",
     "plot": "_plot",
     "report": "_report",

@@ -59,6 +59,7 @@ class Reader:
         self.header = _native.Metadata.from_json(text)
         #: The metadata as JSON has it, but for launches and measures.
         self.facts: dict[str, Any] = json.loads(text) | {"launches": [], "measures": []}
+        self.format_version: int = self.facts["format_version"]
         count = self.facts.get(_info.SAMPLE_COUNT)
         self.saved_count = count if isinstance(count, int) else None
         #: Its batches carry metadata. A capture that was loaded and saved again has that in its header.

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from . import _info, _native, _subset
 from ._columns import KEYS, MISSING, Array, Columns
-from ._errors import UsageError
+from ._errors import NoMatchError, UsageError
 from ._info import Info, Note
-from ._select import Choice, Item, as_list, as_typed, has_value, select
+from ._ranks import layout
+from ._select import Choice, Item, as_list, as_typed, has_value, key_column, select
 from ._text import counted, listed
 
 StrPath = str | PathLike[str]
@@ -22,6 +23,9 @@ _PASS_KEYS = {"iteration", "value"}
 
 class Capture:
     """What a profiler or a timer recorded. Immutable; `cutictoc.load` makes one."""
+
+    #: That of the file that it was loaded from.
+    _format_version: int | None = None
 
     def __init__(self, info: Info, columns: Columns, metadata: _native.Metadata | None = None) -> None:
         """`metadata` is `info` as the native module has it already. With many launches, converting is slow."""
@@ -50,12 +54,14 @@ class Capture:
 
     @cached_property
     def samples(self) -> pa.Table:
-        """One row a sample, with names resolved. It shares the capture's memory.
+        """One row a sample, with names resolved, and its `rank` if ranks were merged. It shares the capture's memory.
 
         It carries `info` in its schema, so a part of it that is written back as Arrow IPC is a capture too.
         """
         arrays = {name: self._to_arrow(name, column) for name, column in self._columns._asdict().items()}
         arrays["value"] = pa.array(self._columns.value, mask=~has_value(self._info, self._columns))
+        if self._info.ranks:
+            arrays["rank"] = pa.array(layout.rank_of(self._info, self._columns.launch))
         metadata = _info.to_json(self._info, **{_info.SAMPLE_COUNT: len(self)})
         return pa.table(arrays, metadata={_info.METADATA_KEY: metadata})
 
@@ -66,8 +72,8 @@ class Capture:
     def statistics(self, by: str | Iterable[str] = "region") -> pa.Table:
         """Statistics of `duration_ns`, one row for each combination of the keys `by` that has samples, sorted by them.
 
-        The keys are region, site, role, launch, device, sm, block, warp, iteration and value. With none, all samples
-        are one group.
+        The keys are region, site, role, rank, launch, device, sm, block, warp, iteration and value. With none, all
+        samples are one group.
         """
         return pa.table({name: self._to_arrow(name, array) for name, array in self.statistics_arrays(by).items()})
 
@@ -77,13 +83,14 @@ class Capture:
         for key in keys:
             if key not in KEYS:
                 raise UsageError(f"unknown column {key!r}; samples can be grouped by {', '.join(KEYS)}")
-        return self._native.statistics(keys)
+        return self._statistics_by_rank(keys) if "rank" in keys else self._native.statistics(keys)
 
     def filter(
         self,
         *,
         region: Choice | None = None,
         role: Choice | None = None,
+        rank: Choice | None = None,
         launch: Choice | None = None,
         device: Choice | None = None,
         sm: Choice | None = None,
@@ -98,6 +105,7 @@ class Capture:
         are its kernel and the label of its measure. Raises `UsageError` for an unknown name, and if nothing is left.
         """
         asked = dict(
+            rank=rank,
             launch=launch,
             device=device,
             role=role,
@@ -116,7 +124,7 @@ class Capture:
         for key, choice in choices.items():
             before, rows = rows, rows & select(self._info, self._columns, key, choice)
             if not rows.any():
-                raise UsageError(self._nothing_left(key, choice, before))
+                raise NoMatchError(self._nothing_left(key, choice, before))
             if key in _WARP_KEYS:
                 warps = rows
         if rows.all():
@@ -124,7 +132,7 @@ class Capture:
 
         columns = self._columns.take(rows)
         info = self._info
-        if choices.keys() & {"launch", "device"}:
+        if choices.keys() & {"rank", "launch", "device"}:
             info = _subset.for_launches(info, columns)
         if choices.keys() & _WARP_KEYS:
             kept = columns if warps is rows else self._columns.take(warps)
@@ -146,6 +154,19 @@ class Capture:
     def _with_columns(self, **replaced: Array) -> "Capture":
         return Capture(self._info, self._columns._replace(**replaced), self._metadata)
 
+    def _statistics_by_rank(self, keys: list[str]) -> dict[str, Array]:
+        """A rank's samples are grouped as if they were all of its first launch."""
+        pooled = self
+        if "launch" not in keys:
+            ids = np.array([launch.id for launch in self._info.launches], dtype=np.uint32)
+            ranks = layout.rank_of(self._info, ids)
+            firsts = ids[np.searchsorted(ranks, ranks)]
+            pooled = self._with_columns(launch=firsts[np.searchsorted(ids, self._columns.launch)])
+        groups = pooled._native.statistics(list(dict.fromkeys("launch" if key == "rank" else key for key in keys)))
+        groups["rank"] = layout.rank_of(self._info, groups["launch"]).astype(np.int64)
+        order = np.lexsort([groups[key] for key in reversed(keys)])
+        return {name: groups[name][order] for name in (*keys, *(name for name in groups if name not in KEYS))}
+
     def _to_arrow(self, name: str, array: Array) -> pa.Array:
         if name in ("region", "role"):
             names = pa.array(self._info.regions if name == "region" else self._info.roles, pa.string())
@@ -157,7 +178,7 @@ class Capture:
     def _nothing_left(self, key: str, choice: list[Item], rows: Array) -> str:
         if len(self) == 0:
             return "the filter matches nothing: the capture has no samples"
-        present = getattr(self._columns, key)
+        present = key_column(self._info, self._columns, key)
         if key == "value":
             present = present[rows & has_value(self._info, self._columns)]
         else:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 #: Stands for an unknown iteration and, as a key, for an absent value.
 MISSING = -1
 
-KEYS = ("region", "site", "role", "launch", "device", "sm", "block", "warp", "iteration", "value")
+KEYS = ("region", "site", "role", "rank", "launch", "device", "sm", "block", "warp", "iteration", "value")
 
 Array = NDArray[Any]
 

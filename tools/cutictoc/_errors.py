@@ -13,5 +13,9 @@ class UsageError(Error, ValueError):
     """A call that cannot be right as written: an unknown name, a filter that matches nothing."""
 
 
+class NoMatchError(UsageError):
+    """A filter that leaves no sample."""
+
+
 class CaptureWarning(UserWarning):
     """A capture opened, but not all of it."""

@@ -123,6 +123,21 @@ class RunningWarp:
     for_ns: float = 0
 
 
+@dataclass(frozen=True)
+class Rank:
+    rank: int
+    host: str = ""
+    pid: int = 0
+    origin_steady_ns: int = 0
+    origin_unix_ns: int = 0
+    alignment: Literal["unaligned", "steady_clock", "barrier", "mark"] = "unaligned"
+    error_ns: float | None = None
+    first_launch: int = 0
+    first_measure: int = 0
+    devices: list[Device] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+
 @dataclass(frozen=True, repr=False)
 class Info:
     host: str = ""
@@ -142,6 +157,7 @@ class Info:
     streamed: bool = False
     running: list[RunningWarp] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    ranks: list[Rank] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"Info(host={self.host!r}, regions={self.regions!r}, launches=<{len(self.launches)}>, ...)"
@@ -155,7 +171,9 @@ class Info:
 _NESTED: dict[type, dict[str, type]] = {
     Device: {"losses": Losses},
     Launch: {"roles": RoleTime},
+    Rank: {"devices": Device, "notes": Note},
     Info: {
+        "ranks": Rank,
         "sites": Site,
         "devices": Device,
         "launches": Launch,

@@ -39,7 +39,9 @@ def load(
         else:
             capture = _read_streamed(path, reader)
     _warn_of_damage(path, reader)
-    return window.cut(capture)
+    capture = window.cut(capture)
+    capture._format_version = reader.format_version
+    return capture
 
 
 def summarize(path: StrPath) -> _native.Summary:

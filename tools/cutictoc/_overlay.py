@@ -19,6 +19,7 @@ from ._columns import MISSING
 from ._errors import UsageError
 from ._info import CPU_DEVICE, Launch
 from ._output import replacing
+from ._ranks.sources import one_process
 from ._text import counted, duration
 from ._trace import trace
 
@@ -73,6 +74,7 @@ def overlay(
     Each GPU's times are moved by one offset and one drift, fitted so that launches lie in their kernels.
     If writing fails, an earlier file at `path` is intact.
     """
+    capture = one_process(capture)
     theirs = _kineto.read(pytorch_trace)
     origin_ns = capture.info.origin_unix_ns - theirs.base_ns
     window = (theirs.first_us * 1e3 - origin_ns, theirs.last_us * 1e3 - origin_ns)

@@ -1,33 +1,75 @@
 """From a capture to an answer: its summary, a table grouped at will, and what is slow."""
 
 import dataclasses
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from . import _report_text
 from ._capture import Capture, StrPath
 from ._columns import KEYS, Array
 from ._errors import UsageError
 from ._findings import diagnose
-from ._findings.finding import Finding
+from ._findings.finding import Finding, region_name
 from ._findings.roles import Overlap, Roles, Wait
-from ._info import CPU_DEVICE, ValueName
-from ._kernel import kernels
+from ._info import ValueName
+from ._kernel import Kernel, kernels
 from ._load import load
 from ._progress import progress
-from ._select import Choice
-from ._table import table
-from ._text import counted, duration, listed, one_line
+from ._select import Choice, as_list
+from ._text import listed
+
+if TYPE_CHECKING:
+    from ._ranks.report import RanksReport
 
 #: A value, or a region and a value, to its name.
 Names = Mapping[int | tuple[str, int], str]
 
-_TIMES = {"total": "sum_ns", "self": "self_ns", "mean": "mean_ns", "p50": "p50_ns", "p99": "p99_ns", "max": "max_ns"}
-_MOST_FINDINGS = 8
+
+class Request(NamedTuple):
+    """The arguments of `report`, each in one form."""
+
+    keys: tuple[str, ...] | None
+    names: dict[tuple[str, int], str]
+    waits: list[str]
+    pairs: list[tuple[str, str]] | None  # None leaves the choice to the report
+    filters: dict[str, Choice]
+
+    @classmethod
+    def of(
+        cls,
+        by: str | Iterable[str] | None,
+        names: Names | None,
+        waits: Iterable[str],
+        overlaps: Iterable[Sequence[str]],
+        filters: Mapping[str, Choice | None],
+    ) -> "Request":
+        keys = None if by is None else tuple(dict.fromkeys([by] if isinstance(by, str) else by))
+        _require_known("column", keys or (), KEYS, "samples can be grouped by")
+        return cls(
+            keys,
+            {key if isinstance(key, tuple) else ("", key): name for key, name in (names or {}).items()},
+            [waits] if isinstance(waits, str) else list(waits),
+            [(first, second) for first, second in overlaps] or None,
+            {key: as_list(choice) for key, choice in filters.items() if choice is not None},
+        )
+
+    def regions(self) -> list[str]:
+        """Those that it names, other than in a filter."""
+        paired = (region for pair in self.pairs or () for region in pair)
+        return [*self.waits, *paired, *(region for region, _ in self.names if region)]
+
+
+class Home(NamedTuple):
+    """The longest kernel that runs a region, and the region's heaviest site there."""
+
+    kernel: str
+    device: int
+    site: int
+    time_ns: float
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -40,6 +82,7 @@ class Report:
     waits: list[Wait]
     overlaps: list[Overlap]
     _self_ns: Array | None  # by group; None where nothing nests
+    _homes: dict[str, Home]
 
     @cached_property
     def groups(self) -> pa.Table:
@@ -58,13 +101,7 @@ class Report:
             "by": list(self._keys),
             "groups": self.groups.to_pylist(),
             "findings": [dataclasses.asdict(each) for each in self.findings],
-            "waits": [dataclasses.asdict(each) for each in self.waits],
-            "overlaps": [dataclasses.asdict(each) | {"of_shorter": each.of_shorter} for each in self.overlaps],
-            "devices": [dataclasses.asdict(each) for each in info.devices],
-            "sampling": dataclasses.asdict(info.sampling),
-            "running": [dataclasses.asdict(each) for each in info.running],
-            "notes": [dataclasses.asdict(each) for each in info.notes],
-        }
+        } | _report_text.details(self.waits, self.overlaps, info)
 
     def to_text(self, top: int = 40) -> str:
         """Of more than `top` groups, it shows those with the most time."""
@@ -72,7 +109,7 @@ class Report:
         if len(self.capture):
             if self.by is not None or self._self_ns is not None:
                 parts.append(self._groups_text(top))
-            parts += [self._roles_text(), self._findings_text()]
+            parts += [_report_text.roles_text(self.waits, self.overlaps), _report_text.findings_text(self.findings)]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
@@ -94,16 +131,6 @@ class Report:
             names[row] = given.pop() if len(given) == 1 else None
         return pa.array(names, pa.string())
 
-    def _key_text(self, key: str, row: dict[str, Any]) -> str:
-        if row[key] is None or row[key] == "":
-            return "unknown" if key == "iteration" else "-"
-        if key == "site":
-            site = self.capture.info.sites[row[key]]
-            return f"{site.file}:{site.line}"
-        if key == "value" and row["value_name"] is not None:
-            return f"{row[key]} ({row['value_name']})"
-        return "cpu" if key == "device" and row[key] == CPU_DEVICE else str(row[key])
-
     def _top_groups(self, top: int) -> tuple[list[dict[str, Any]], int]:
         """The groups to print, and how many there are in all."""
         if self._keys == ("region",) and self._self_ns is not None:
@@ -111,95 +138,58 @@ class Report:
             rows = self.capture.summary().rows
             if len(rows) == len(self._self_ns) <= top:
                 rows = sorted(rows, key=lambda row: self.capture.info.regions.index(row.region))
-                names = {"count", *_TIMES.values()} - {"self_ns"}
+                names = {"count", *_report_text.TIMES.values()} - {"self_ns"}
                 return [
                     {"region": row.region, "self_ns": own_ns} | {name: getattr(row.duration, name) for name in names}
                     for row, own_ns in zip(rows, self._self_ns.tolist(), strict=True)
                 ], len(rows)
-        groups = self.groups
-        if len(groups) > top:
-            groups = groups.take(np.argsort(-groups["sum_ns"].to_numpy(), kind="stable")[:top])
-        return groups.to_pylist(), len(self.groups)
+        return _report_text.top_rows(self.groups, len(self.groups), top), len(self.groups)
 
     def _groups_text(self, top: int) -> str:
-        groups, count = self._top_groups(top)
-        rest = ""
-        if count > top:
-            rest = f"\nThese are the {top:,} of {count:,} groups with the most time; --top shows more."
-        times = {title: name for title, name in _TIMES.items() if name != "self_ns" or self._self_ns is not None}
-        rows = [
-            [
-                *(self._key_text(key, row) for key in self._keys),
-                f"{row['count']:,}",
-                *(duration(row[name]) for name in times.values()),
-            ]
-            for row in groups
-        ]
-        return table([*self._keys, "count", *times], rows, "<" * len(self._keys) + ">" * (1 + len(times))) + rest
-
-    def _roles_text(self) -> str:
-        waits = [
-            [
-                each.kernel,
-                each.role or "-",
-                each.region,
-                f"{each.share:.0%}",
-                f"{each.on_region} ({each.on_role or '-'})",
-            ]
-            for each in self.waits
-        ]
-        overlaps = [
-            [
-                *(each.kernel, each.first, f"{each.first_share:.0%}", each.second, f"{each.second_share:.0%}"),
-                *(f"{each.both_share:.0%}", f"{each.of_shorter:.0%}"),
-            ]
-            for each in self.overlaps
-        ]
-        tables = (
-            (["kernel", "role", "waits in", "of its life", "on"], waits, "<<<><"),
-            (["kernel", "region", "open", "beside", "open", "both", "overlap"], overlaps, "<<><>>>"),
-        )
-        return "\n\n".join(table(header, rows, align) for header, rows, align in tables if rows)
-
-    def _findings_text(self) -> str:
-        if not self.findings:
-            return "No findings."
-        lines = ["Findings, by the time at stake:"]
-        for rank, each in enumerate(self.findings[:_MOST_FINDINGS], 1):
-            of = f" of {each.kernel}" if each.kernel else ""
-            source = f", at {each.file}:{each.line}" if each.file else ""
-            lines.append(one_line(f"{rank}. {each.code}: {duration(each.stake_ns)}, {each.share:.0%}{of}{source}"))
-            lines += textwrap.wrap(one_line(each.text), 100, initial_indent="   ", subsequent_indent="   ")
-        if len(self.findings) > _MOST_FINDINGS:
-            lines.append(f"--json has {counted(len(self.findings) - _MOST_FINDINGS, 'smaller one')} too.")
-        return "\n".join(lines)
+        nests = self._self_ns is not None
+        return _report_text.groups_text(self._keys, *self._top_groups(top), nests, lambda _: self.capture.info.sites)
 
 
 def report(
-    capture: Capture | StrPath,
+    capture: Capture | StrPath | Iterable[Capture | StrPath],
     by: str | Iterable[str] | None = None,
     *,
     names: Names | None = None,
     waits: Iterable[str] = (),
     overlaps: Iterable[Sequence[str]] = (),
     **filters: Choice | None,
-) -> Report:
+) -> "Report | RanksReport":
     """Summarises a capture, or the file of one, and says what is slow in it.
 
+    Several are the ranks of a job, and only one of their files is in memory at a time. They, or their merge, give a
+    `RanksReport`, which names the slowest rank for each region.
+
     `by` and `filters` are those of `Capture.statistics` and `Capture.filter`. Self time and findings need all that a
-    launch did, so they are worked out before any filter but `launch` and `device`. `names` adds names of values,
-    `waits` marks regions as waiting whatever they are called, and `overlaps` lists pairs of regions to compare.
+    launch did, so they are worked out before any filter but `rank`, `launch` and `device`. `names` adds names of
+    values, `waits` marks regions as waiting whatever they are called, and `overlaps` lists pairs of regions to compare.
     """
-    whole = capture if isinstance(capture, Capture) else load(capture)
-    keys = None if by is None else tuple(dict.fromkeys([by] if isinstance(by, str) else by))
-    waits = [waits] if isinstance(waits, str) else list(waits)
-    pairs = [(first, second) for first, second in overlaps]
-    _require_known("column", keys or (), KEYS, "samples can be grouped by")
-    _require_known("region", [*waits, *(name for pair in pairs for name in pair)], whole.info.regions)
+    from ._ranks.digest import digest
+    from ._ranks.report import combine
+    from ._ranks.sources import as_sources
+
+    request = Request.of(by, names, waits, overlaps, filters)
+    sources = as_sources(capture)
+    if len(sources) == 1:
+        whole = sources[0] = sources[0] if isinstance(sources[0], Capture) else load(sources[0])
+        if not whole.info.ranks:
+            return analyse(whole, request)
+    return combine([digest(source, place, request) for place, source in enumerate(sources)], request)
+
+
+def analyse(whole: Capture, request: Request) -> Report:
+    """Of one process."""
+    keys, names, waits, pairs, filters = request
+    _require_known("region", request.regions(), whole.info.regions)
     if names:
         whole = _with_names(whole, names)
 
     shown = whole.filter(**filters)
+    homes: dict[str, Home] = {}
     findings: list[Finding] = []
     found_waits: list[Wait] = []
     found_overlaps: list[Overlap] = []
@@ -209,7 +199,10 @@ def report(
             roles = Roles(kernel, waits)
             findings += diagnose(kernel, roles)
             found_waits += roles.waits
-            found_overlaps += filter(None, (roles.overlap(*pair) for pair in pairs)) if pairs else roles.overlaps
+            found_overlaps += (
+                roles.overlaps if pairs is None else filter(None, (roles.overlap(*pair) for pair in pairs))
+            )
+            _add_homes(homes, kernel)
             if isinstance(kernel.rows, slice) and kernel.size == len(whole):
                 own_ns = kernel.self_ns
             elif kernel.self_ns is not None:
@@ -229,7 +222,14 @@ def report(
         self_ns = own.filter(**filters).statistics_arrays(("region",) if keys is None else keys)["sum_ns"]
         shown = whole.filter(**filters)
     findings.sort(key=lambda each: -each.stake_ns)
-    return Report(shown, keys, findings, found_waits, found_overlaps, self_ns)
+    return Report(shown, keys, findings, found_waits, found_overlaps, self_ns, homes)
+
+
+def _add_homes(homes: dict[str, Home], kernel: Kernel) -> None:
+    for site in sorted(np.flatnonzero(kernel.count).tolist(), key=lambda site: -kernel.site_self_ns[site]):
+        region = region_name(kernel, site)
+        if kernel.time_ns > (homes[region].time_ns if region in homes else 0):
+            homes[region] = Home(kernel.name, kernel.device.id, site, kernel.time_ns)
 
 
 def _require_known(what: str, asked: Iterable[str], known: Sequence[str], have: str = "this capture has") -> None:
@@ -238,9 +238,7 @@ def _require_known(what: str, asked: Iterable[str], known: Sequence[str], have: 
             raise UsageError(f"unknown {what} {name!r}; {have} {listed(known)}")
 
 
-def _with_names(capture: Capture, names: Names) -> Capture:
-    given = {key if isinstance(key, tuple) else ("", key): name for key, name in names.items()}
-    _require_known("region", (region for region, _ in given if region), capture.info.regions)
+def _with_names(capture: Capture, given: Mapping[tuple[str, int], str]) -> Capture:
     for _, value in given:
         if not 0 <= value < 2**32:
             raise UsageError(f"cannot name the value {value}: values have 32 bits and no sign")

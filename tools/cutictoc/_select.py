@@ -7,9 +7,10 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
-from ._columns import Columns
+from ._columns import Array, Columns
 from ._errors import UsageError
 from ._info import CPU_DEVICE, Info
+from ._ranks.layout import rank_of
 from ._text import listed
 
 #: A number, a name, a range, or a list as typed: "0-3,7,100-".
@@ -79,14 +80,18 @@ def _parse(key: str, word: str, names: Mapping[str, object]) -> range:
     return chosen
 
 
+def _words(text: str, names: Mapping[str, object]) -> list[str]:
+    """A name may itself hold commas."""
+    return [text] if text in names else list(filter(None, map(str.strip, text.split(","))))
+
+
 def _split(key: str, choice: list[Item], names: Mapping[str, object]) -> tuple[list[str], list[int], list[range]]:
     words: list[str] = []
     numbers: list[int] = []
     spans: list[range] = []
     for item in choice:
         if isinstance(item, str):
-            # A name may itself hold commas.
-            for word in [item] if item in names else filter(None, map(str.strip, item.split(","))):
+            for word in _words(item, names):
                 if word in names:
                     words.append(word)
                 else:
@@ -110,16 +115,40 @@ def _named_values(info: Info, columns: Columns, words: list[str]) -> Mask:
     return mask
 
 
-def select(info: Info, columns: Columns, key: str, choice: list[Item]) -> Mask:
-    names = _names(info, key)
-    words, numbers, spans = _split(key, choice, names)
-    column = getattr(columns, key)
-    if key != "value":
-        numbers += [number for word in words for number in names[word]]
+def _among(column: Array, numbers: list[int], spans: list[range]) -> Mask:
     mask: Mask = np.isin(column, numbers)
     for span in spans:
         inside = (column >= span.start) & (column < span.stop)
         mask |= inside if span.step == 1 else inside & ((column.astype(np.int64) - span.start) % span.step == 0)
+    return mask
+
+
+def key_column(info: Info, columns: Columns, key: str) -> Array:
+    column: Array = rank_of(info, columns.launch) if key == "rank" else getattr(columns, key)
+    return column
+
+
+def select(info: Info, columns: Columns, key: str, choice: list[Item]) -> Mask:
+    names = _names(info, key)
+    words, numbers, spans = _split(key, choice, names)
+    if key != "value":
+        numbers += [number for word in words for number in names[word]]
+    mask = _among(key_column(info, columns, key), numbers, spans)
     if key == "value":
         return (mask | _named_values(info, columns, words)) & has_value(info, columns)
     return mask
+
+
+def select_numbers(column: Array, key: str, choice: list[Item]) -> Mask:
+    """For a key that has no names."""
+    return _among(column, *_split(key, choice, {})[1:])
+
+
+def known_part(info: Info, key: str, choice: list[Item]) -> tuple[list[Item], list[str]]:
+    """`choice` without the names that this capture lacks, and those."""
+    names = _names(info, key)
+    items = [each for item in choice for each in (_words(item, names) if isinstance(item, str) else [item])]
+    numbered = key not in ("region", "role")
+    words = [item for item in items if isinstance(item, str)]
+    unknown = [word for word in words if word not in names and not (numbered and _SPAN.fullmatch(word))]
+    return [item for item in items if item not in unknown], unknown

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from ._columns import Columns
 from ._info import Info, RoleTime
+from ._ranks import layout
 
 #: For each launch and role: its warps, and the sum of their spans from first start to last end.
 Spans = dict[tuple[int, int], tuple[int, float]]
@@ -44,8 +45,10 @@ def for_warps(info: Info, kept: Spans, whole: Spans) -> Info:
 
 
 def for_launches(info: Info, columns: Columns) -> Info:
-    """Drops the launches that have no row in `columns`, and the measures that have no launch."""
+    """Drops the launches that have no row in `columns`, and the measures and ranks that have no launch."""
     present = set(np.unique(columns.launch).tolist())
     launches = [launch for launch in info.launches if launch.id in present]
     measured = {launch.measure for launch in launches}
-    return replace(info, launches=launches, measures=[m for m in info.measures if m.id in measured])
+    return layout.for_launches(
+        replace(info, launches=launches, measures=[m for m in info.measures if m.id in measured])
+    )

@@ -24,6 +24,7 @@ COMMANDS: tuple[str, ...] = (
     "trace",
     "overlay",
     "diff",
+    "merge",
     "export",
     "check",
 )

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _FILTERS = {
     "region": ("NAMES", "these regions"),
     "role": ("NAMES", "warps of these roles"),
+    "rank": ("LIST", "these ranks, of a merged capture or of several files"),
     "launch": ("LIST", "these launches: by number, by the label of their measure, or by kernel"),
     "device": ("LIST", "these CUDA devices, or cpu"),
     "sm": ("LIST", "these SMs"),

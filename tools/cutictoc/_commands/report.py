@@ -3,14 +3,20 @@
 Prints the summary, the self time of regions that nest, which role waits on which, and findings ranked by the time at
 stake. Self time and findings take in all that a launch did, whatever the filters.
 
+Several files, or a merged one, are the ranks of a job: the report then names the slowest rank for each region. One
+file is in memory at a time, and under mpirun the processes share the files out.
+
   cutictoc report gemm.arrows
   cutictoc report gemm.arrows --by sm --region load --iteration 10-
   cutictoc report moe.arrows --by region,value --name 3=attention
+  mpirun -n 8 cutictoc report run.rank*.arrows
 """
 
 import argparse
 import json
 import re
+from functools import partial
+from pathlib import Path
 
 from . import _options
 
@@ -31,29 +37,54 @@ def _positive(text: str) -> int:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    _options.add_file(parser)
     add = parser.add_argument
+    add("files", metavar="FILE", type=Path, nargs="+", help="a capture (.arrows), or one for each rank")
     add(
         "--by",
         metavar="KEYS",
         action="append",
-        help="add a table grouped by any of region, site, role, launch, device, sm, block, warp, iteration and value",
+        help="add a table by any of region, site, role, rank, launch, device, sm, block, warp, iteration, value",
     )
     add("--top", metavar="N", type=_positive, default=40, help="print at most N groups (default: %(default)s)")
     add("--name", metavar="[REGION:]VALUE=NAME", type=_name, action="append", default=[], help="name a value")
     add("--wait", metavar="REGION", action="append", default=[], help="this region waits, whatever its name")
     add("--overlap", metavar="REGION", nargs=2, action="append", default=[], help="show how far two regions overlap")
     add("--json", action="store_true", help="print every group and finding as JSON")
+    add(
+        "--mpi",
+        action=argparse.BooleanOptionalAction,
+        help="share the files out through mpi4py (default: if mpirun or srun started this command several times)",
+    )
     _options.add_filters(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from .._columns import KEYS
-    from .._report import report
+    from .._ranks import mpi
+    from .._ranks.digest import digest
+    from .._ranks.report import RanksReport, combine
+    from .._ranks.sources import load_part
+    from .._report import Report, Request, report
+    from .._select import as_spans
 
     by = args.by and [key.strip().lower() for keys in args.by for key in keys.split(",") if key.strip()]
     filters = {key: choice for key, choice in vars(args).items() if key in KEYS}
-    capture = _options.load_window(args.file, args)
-    result = report(capture, by, names=dict(args.name), waits=args.wait, overlaps=args.overlap, **filters)
+    team = mpi.join({name: given for name, given in vars(args).items() if name != "run"}, args.mpi)
+    result: Report | RanksReport
+    if len(args.files) > 1:
+        request = Request.of(by, dict(args.name), args.wait, args.overlap, filters)
+        # Only launches by number spare reading a file; a name may be another rank's.
+        launch = args.launch if args.launch and as_spans(args.launch) else None
+        opened = partial(load_part, from_ns=args.from_ns, to_ns=args.to_ns, launch=launch)
+        most_groups = None if args.json else args.top
+        digests = team.map(lambda place: digest(args.files[place], place, request, most_groups, opened), args.files)
+        if not team.leads:
+            return 0
+        result = combine(digests, request)
+    elif team.leads:
+        capture = _options.load_window(args.files[0], args)
+        result = report(capture, by, names=dict(args.name), waits=args.wait, overlaps=args.overlap, **filters)
+    else:
+        return 0
     print(json.dumps(result.to_dict()) if args.json else result.to_text(args.top))
     return 0

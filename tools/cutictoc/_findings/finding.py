@@ -25,6 +25,7 @@ class Finding:
     share: float  # that, of the kernel's time
     text: str
     figures: dict[str, Any]
+    rank: int | None = None  # in a report on several
 
 
 def finding(kernel: Kernel, code: str, site: int, share: float, text: str, **figures: Any) -> Finding:

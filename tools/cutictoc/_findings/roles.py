@@ -63,6 +63,10 @@ class _Activity(NamedTuple):
     is_token: bool
 
 
+def is_waiting(region: str, named_waits: Collection[str]) -> bool:
+    return region in named_waits or bool(_WAITING.search(region))
+
+
 def _together(first: _Activity, second: _Activity) -> tuple[int, int, int]:
     """The ticks in which the first is open, the second, and both."""
     one, other = union_length(first.start, first.end), union_length(second.start, second.end)
@@ -96,7 +100,7 @@ class Roles:
         self._kernel = kernel
         self._regions = kernel.info.regions
         self._roles = kernel.info.roles
-        self._is_wait = [name in named_waits or bool(_WAITING.search(name)) for name in self._regions]
+        self._is_wait = [is_waiting(name, named_waits) for name in self._regions]
         self._is_token = np.array([site.kind == "token" for site in kernel.info.sites])
         self._life = 0
         concurrent = np.count_nonzero(kernel.warps) > 1 or kernel.count[self._is_token].any()

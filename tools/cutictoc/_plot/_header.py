@@ -51,6 +51,7 @@ def _lines(subject: Subject) -> list[tuple[str, str]]:
     lossy = [device for device in info.devices if device.losses.total]
     names = counted(len(subject.weights), "timer" if subject.only_timers else "region")
     launches = "" if subject.only_timers else f" in {counted(len(subject.launches), 'launch')}"
+    launches += f" of {len(info.ranks):,} ranks together" if len(info.ranks) > 1 else ""
     whole = "" if lossy or any(note.code == "cut_file" for note in info.notes) else ", none lost"
     lines = [(f"{counted(len(subject.capture), 'sample')} of {names}{launches}{whole}.", INK)]
     describe = _timer_clock if subject.only_timers else _clock
@@ -63,8 +64,9 @@ def _lines(subject: Subject) -> list[tuple[str, str]]:
         mean = f" (means of {row.calls:,} calls)" if row.calls > 1 else ""
         lines.append((f"{fitted(row.label, 3)}: {times}{mean}.", MUTED))
     alerts = [_losses(device, subject) for device in lossy] + [
-        note.text for note in info.notes if note.code != "filtered"
+        note.text for note in info.notes if note.code not in ("filtered", "ranks_aligned")
     ]
+    lines += [(note.text, MUTED) for note in info.notes if note.code == "ranks_aligned"]
     lines += [(note.text, INK) for note in info.notes if note.code == "filtered"][-_MOST:]
     lines += [(text, ALERT) for text in alerts[:_MOST]]
     if len(alerts) > _MOST:

@@ -7,7 +7,7 @@ from ._layout import BELOW, HEADING, LEFT, Frame, Panel, message
 from ._series import series
 from ._style import WASH, count_ticks, fitted, not_too_narrow
 from ._subject import Page, Subject, left_out
-from ._tracks import Tracks
+from ._tracks import tracks_of
 
 _MOST = 4
 _NAME = 0.2
@@ -16,7 +16,7 @@ _SCALE = 0.95
 
 def heatmap(subject: Subject, page: Page) -> Panel:
     timed = page.timed_regions(subject)
-    tracks = Tracks(subject.info, subject.capture.columns)
+    tracks = tracks_of(subject.info, subject.capture.columns)
     title = f"Duration by {tracks.noun} and iteration{page.unit.suffix}"
     if not timed:
         return message(title, "This capture has only marks, which have no duration.")

@@ -10,10 +10,13 @@ from .._capture import Capture
 from .._columns import Array, Columns
 from .._info import CPU_DEVICE, Launch
 from .._native import Statistics
+from .._ranks.layout import rank_of
 from ._style import OTHER, PALETTE, TIME, Unit
 from ._zoom import Zoom
 
 _CHUNK = 1 << 17
+#: In lengths of a launch.
+_NEAR = 4
 
 
 def chunks(columns: Columns) -> Iterator[Columns]:
@@ -107,7 +110,18 @@ class Subject:
 
     def launch_name(self, launch: Launch) -> str:
         label = next((measure.label for measure in self.info.measures if measure.id == launch.measure), launch.kernel)
-        return f"launch {launch.id}" + (f" ({label})" if label else "")
+        rank = f" of rank {rank_of(self.info, [launch.id])[0]}" if self.info.ranks else ""
+        return f"launch {launch.id}{rank}" + (f" ({label})" if label else "")
+
+    def beside(self, launch: Launch) -> list[Launch]:
+        """`launch`, and for each other rank the nearest run of its kernel, if near enough to see both."""
+        nearest: dict[int, Launch] = {}
+        runs = [each for each in self.launches if each.kernel == launch.kernel]
+        runs = [each for each in runs if abs(each.start_ns - launch.start_ns) <= _NEAR * length(launch)]
+        runs.sort(key=lambda each: (each is not launch, abs(each.start_ns - launch.start_ns)))
+        for run, rank in zip(runs, rank_of(self.info, [each.id for each in runs]).tolist(), strict=True):
+            nearest.setdefault(rank, run)
+        return list(nearest.values())
 
 
 def length(launch: Launch) -> float:

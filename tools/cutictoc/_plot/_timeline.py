@@ -12,7 +12,7 @@ from ._layout import BELOW, DPI, HEADING, LEFT, Frame, Legend, Panel
 from ._nesting import nested_pairs
 from ._style import INK, TIME, count_ticks
 from ._subject import Page, Subject, chunks, length
-from ._tracks import Tracks
+from ._tracks import Tracks, tracks_of
 
 _TOTAL = 0.62
 _FEW_LAUNCHES = 4
@@ -22,17 +22,21 @@ _FEW_PASSES = 60
 
 
 def _choose(subject: Subject, page: Page) -> tuple[Columns, str]:
-    """A few launches close together are all shown; of more, one."""
+    """A few launches close together are all shown; of more, one. In a merged capture, that holds for each rank."""
     columns, launches = subject.capture.columns, subject.launches
     if len(launches) == 1:
         return columns, subject.launch_name(launches[0])
     span = max(launch.end_ns for launch in launches) - min(launch.start_ns for launch in launches)
-    if page.all_launches or (len(launches) <= _FEW_LAUNCHES and sum(map(length, launches)) >= 0.6 * span):
+    ranks = max(len(subject.info.ranks), 1)
+    few = len(launches) <= _FEW_LAUNCHES * ranks and sum(map(length, launches)) >= 0.6 * span * ranks
+    if page.all_launches or few:
         return columns, counted(len(launches), "launch")
     launch = subject.typical_launch()
-    return columns.take(
-        columns.launch == launch.id
-    ), f"{subject.launch_name(launch)}, a typical one of {len(launches):,}"
+    shown = [each.id for each in subject.beside(launch)]
+    which = (
+        f"beside {counted(len(shown) - 1, 'other rank')}" if len(shown) > 1 else f"a typical one of {len(launches):,}"
+    )
+    return columns.take(np.isin(columns.launch, shown)), f"{subject.launch_name(launch)}, {which}"
 
 
 class _Coverage:
@@ -118,7 +122,7 @@ def _draw_total(axes: Axes, levels: Array, colors: list[str], left: float, right
 
 def timeline(subject: Subject, page: Page) -> Panel:
     columns, which = _choose(subject, page)
-    tracks, colors = Tracks(subject.info, columns), coloring(subject, page)
+    tracks, colors = tracks_of(subject.info, columns), coloring(subject, page)
     origin = float(columns.start_ns.min())
     left, right = page.zoom.within(float((columns.start_ns + columns.duration_ns).max()) - origin or 1.0)
     width = page.width - LEFT - 0.06
