@@ -115,26 +115,52 @@ class gpu {
                               {lap | high(end.timer) << 16, low(end.timer), who.grid, who.block}};
   }
 
-  cutictoc::capture collect() {
-    const census counted = take_census(layout, facts.keep, words.data(), counters.data());
-    std::vector<slot> kept;
-    for (std::size_t r = 0; r < counted.rings.size(); ++r) {
-      const ring_extent& ring = counted.rings[r];
-      for (u64 i = ring.written() - ring.count; i < ring.written(); ++i) kept.push_back(at(counted.ring_index[r], i));
+  /// What a collect copies out.
+  struct contents {
+    census counted;
+    std::vector<slot> slots;
+    std::vector<bare_record> bare;
+
+    raw_rings as_raw(const raw_facts& given) {
+      raw_rings raw;
+      raw.facts = given;
+      raw.slots = {slots.data(), slots.size()};
+      raw.bare = {bare.data(), bare.size()};
+      raw.rings = counted.rings;
+      raw.bare_rings = counted.bare_rings;
+      return raw;
     }
-    std::vector<bare_record> records;
-    for (std::size_t r = 0; r < counted.bare_rings.size(); ++r) {
-      const bare_extent& ring = counted.bare_rings[r];
-      for (u32 i = 0; i < ring.count; ++i) records.push_back(bare_at(counted.bare_index[r], ring.first_ticket + i));
+  };
+
+  contents copy_out() {
+    contents copy{take_census(layout, facts.keep, words.data(), counters.data()), {}, {}};
+    for (std::size_t r = 0; r < copy.counted.rings.size(); ++r) {
+      const ring_extent& ring = copy.counted.rings[r];
+      for (u64 i = ring.written() - ring.count; i < ring.written(); ++i)
+        copy.slots.push_back(at(copy.counted.ring_index[r], i));
     }
-    const raw_rings raw{
-        facts, {kept.data(), kept.size()}, {records.data(), records.size()}, counted.rings, counted.bare_rings, {}, {}};
-    catalog names;
-    site_directory sites(names, [&](u64 address, site& into) {
+    for (std::size_t r = 0; r < copy.counted.bare_rings.size(); ++r) {
+      const bare_extent& ring = copy.counted.bare_rings[r];
+      for (u32 i = 0; i < ring.count; ++i)
+        copy.bare.push_back(bare_at(copy.counted.bare_index[r], ring.first_ticket + i));
+    }
+    return copy;
+  }
+
+  [[nodiscard]] site_directory::reader site_reader() const {
+    return [this](u64 address, site& into) {
       const auto known = sites_.find(address);
       if (known != sites_.end()) into = known->second;
       return known != sites_.end();
-    });
+    };
+  }
+
+  cutictoc::capture collect() {
+    contents copy = copy_out();
+    const census& counted = copy.counted;
+    const raw_rings raw = copy.as_raw(facts);
+    catalog names;
+    site_directory sites(names, site_reader());
     const auto data = std::make_shared<capture_data>();
     const decoded found = decode_into(raw, sites, *data);
     cutictoc::loss_info& losses = data->info.devices[0].losses;
