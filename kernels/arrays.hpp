@@ -58,9 +58,35 @@ void sort_by(Backend& backend, array<u32> order, int bits, Key key) {
 template <class Backend, class Differs>
 array<u32> number_changes(Backend& backend, std::size_t n, Differs differs) {
   const auto run = allocate<u32>(backend, n);
-  backend.for_each(n, [=] CUTICTOC_SHARED(std::size_t i) { run[i] = i > 0 && differs(i) ? 1 : 0; });
-  backend.scan(run, add{});
+  scan_into(backend, run, [=] CUTICTOC_SHARED(std::size_t i) -> u32 { return i > 0 && differs(i) ? 1 : 0; }, add{});
   return run;
+}
+
+/// Calls f(r, i) for each i from `starts[r]` up to `starts[r + 1]`. They rise from zero to `n`.
+template <class Backend, class F>
+void for_each_in_runs(Backend& backend, array<u32> starts, std::size_t n, F f) {
+  backend.for_each(n, [=] CUTICTOC_SHARED(std::size_t i) {
+    f(static_cast<u32>(partition_point(1, starts.size, [&](std::size_t r) { return starts[r] <= i; }) - 1), i);
+  });
+}
+
+/// Sets each `result[i]` to the number of earlier positions with the same `group` and 16-bit `key`. A group's
+/// positions are neighbours.
+template <class Backend, class Group, class Key>
+void count_earlier(Backend& backend, array<u32> result, Group group, Key key) {
+  const auto scope = backend.scope();
+  const auto order = indices(backend, result.size);
+  sort_by(backend, order, 16, key);
+  const auto first = allocate<u32>(backend, result.size);
+  scan_into(
+      backend, first,
+      [=] CUTICTOC_SHARED(std::size_t i) -> u32 {
+        const bool starts = i > 0 && (key(order[i]) != key(order[i - 1]) || group(order[i]) != group(order[i - 1]));
+        return starts ? static_cast<u32>(i) : 0;
+      },
+      take_greater{});
+  backend.for_each(result.size,
+                   [=] CUTICTOC_SHARED(std::size_t i) { result[order[i]] = static_cast<u32>(i) - first[i]; });
 }
 
 /// The distinct values of key(i), sorted. Made for few values that recur within a short distance.

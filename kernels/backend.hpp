@@ -8,9 +8,10 @@
 //   sort(keys, bits)               of 64-bit keys that are all below 2^bits
 //   sort(keys, values, bits)       the same, stable, with a 32-bit value each
 //   scan(array, op)                inclusive, in place; op is associative
-//   reduce(n, f, first, op)        op over `first` and each f(i)
+//   reduce(n, f, first, op)        op over `first` and each f(i), which is called once
 //   reduce_runs<T>(n, key, f, op)  an array with op over f(i) for each run of equal key(i)
 //
+// The host overloads a few of the algorithms that are built on these, where one loop in order does the work of several.
 // Functions passed in are `CUTICTOC_SHARED` lambdas that capture by value. Sizes stay under 2^31.
 #pragma once
 
@@ -74,6 +75,13 @@ CUTICTOC_SHARED std::size_t partition_point(std::size_t first, std::size_t last,
     }
   }
   return first;
+}
+
+/// Sets each `result[i]` to op over f(0) to f(i).
+template <class Backend, class T, class F, class Op>
+void scan_into(Backend& backend, array<T> result, F f, Op op) {
+  backend.for_each(result.size, [=] CUTICTOC_SHARED(std::size_t i) { result[i] = f(i); });
+  backend.scan(result, op);
 }
 
 /// The indices below `n` for which `keep` holds, in order.

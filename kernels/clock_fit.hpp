@@ -28,10 +28,28 @@ struct clock_fit {
   double measured_hz = 0;  ///< Zero if the pairs are too few or too coarse.
   u64 pauses = 0;          ///< Stretches of time that the cycle counter missed.
 
+  /// The track's last knot at or before `cycles`, or else its first. The nearer `guess` is, the quicker.
+  [[nodiscard]] CUTICTOC_SHARED const knot& knot_before(u32 track, i64 cycles, const knot& guess) const {
+    const std::size_t begin = first[track], end = first[track + 1];
+    std::size_t low = &guess - knots.data, high = low + 1;
+    for (std::size_t step = 1; high < end && knots[high].cycles <= cycles; step *= 2) {
+      low = high;
+      high = lesser(high + step, end);
+    }
+    for (std::size_t step = 1; low > begin && knots[low].cycles > cycles; step *= 2) {
+      high = low;
+      low -= lesser(step, low - begin);
+    }
+    return knots[partition_point(low + 1, high, [&](std::size_t k) { return knots[k].cycles <= cycles; }) - 1];
+  }
+
   [[nodiscard]] CUTICTOC_SHARED const knot& knot_before(u32 track, i64 cycles) const {
-    return knots[partition_point(first[track] + 1, first[track + 1],
-                                 [&](std::size_t k) { return knots[k].cycles <= cycles; }) -
-                 1];
+    const knot* const begin = &knots[first[track]];
+    const u32 last = first[track + 1] - first[track] - 1;
+    const i64 span = begin[last].cycles - begin->cycles;
+    const i64 past = greater(i64{0}, lesser(cycles - begin->cycles, span));
+    const auto evenly = static_cast<u32>(static_cast<double>(past) / static_cast<double>(span + 1) * last);
+    return knot_before(track, cycles, begin[evenly]);
   }
 
   /// Relative to `base`, so that a short interval keeps its precision however far it is from time zero.
@@ -40,14 +58,14 @@ struct clock_fit {
     return (k.ns - base.ns) + past * (past < 0 ? k.behind : k.ahead);
   }
 
-  [[nodiscard]] CUTICTOC_SHARED double time_ns(u32 track, i64 cycles) const {
-    const knot& k = knot_before(track, cycles);
+  // In these, each knot is the `knot_before` its cycles.
+
+  [[nodiscard]] CUTICTOC_SHARED static double time_ns(const knot& k, i64 cycles) {
     return k.ns + ns_after(k, k, cycles);
   }
 
   /// How far a time would move if the rate up to it, from the nearer knot, were that of a neighbouring stretch.
-  [[nodiscard]] CUTICTOC_SHARED double doubt_ns(u32 track, i64 cycles) const {
-    const knot* const k = &knot_before(track, cycles);
+  [[nodiscard]] CUTICTOC_SHARED double doubt_ns(u32 track, const knot* k, i64 cycles) const {
     const bool last = k + 1 == knots.data + first[track + 1];
     double change = std::fabs(k->behind - k->ahead);
     if (k != &knots[first[track]]) change = greater(change, std::fabs(k[-1].ahead - k->ahead));
@@ -56,9 +74,7 @@ struct clock_fit {
     return change * std::fabs(static_cast<double>(last ? past : lesser(past, k[1].cycles - cycles)));
   }
 
-  [[nodiscard]] CUTICTOC_SHARED double duration_ns(u32 track, i64 start, i64 cycles) const {
-    const knot& from = knot_before(track, start);
-    const knot& to = knot_before(track, start + cycles);
+  [[nodiscard]] CUTICTOC_SHARED static double duration_ns(const knot& from, const knot& to, i64 start, i64 cycles) {
     if (&from == &to && start >= from.cycles) return static_cast<double>(cycles) * from.ahead;
     return greater(0.0, ns_after(from, to, start + cycles) - ns_after(from, from, start));
   }
@@ -86,7 +102,11 @@ CUTICTOC_SHARED inline bool is_outlier(array<track_pair> pairs, std::size_t i, c
     const double off = std::fabs(static_cast<double>(b.ns - a.ns) - expected);
     return expected < 1e7 && std::fabs(off - 4294967296.0) < 1e7;
   };
-  if (!in_track(i - 1)) return in_track(i + 2) && torn(own, pairs[i + 1]) && torn(own, pairs[i + 2]);
+  if (!in_track(i - 1)) {
+    // The next two must agree, so that one of them stays, and with it a pair for each track.
+    return in_track(i + 2) && torn(own, pairs[i + 1]) && torn(own, pairs[i + 2]) &&
+           std::fabs(static_cast<double>(pairs[i + 2].ns - pairs[i + 1].ns)) < 1e9;
+  }
   if (!in_track(i + 1)) return in_track(i - 2) && torn(pairs[i - 1], own) && torn(pairs[i - 2], own);
   if (pairs[i - 1].ns - own.ns > i64{1} << 31 && pairs[i - 1].ns <= pairs[i + 1].ns) return true;
   const auto slack = static_cast<i64>(64 * scales.step_ns);
@@ -103,32 +123,44 @@ struct join_cycle_ranges {
   }
 };
 
-/// Sorts and cleans the pairs, and keeps about one in each `spacing`, a track's last, and those around a jump.
+/// For a running maximum of the time that starts afresh with each track.
+struct latest_in_track {
+  CUTICTOC_SHARED track_pair operator()(const track_pair& a, const track_pair& b) const {
+    return {b.track, b.cycles, a.track == b.track ? greater(a.ns, b.ns) : b.ns};
+  }
+};
+
+/// Sorts the pairs by track and cycles, in place, and drops the outliers.
 template <class Backend>
-array<track_pair> thin_pairs(Backend& backend, array<track_pair> given, u32 tracks, const fit_scales scales) {
-  const cycle_range range = backend.reduce(
-      given.size, [=] CUTICTOC_SHARED(std::size_t i) -> cycle_range { return {given[i].cycles, given[i].cycles}; },
-      cycle_range{INT64_MAX, INT64_MIN}, join_cycle_ranges{});
+array<track_pair> clean_pairs(Backend& backend, array<track_pair> given, u32 tracks, const cycle_range range,
+                              const fit_scales scales) {
+  const auto scope = backend.scope();
   const int cycle_bits = bit_width(static_cast<u64>(range.high - range.low));
+  const int track_bits = bit_width(tracks - 1);
+  const bool one_key = cycle_bits + track_bits <= 64;
   const auto order = indices(backend, given.size);
-  sort_by(backend, order, cycle_bits,
-          [=] CUTICTOC_SHARED(u32 i) { return static_cast<u64>(given[i].cycles - range.low); });
-  sort_by(backend, order, bit_width(tracks - 1), [=] CUTICTOC_SHARED(u32 i) { return given[i].track; });
+  sort_by(backend, order, cycle_bits + (one_key ? track_bits : 0), [=] CUTICTOC_SHARED(u32 i) {
+    return (one_key ? u64{given[i].track} << cycle_bits : 0) | static_cast<u64>(given[i].cycles - range.low);
+  });
+  if (!one_key) sort_by(backend, order, track_bits, [=] CUTICTOC_SHARED(u32 i) { return given[i].track; });
   const auto sorted =
       tabulate<track_pair>(backend, given.size, [=] CUTICTOC_SHARED(std::size_t i) { return given[order[i]]; });
 
   // A warp can be held up between its two reads, which makes its time stale. The running maximum cures that.
   const auto good =
       select(backend, sorted.size, [=] CUTICTOC_SHARED(std::size_t i) { return !is_outlier(sorted, i, scales); });
-  const auto latest = tabulate<grouped_time>(backend, good.size, [=] CUTICTOC_SHARED(std::size_t i) {
-    return grouped_time{sorted[good[i]].track, sorted[good[i]].ns};
-  });
-  backend.scan(latest, latest_in_group{});
   const array<track_pair> clean{given.data, good.size};
-  backend.for_each(clean.size, [=] CUTICTOC_SHARED(std::size_t i) {
-    clean[i] = {latest[i].group, sorted[good[i]].cycles, latest[i].ns};
-  });
+  scan_into(backend, clean, [=] CUTICTOC_SHARED(std::size_t i) { return sorted[good[i]]; }, latest_in_track{});
+  return clean;
+}
 
+/// Cleans the pairs, and keeps about one in each `spacing`, a track's last, and those around a jump.
+template <class Backend>
+array<track_pair> thin_pairs(Backend& backend, array<track_pair> given, u32 tracks, const fit_scales scales) {
+  const cycle_range range = backend.reduce(
+      given.size, [=] CUTICTOC_SHARED(std::size_t i) -> cycle_range { return {given[i].cycles, given[i].cycles}; },
+      cycle_range{INT64_MAX, INT64_MIN}, join_cycle_ranges{});
+  const auto clean = clean_pairs(backend, given, tracks, range, scales);
   const auto kept = select(backend, clean.size, [=] CUTICTOC_SHARED(std::size_t i) {
     const track_pair own = clean[i];
     if (i == 0 || i + 1 == clean.size || clean[i - 1].track != own.track || clean[i + 1].track != own.track)
@@ -167,11 +199,16 @@ elapsed total_elapsed(Backend& backend, array<track_pair> pairs, const fit_scale
 CUTICTOC_SHARED inline knot smooth(array<track_pair> pairs, std::size_t i, const fit_scales& scales, double usual) {
   const track_pair own = pairs[i];
   double n = 0, x_sum = 0, y_sum = 0, xx_sum = 0, xy_sum = 0;
-  for (std::size_t j = i < 8 ? 0 : i - 8; j < lesser(i + 9, pairs.size); ++j) {
+  const auto near = [&](std::size_t j) {
+    const double x = static_cast<double>(pairs[j].cycles - own.cycles) * usual;
+    return pairs[j].track == own.track && std::fabs(x) <= 4 * static_cast<double>(scales.spacing) * usual;
+  };
+  std::size_t j = i;
+  while (j > 0 && j + 8 > i && near(j - 1)) --j;
+  for (; j < lesser(i + 9, pairs.size) && near(j); ++j) {
     const double x = static_cast<double>(pairs[j].cycles - own.cycles) * usual;
     const double y = static_cast<double>(pairs[j].ns - own.ns) - x;
-    const bool near = std::fabs(x) <= 4 * static_cast<double>(scales.spacing) * usual;
-    if (pairs[j].track != own.track || !near || std::fabs(y) > std::fabs(x) + 2 * scales.step_ns) continue;
+    if (std::fabs(y) > std::fabs(x) + 2 * scales.step_ns) continue;
     n += 1, x_sum += x, y_sum += y, xx_sum += x * x, xy_sum += x * y;
   }
   const double ridge = 1024 * scales.step_ns * scales.step_ns;

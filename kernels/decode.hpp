@@ -1,7 +1,7 @@
 // From the rings' contents to samples, on either back end.
 #pragma once
 
-#include <type_traits>
+#include <functional>
 
 #include "host/decoded.hpp"
 #include "kernels/iterations.hpp"
@@ -154,23 +154,13 @@ array<site_facts> look_up_sites(Backend& backend, array<std::uint64_t> flagged, 
   return backend.upload(all);
 }
 
+/// `make_rows` gives room for the samples, on the back end's side. They are ordered by launch, block, warp and end.
 template <class Backend>
-columns allocate_columns(Backend& backend, std::size_t n) {
-  columns rows;
-  rows.size = n;
-  for_each_column([&](const char*, auto member) {
-    rows.*member = allocate<std::remove_reference_t<decltype(*(rows.*member))>>(backend, n).data;
-  });
-  return rows;
-}
-
-/// Sets `samples` to arrays of the back end, ordered by launch, block, warp and end.
-template <class Backend>
-decoded decode(Backend& backend, const raw_rings& raw, site_directory& sites, columns& samples) {
+decoded decode(Backend& backend, const raw_rings& raw, site_directory& sites,
+               const std::function<columns(std::size_t)>& make_rows) {
   const raw_facts facts = raw.facts;
   decoded found;
   found.model = facts.model;
-  samples = {};
   const visit_list list = find_visits(backend, raw);
   const auto visits = list.all;
   if (visits.size == 0) return found;
@@ -180,11 +170,7 @@ decoded decode(Backend& backend, const raw_rings& raw, site_directory& sites, co
   const timeline times = make_timeline(backend, facts, visits, events, members);
   found.model = times.nominal == 0 ? clock_model::measured : clock_model::nominal;
   found.measured_hz = times.fit.measured_hz;
-  found.fit_error_ns =
-      facts.step_ns + backend.reduce(
-                          events.size,
-                          [=] CUTICTOC_SHARED(std::size_t e) -> double { return times.doubt_ns(events[e]); }, 0.0,
-                          take_greater{});
+  found.fit_error_ns = facts.step_ns;
   found.pauses = times.fit.pauses;
 
   const auto role = find_roles(backend, list, members, sites);
@@ -197,35 +183,39 @@ decoded decode(Backend& backend, const raw_rings& raw, site_directory& sites, co
   const auto known = look_up_sites(backend, flagged, sites);
   const auto site_of = tabulate<u32>(
       backend, events.size, [=] CUTICTOC_SHARED(std::size_t e) { return position_of(flagged, events[e].site); });
-  const auto order = order_events(backend, events, members, times);
+  const auto order = order_events(backend, listed, members, times);
   const auto iteration = number_passes(backend, raw, list, events, members, order, known, site_of);
   const auto chosen = select(backend, order.size, [=] CUTICTOC_SHARED(std::size_t i) {
     const u32 e = order[i];
+    if (facts.regions_per_warp == 0) return true;
     return e >= kept.begin(events[e].visit) && e < kept.end(events[e].visit);
   });
 
   const auto launch = members.launch;
-  const columns rows = allocate_columns(backend, chosen.size);
-  backend.for_each(rows.size, [=] CUTICTOC_SHARED(std::size_t i) {
+  const columns rows = make_rows(chosen.size);
+  const auto fill_row = [=] CUTICTOC_SHARED(std::size_t i) -> double {
     const u32 e = order[chosen[i]];
     event own = events[e];
-    if (known[site_of[e]].mark) own.cycles = 0;
-    const visit& owner = visits[own.visit];
-    rows.region[i] = known[site_of[e]].region;
-    rows.site[i] = known[site_of[e]].site;
+    const site_facts where = known[site_of[e]];
+    if (where.mark) own.cycles = 0;
+    const placed_event placed = times.place(own);
+    const visit owner = visits[own.visit];
+    rows.region[i] = where.region;
+    rows.site[i] = where.site;
     rows.role[i] = static_cast<std::uint16_t>(role[own.visit]);
     rows.launch[i] = facts.first_launch + launch[own.visit];
     rows.device[i] = static_cast<std::int8_t>(facts.device);
     rows.sm[i] = owner.sm;
     rows.block[i] = owner.block;
     rows.warp[i] = owner.warp;
-    rows.iteration[i] = iteration[e];
-    rows.start_ns[i] = times.time_ns(own.visit, own.start.clock);
-    rows.duration_ns[i] = times.duration_ns(own);
+    rows.iteration[i] = iteration[chosen[i]];
+    rows.start_ns[i] = placed.start_ns;
+    rows.duration_ns[i] = placed.duration_ns;
     rows.cycles[i] = own.cycles;
     rows.value[i] = own.value;
-  });
-  samples = rows;
+    return placed.doubt_ns;
+  };
+  found.fit_error_ns += backend.reduce(rows.size, fill_row, 0.0, take_greater{});
   return found;
 }
 

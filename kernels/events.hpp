@@ -19,6 +19,7 @@ struct event {
 struct event_list {
   array<event> all;  ///< Visit by visit, and by their ends within each.
   array<u32> first;  ///< Each visit's first event, and then the number of events.
+  u32 blanks;        ///< Slots of zeros where an entry should be.
 };
 
 inline constexpr int entry_clock_bits = 40;
@@ -31,6 +32,8 @@ CUTICTOC_SHARED inline u64 entry_end(const slot& entry) { return join_halves(ent
 CUTICTOC_SHARED inline i64 entry_cycles(const slot& entry) {
   return static_cast<i64>(low_bits(entry_end(entry) - join_halves(entry.a, entry.d >> 24), entry_clock_bits));
 }
+
+CUTICTOC_SHARED inline bool is_blank(const slot& s) { return (s.a | s.b | s.c | s.d) == 0; }
 
 /// An opening has no cycles, and neither has a slot that was never written.
 CUTICTOC_SHARED inline bool is_region(const slot& s) { return !is_value(s) && entry_cycles(s) != 0; }
@@ -54,10 +57,9 @@ CUTICTOC_SHARED inline i64 unwrap_ns(u64 timer_difference, i64 cycles, double ns
   return expected + wrapped(timer_difference - static_cast<u64>(expected), entry_timer_bits);
 }
 
-CUTICTOC_SHARED inline double rough_ns_per_cycle(const visit& owner, double nominal_hz) {
+CUTICTOC_SHARED inline double rough_ns_per_cycle(const visit& owner, double nominal) {
   const i64 cycles = wrapped(owner.exit.clock - owner.claim.clock, clock_bits);
   const auto ns = static_cast<double>(owner.exit.ns - owner.claim.ns);
-  const double nominal = 1e9 / nominal_hz;
   if (cycles < (i64{1} << 36)) return nominal;
   return lesser(greater(ns / static_cast<double>(cycles), nominal / 2), nominal * 16);
 }
@@ -80,49 +82,71 @@ event_list find_events(Backend& backend, const raw_rings& raw, const visit_list&
   const auto visits = list.all;
   const std::size_t cursors = list.cursors;
 
-  // Each slot learns the last visit that starts at or before it, counted from one.
-  const auto owner = tabulate<u32>(backend, slots.size, [] CUTICTOC_SHARED(std::size_t) { return 0U; });
-  backend.for_each(cursors, [=] CUTICTOC_SHARED(std::size_t v) { owner[visits[v].first] = static_cast<u32>(v + 1); });
-  backend.scan(owner, take_greater{});
-  const auto entries = select(backend, slots.size, [=] CUTICTOC_SHARED(std::size_t i) {
-    return owner[i] != 0 && i < visits[owner[i] - 1].end && is_region(slots[i]);
-  });
-  const auto first = tabulate<u32>(backend, visits.size + 1, [=] CUTICTOC_SHARED(std::size_t v) {
-    return v < cursors ? position_of(entries, visits[v].first) : static_cast<u32>(entries.size + v - cursors);
-  });
+  const auto starts = allocate<u32>(backend, cursors + 1);
+  scan_into(
+      backend, starts,
+      [=] CUTICTOC_SHARED(std::size_t v) -> u32 { return v == 0 ? 0 : visits[v - 1].end - visits[v - 1].first; },
+      add{});
+  const std::size_t body_slots = backend.read(&starts[cursors]);
+  const auto first = allocate<u32>(backend, visits.size + 1);
+  const auto room = allocate<event>(backend, body_slots + visits.size - cursors);
 
-  const auto all = allocate<event>(backend, entries.size + visits.size - cursors);
   const auto scope = backend.scope();
-  const auto strides = tabulate<stride>(backend, entries.size, [=] CUTICTOC_SHARED(std::size_t e) {
-    const u32 v = owner[entries[e]] - 1;
-    const slot entry = slots[entries[e]];
+  const auto body = allocate<slot>(backend, body_slots);
+  const auto owner = allocate<u32>(backend, body_slots);
+  for_each_in_runs(backend, starts, body_slots, [=] CUTICTOC_SHARED(u32 v, std::size_t i) {
+    body[i] = slots[visits[v].first + (i - starts[v])];
+    owner[i] = v;
+  });
+  const u32 blanks = backend.reduce(
+      body_slots,
+      [=] CUTICTOC_SHARED(std::size_t i) -> u32 { return is_blank(body[i]) && !visits[owner[i]].edges.open ? 1 : 0; },
+      0U, add{});
+  const auto entries = select(backend, body_slots, [=] CUTICTOC_SHARED(std::size_t i) { return is_region(body[i]); });
+  backend.for_each(first.size, [=] CUTICTOC_SHARED(std::size_t v) {
+    first[v] = v <= cursors ? 0 : static_cast<u32>(entries.size + v - cursors);
+  });
+  backend.for_each(entries.size, [=] CUTICTOC_SHARED(std::size_t e) {
+    const u32 v = owner[entries[e]];
+    if (e + 1 == entries.size || owner[entries[e + 1]] != v) first[v + 1] = static_cast<u32>(e + 1);
+  });
+  backend.scan(first, take_greater{});
+
+  const array<event> all{room.data, entries.size + visits.size - cursors};
+  const double nominal = 1e9 / facts.nominal_hz;
+  const auto strides = allocate<stride>(backend, entries.size);
+  const auto stride_of = [=] CUTICTOC_SHARED(std::size_t e) -> stride {
+    const u32 v = owner[entries[e]];
+    const slot entry = body[entries[e]];
     u64 next_end = visits[v].exit.clock;
     u64 next_timer = facts.now_timer + static_cast<u64>(visits[v].exit.ns);
     i64 next_cycles = 0;
     if (e + 1 < first[v + 1]) {
-      const slot next = slots[entries[e + 1]];
+      const slot next = body[entries[e + 1]];
       next_end = entry_end(next);
       next_timer = u64{next.b} << timer_shift;
       next_cycles = entry_cycles(next);
     }
     const u64 cycles = low_bits(next_end - entry_end(entry), entry_clock_bits);
-    const i64 ns = unwrap_ns(next_timer - (u64{entry.b} << timer_shift),
-                             static_cast<i64>(cycles) + entry_cycles(entry) - next_cycles,
-                             rough_ns_per_cycle(visits[v], facts.nominal_hz));
-    return stride{cycles, static_cast<u64>(ns)};
-  });
-  backend.scan(strides, add{});
+    const i64 ns =
+        unwrap_ns(next_timer - (u64{entry.b} << timer_shift),
+                  static_cast<i64>(cycles) + entry_cycles(entry) - next_cycles, rough_ns_per_cycle(visits[v], nominal));
+    return {cycles, static_cast<u64>(ns)};
+  };
+  scan_into(backend, strides, stride_of, add{});
   backend.for_each(entries.size, [=] CUTICTOC_SHARED(std::size_t e) {
     const u32 at = entries[e];
-    const u32 v = owner[at] - 1;
+    const u32 v = owner[at];
     const stride last = strides[first[v + 1] - 1];
     const stride before = e == 0 ? stride{0, 0} : strides[e - 1];
-    const i64 cycles = entry_cycles(slots[at]);
+    const i64 cycles = entry_cycles(body[at]);
+    // Only damaged entries add up to an age that wraps.
     const clock_pair start{visits[v].exit.clock - (last.cycles - before.cycles) - cycles,
-                           visits[v].exit.ns - static_cast<i64>(last.ns - before.ns)};
-    const bool valued = (at > visits[v].first || !visits[v].whole) && is_value(slots[at - 1]);
-    all[e] = {start, cycles, entry_site(slots[at], visits[v].kernel) | (valued ? site_has_value : 0), v,
-              valued ? slots[at - 1].a : 0};
+                           wrapped(static_cast<u64>(visits[v].exit.ns) - (last.ns - before.ns), clock_bits)};
+    const slot previous = at > starts[v] ? body[at - 1] : visits[v].whole ? slot{} : slots[visits[v].first - 1];
+    const bool valued = is_value(previous);
+    all[e] = {start, cycles, entry_site(body[at], visits[v].kernel) | (valued ? site_has_value : 0), v,
+              valued ? previous.a : 0};
   });
   backend.for_each(visits.size - cursors, [=] CUTICTOC_SHARED(std::size_t i) {
     const visit& bare = visits[cursors + i];
@@ -130,7 +154,7 @@ event_list find_events(Backend& backend, const raw_rings& raw, const visit_list&
     found.visit = static_cast<u32>(cursors + i);
     all[entries.size + i] = found;
   });
-  return {all, first};
+  return {all, first, blanks};
 }
 
 }  // namespace cutictoc::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace cutictoc::detail {
 namespace {
@@ -17,6 +18,11 @@ struct entries {
   void set(std::size_t to, const entries& source, std::size_t from) const {
     keys[to] = source.keys[from];
     if constexpr (Paired) values[to] = source.values[from];
+  }
+
+  void copy(const entries& source, std::size_t n) const {
+    std::copy_n(source.keys, n, keys);
+    if constexpr (Paired) std::copy_n(source.values, n, values);
   }
 };
 
@@ -56,8 +62,7 @@ void radix_sort(entries<Paired> data, entries<Paired> spare, std::size_t n) {
   for (std::size_t i = 0; i < n; ++i) ++next[((data.keys[i] - low) >> shift) + 1];
   std::partial_sum(next.begin(), next.begin() + buckets, next.begin());
   for (std::size_t i = 0; i < n; ++i) spare.set(next[(data.keys[i] - low) >> shift]++, data, i);
-  std::copy_n(spare.keys, n, data.keys);
-  if constexpr (Paired) std::copy_n(spare.values, n, data.values);
+  data.copy(spare, n);
   if (shift == 0) return;
 
   std::size_t first = 0;
@@ -67,23 +72,79 @@ void radix_sort(entries<Paired> data, entries<Paired> spare, std::size_t n) {
   insertion_sort(data, n);  // No key is now further than `few` from its place.
 }
 
-template <class T>
-T* as(const memory_block& block) {
-  return static_cast<T*>(block.get());
+/// Stable, and from the lowest digit, with no branch that depends on a key. Its digits leave out the bits in which all
+/// keys agree. It declines, and returns false, where that still takes many passes.
+template <bool Paired>
+bool sort_by_few_digits(entries<Paired> data, entries<Paired> spare, std::size_t n) {
+  constexpr std::size_t most_passes = 4, buckets = std::size_t{1} << max_digit_bits;
+  if (n < buckets) return false;
+  std::uint64_t low = UINT64_MAX, high = 0, varying = 0;
+  for (std::size_t i = 0; i < n; ++i) {
+    low = lesser(low, data.keys[i]);
+    high = greater(high, data.keys[i]);
+    varying |= data.keys[i] ^ data.keys[0];
+  }
+  // Keys on both sides of a power of two differ in more bits than their distance has.
+  const int range_bits = bit_width(high - low);
+  if (range_bits < bit_width(varying)) {
+    varying = (std::uint64_t{1} << range_bits) - (varying & (0 - varying));
+  } else {
+    low = 0;
+  }
+
+  std::array<int, most_passes> shifts{};
+  std::size_t passes = 0;
+  for (; varying != 0; varying &= ~(std::uint64_t{buckets - 1} << shifts[passes++])) {
+    if (passes == most_passes) return false;
+    shifts[passes] = bit_width(varying & (0 - varying)) - 1;
+  }
+  entries<Paired> from = data, to = spare;
+  for (std::size_t pass = 0; pass < passes; ++pass, std::swap(from, to)) {
+    const auto digit = [&, shift = shifts[pass]](std::size_t i) { return ((from.keys[i] - low) >> shift) % buckets; };
+    std::array<std::uint32_t, buckets> next{};
+    for (std::size_t i = 0; i < n; ++i) ++next[digit(i)];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+    for (std::size_t i = 0; i < n; ++i) to.set(next[digit(i)]++, from, i);
+  }
+  if (passes % 2 != 0) data.copy(spare, n);
+  return true;
+}
+
+template <bool Paired>
+void sort_entries(host_backend& backend, entries<Paired> data, std::size_t n) {
+  if (std::is_sorted(data.keys, data.keys + n)) return;
+  const auto scope = backend.scope();
+  const entries<Paired> spare{allocate<std::uint64_t>(backend, n).data,
+                              Paired ? allocate<std::uint32_t>(backend, n).data : nullptr};
+  if (!sort_by_few_digits(data, spare, n)) radix_sort(data, spare, n);
 }
 
 }  // namespace
 
+void host_backend::reserve(std::size_t bytes) {
+  if (bytes <= reserved_bytes_) return;
+  bytes += bytes / 2;  // Pages that are never used cost nothing.
+  reserved_ = allocate_block(bytes);
+  reserved_bytes_ = bytes;
+}
+
+void* host_backend::allocate_bytes(std::size_t bytes) {
+  const std::size_t end = used_ + round_up(bytes, cache_line);
+  if (end >= reserved_bytes_) return blocks_.emplace_back(allocate_block(bytes)).get();
+  return static_cast<char*>(reserved_.get()) + std::exchange(used_, end);
+}
+
+void host_backend::trim_bytes(const void* latest, std::size_t bytes) {
+  if (!blocks_.empty() && blocks_.back().get() == latest) return;
+  used_ = static_cast<const char*>(latest) - static_cast<const char*>(reserved_.get()) + round_up(bytes, cache_line);
+}
+
 void host_backend::sort(array<std::uint64_t> keys, int /*bits*/) {
-  const memory_block spare = allocate_block(keys.size * sizeof(std::uint64_t));
-  radix_sort<false>({keys.data, nullptr}, {as<std::uint64_t>(spare), nullptr}, keys.size);
+  sort_entries<false>(*this, {keys.data, nullptr}, keys.size);
 }
 
 void host_backend::sort(array<std::uint64_t> keys, array<std::uint32_t> values, int /*bits*/) {
-  const memory_block spare_keys = allocate_block(keys.size * sizeof(std::uint64_t));
-  const memory_block spare_values = allocate_block(keys.size * sizeof(std::uint32_t));
-  radix_sort<true>({keys.data, values.data}, {as<std::uint64_t>(spare_keys), as<std::uint32_t>(spare_values)},
-                   keys.size);
+  sort_entries<true>(*this, {keys.data, values.data}, keys.size);
 }
 
 void sort_segments(host_backend& backend, array<std::uint64_t> values, array<std::uint32_t> /*segment_of*/,

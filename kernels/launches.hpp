@@ -9,9 +9,10 @@ namespace cutictoc::detail {
 /// Where each visit belongs. All three count from zero.
 struct membership {
   array<u32> launch;
-  array<u32> warp;     ///< One for each (launch, block, warp), in that order.
-  array<u32> track;    ///< One for each (launch, SM).
-  array<u32> by_warp;  ///< The visits, ordered by `warp`.
+  array<u32> warp;         ///< One for each (launch, block, warp), in that order.
+  array<u32> track;        ///< One for each (launch, SM).
+  array<u32> by_warp;      ///< The visits, ordered by `warp`.
+  array<u64> track_clock;  ///< Where each track's cycles count from: the exit of one of its visits.
   u32 warps = 0;
   u32 tracks = 0;
   std::vector<std::optional<u32>> measures;  ///< For each launch.
@@ -56,15 +57,21 @@ void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, 
     return reach[i].group != reach[i - 1].group || (gap >= 0 && gap + step >= replay_gap_ns);
   });
 
-  // Positions, ordered so that one warp's visits to one cursor are neighbours.
-  const auto again = indices(backend, n);
+  // Positions, ordered so that one warp's visits to one cursor are neighbours. Only a grid with several islands
+  // needs them.
+  const bool any_again = backend.reduce(
+                             n - 1,
+                             [=] CUTICTOC_SHARED(std::size_t i) -> u32 {
+                               return island_at[i] != island_at[i + 1] && reach[i].group == reach[i + 1].group ? 1 : 0;
+                             },
+                             0U, add{}) != 0;
+  const auto again = indices(backend, any_again ? n : 0);
   sort_by(backend, again, warp_key_bits + 16, [=] CUTICTOC_SHARED(u32 i) {
     const visit& v = visits[order[i]];
     return warp_key(v) << 16 | (v.bare ? 0 : 1 | low_bits(v.kernel >> 7, 16));
   });
-  const auto repeats = allocate<u32>(backend, n);
-  backend.for_each(n, [=] CUTICTOC_SHARED(std::size_t i) {
-    repeats[again[i]] = 0;
+  const auto repeats = tabulate<u32>(backend, n, [] CUTICTOC_SHARED(std::size_t) { return 0U; });
+  backend.for_each(again.size, [=] CUTICTOC_SHARED(std::size_t i) {
     if (i == 0 || island_at[again[i - 1]] == island_at[again[i]]) return;
     const visit& now = visits[order[again[i]]];
     const visit& before = visits[order[again[i - 1]]];
@@ -112,6 +119,19 @@ membership sort_visits(Backend& backend, const raw_rings& raw, array<visit> visi
   find_launches(backend, raw, visits, events, result);
   result.tracks = number_within_launch(backend, result, result.by_warp, result.track, 10,
                                        [=] CUTICTOC_SHARED(u32 v) { return u64{visits[v].sm}; });
+  const auto order = result.by_warp;
+  const auto track = result.track;
+  // The visit that lies last in the buffer, so that the choice depends on nothing else.
+  const auto chosen = backend.template reduce_runs<u64>(
+      visits.size, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return track[order[i]]; },
+      [=] CUTICTOC_SHARED(std::size_t i) -> u64 {
+        const visit& v = visits[order[i]];
+        return join_halves(order[i], v.first | (v.bare ? 1U << 31 : 0));
+      },
+      take_greater{});
+  backend.for_each(chosen.size,
+                   [=] CUTICTOC_SHARED(std::size_t t) { chosen[t] = visits[low_bits(chosen[t], 32)].exit.clock; });
+  result.track_clock = chosen;
   result.warps = number_within_launch(backend, result, result.by_warp, result.warp, warp_key_bits,
                                       [=] CUTICTOC_SHARED(u32 v) { return warp_key(visits[v]); });
   return result;

@@ -6,6 +6,11 @@
 
 namespace cutictoc::detail {
 
+struct placed_event {
+  double start_ns, duration_ns;
+  double doubt_ns;  ///< How far its end may be off, beyond the timer's step. Its start has a pair of its own.
+};
+
 struct timeline {
   clock_fit fit;
   array<visit> visits;
@@ -18,24 +23,27 @@ struct timeline {
     return wrapped(clock - track_clock[track[v]], clock_bits);
   }
 
-  /// The nominal model counts from the track's first pair, which keeps SMs and launches in their places.
   [[nodiscard]] CUTICTOC_SHARED double time_ns(u32 v, u64 clock) const {
-    if (nominal == 0) return now_ns + fit.time_ns(track[v], cycles(v, clock));
-    const knot& first = fit.knots[fit.first[track[v]]];
-    return now_ns + first.ns + static_cast<double>(cycles(v, clock) - first.cycles) * nominal;
+    const i64 at = cycles(v, clock);
+    return time_at(track[v], fit.knot_before(track[v], at), at);
   }
 
-  /// How far the event's end may be off, beyond the timer's step. Its start has a pair of its own.
-  [[nodiscard]] CUTICTOC_SHARED double doubt_ns(const event& e) const {
-    const u64 end = e.start.clock + e.cycles;
-    const i64 at = cycles(e.visit, end);
-    return fit.doubt_ns(track[e.visit], at) +
-           std::fabs(time_ns(e.visit, end) - now_ns - fit.time_ns(track[e.visit], at));
+  [[nodiscard]] CUTICTOC_SHARED placed_event place(const event& e) const {
+    const u32 own = track[e.visit];
+    const i64 start = cycles(e.visit, e.start.clock), end = start + e.cycles;
+    const knot& from = fit.knot_before(own, start);
+    const knot& to = fit.knot_before(own, end, from);
+    return {time_at(own, from, start),
+            nominal != 0 ? static_cast<double>(e.cycles) * nominal : clock_fit::duration_ns(from, to, start, e.cycles),
+            fit.doubt_ns(own, &to, end) + std::fabs(time_at(own, to, end) - now_ns - clock_fit::time_ns(to, end))};
   }
 
-  [[nodiscard]] CUTICTOC_SHARED double duration_ns(const event& e) const {
-    if (nominal != 0) return static_cast<double>(e.cycles) * nominal;
-    return fit.duration_ns(track[e.visit], cycles(e.visit, e.start.clock), e.cycles);
+ private:
+  /// The nominal model counts from the track's first pair, which keeps SMs and launches in their places.
+  [[nodiscard]] CUTICTOC_SHARED double time_at(u32 own, const knot& before, i64 at) const {
+    if (nominal == 0) return now_ns + clock_fit::time_ns(before, at);
+    const knot& first = fit.knots[fit.first[own]];
+    return now_ns + first.ns + static_cast<double>(at - first.cycles) * nominal;
   }
 };
 
@@ -43,10 +51,7 @@ template <class Backend>
 timeline make_timeline(Backend& backend, const raw_facts& facts, array<visit> visits, array<event> events,
                        const membership& members) {
   const auto track = members.track;
-  const auto track_clock = allocate<u64>(backend, members.tracks);
-  // Any visit of a track will do, so it does not matter which of these stores lands.
-  backend.for_each(visits.size, [=] CUTICTOC_SHARED(std::size_t v) { track_clock[track[v]] = visits[v].exit.clock; });
-  const timeline unfitted{{}, visits, track, track_clock, facts.now_ns, 0};
+  const timeline unfitted{{}, visits, track, members.track_clock, facts.now_ns, 0};
 
   const auto pairs = tabulate<track_pair>(backend, events.size + 2 * visits.size, [=] CUTICTOC_SHARED(std::size_t i) {
     const bool of_event = i < events.size;

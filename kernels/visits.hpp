@@ -102,10 +102,29 @@ CUTICTOC_SHARED inline visit bare_visit(const bare_record& record, u64 now_timer
   return found;
 }
 
+/// Sorting by this puts visits nearly in the capture's order, replays of a graph too. Results do not depend on it, but
+/// every later stage then finds its data in the cache.
+CUTICTOC_SHARED inline u64 locality_key(const visit& v) {
+  return low_bits(v.grid, 8) << 25 | low_bits(static_cast<u64>(v.exit.ns) >> 19, 6) << 19 | low_bits(v.block, 14) << 5 |
+         v.warp;
+}
+inline constexpr int locality_key_bits = 33;
+
 struct visit_list {
-  array<visit> all;     ///< Those with a cursor, in the order of their slots; then the bare ones, in ring order.
+  array<visit> all;     ///< Those with a cursor, by `locality_key`; then the bare ones, in ring order.
   std::size_t cursors;  ///< How many have a cursor.
+  array<u32> unread;    ///< For each ring, the slots before its first visit.
 };
+
+/// Which of `rings` holds `records[i]`.
+CUTICTOC_SHARED inline u32 shard_at(array<bare_extent> rings, std::size_t i) {
+  return static_cast<u32>(partition_point(0, rings.size, [&](std::size_t r) { return rings[r].first <= i; }) - 1);
+}
+
+/// The lap that each slot of `records[i]` should carry, which lies in `ring`.
+CUTICTOC_SHARED inline u32 lap_of(const bare_extent& ring, std::size_t i, u32 bare_shift) {
+  return static_cast<u32>((ring.first_ticket + (i - ring.first)) >> bare_shift) & 0xFFFF;
+}
 
 template <class Backend>
 visit_list find_visits(Backend& backend, const raw_rings& raw) {
@@ -126,34 +145,41 @@ visit_list find_visits(Backend& backend, const raw_rings& raw) {
   backend.scan(ends, add{});
   const std::size_t cursors = rings.size == 0 ? 0 : backend.read(&ends[rings.size - 1]);
 
-  const auto shard_of = tabulate<u32>(backend, records.size, [=] CUTICTOC_SHARED(std::size_t i) {
-    return static_cast<u32>(
-        partition_point(0, bare_rings.size, [&](std::size_t r) { return bare_rings[r].first <= i; }) - 1);
-  });
+  const auto shard_of =
+      tabulate<u32>(backend, records.size, [=] CUTICTOC_SHARED(std::size_t i) { return shard_at(bare_rings, i); });
   const auto intact = select(backend, records.size, [=] CUTICTOC_SHARED(std::size_t i) {
-    const bare_extent ring = bare_rings[shard_of[i]];
-    const auto lap = static_cast<u32>((ring.first_ticket + (i - ring.first)) >> bare_shift);
+    const u32 lap = lap_of(bare_rings[shard_of[i]], i, bare_shift);
     const bare_record& record = records[i];
     return (((record.opening.a ^ lap) | (record.closing.a ^ lap) | (record.origin.a ^ lap)) & 0xFFFF) == 0;
   });
 
   const auto all = allocate<visit>(backend, cursors + intact.size);
+  const auto unread = allocate<u32>(backend, rings.size);
+  const auto scope = backend.scope();
+  const auto by_slot = allocate<visit>(backend, cursors);
+  const auto keys = allocate<std::uint64_t>(backend, cursors);
   backend.for_each(rings.size, [=] CUTICTOC_SHARED(std::size_t r) {
     u32 next = ends[r];
+    unread[r] = rings[r].count;
     visit found{};
     for (u32 end = rings[r].first + rings[r].count; previous_visit(slots, rings[r].first, end, now, found);) {
       found.ring = static_cast<u32>(r);
       if (r < edges.size) apply_edges(found, edges[r], slots, rings[r].first, end, next == ends[r], now);
-      all[--next] = found;
+      by_slot[--next] = found;
+      keys[next] = locality_key(found);
+      unread[r] = end - rings[r].first;
     }
   });
+  const auto order = indices(backend, cursors);
+  backend.sort(keys, order, locality_key_bits);
+  backend.for_each(cursors, [=] CUTICTOC_SHARED(std::size_t v) { all[v] = by_slot[order[v]]; });
   backend.for_each(intact.size, [=] CUTICTOC_SHARED(std::size_t i) {
     visit found = bare_visit(records[intact[i]], now);
     found.first = intact[i];
     found.ring = shard_of[intact[i]];
     all[cursors + i] = found;
   });
-  return {all, cursors};
+  return {all, cursors, unread};
 }
 
 /// The key of the last site that added to a counter of a visit with a tally.

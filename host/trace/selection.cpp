@@ -99,12 +99,12 @@ std::vector<warp_track> group_by_warp(const capture_info& info, const columns& a
   starts.push_back(rows.size());
   std::iota(order.data, order.data + order.size, 0);
   for (std::size_t i = 0; i < order.size; ++i) keys[i] = key_of(all, rows[starts[i]]).second;
-  host_backend::sort(keys, order, 16);
+  backend.sort(keys, order, 16);
   for (std::size_t i = 0; i < order.size; ++i) keys[i] = key_of(all, rows[starts[order[i]]]).first;
-  host_backend::sort(keys, order, 64);
+  backend.sort(keys, order, 64);
   if (merged) {
     for (std::size_t i = 0; i < order.size; ++i) keys[i] = process_of(rows[starts[order[i]]]);
-    host_backend::sort(keys, order, 32);
+    backend.sort(keys, order, 32);
     for (std::size_t i = 0; i < order.size; ++i) keys[i] = key_of(all, rows[starts[order[i]]]).first;
   }
 

@@ -8,6 +8,7 @@
 
 #include "kernels/host_backend.hpp"
 #include "tests/host/synthetic_capture.hpp"
+#include "tests/support/strict_backend.hpp"
 
 namespace cutictoc::test {
 namespace {
@@ -15,17 +16,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-/// Takes the GPU's way through `sort_segments`, and holds the reduction to the `bits` that it promises each sort.
-struct strict_backend : detail::host_backend {
-  using host_backend::sort;
-  static void sort(detail::array<std::uint64_t> keys, detail::array<std::uint32_t> values, int bits) {
-    EXPECT_GT(bits, 0);
-    EXPECT_LE(bits, 64);
-    EXPECT_LE(detail::bit_width(*std::max_element(keys.data, keys.data + keys.size)), bits);
-    host_backend::sort(keys, values, bits);
-  }
-};
 
 /// Few distinct values in each column, but at both ends of its range if `wide`, so that keys outgrow one word.
 std::vector<row> random_rows(std::mt19937_64& random, std::size_t count, bool wide) {
@@ -136,11 +126,15 @@ TEST(host_backend, sort_is_stable_for_any_spread_of_keys) {
     std::mt19937_64 random(seed);
     std::vector<std::uint64_t> keys(random() % 20000);
     for (auto& k : keys) k = random() >> (seed % 2 == 0 ? seed : random() % 64);
+    if (seed % 4 == 1) {  // A few bits here and there, on both sides of a power of two.
+      const std::uint64_t mask = random() & random() & random(), offset = seed % 8 == 1 ? 0 : mask / 2;
+      for (auto& k : keys) k = (std::uint64_t{1} << 63) + (random() & mask >> seed) - (offset >> seed);
+    }
     std::vector<std::uint32_t> order(keys.size());
     std::iota(order.begin(), order.end(), 0);
     auto expected = order;
     std::stable_sort(expected.begin(), expected.end(), [&](auto a, auto b) { return keys[a] < keys[b]; });
-    detail::host_backend::sort({keys.data(), keys.size()}, {order.data(), order.size()}, 64);
+    detail::host_backend().sort({keys.data(), keys.size()}, {order.data(), order.size()}, 64);
     ASSERT_TRUE(std::is_sorted(keys.begin(), keys.end())) << seed;
     ASSERT_EQ(order, expected) << seed;
   }

@@ -4,6 +4,7 @@
 #include <ctime>
 #include <random>
 
+#include "kernels/host_backend.hpp"
 #include "tests/support/ring_model.hpp"
 
 namespace {
@@ -48,7 +49,8 @@ gpu record(const shape& kernel) {
         const reading end = sm(now += jitter(random) * (kernel.region_ns - 20));
         const auto value = kernel.values ? std::optional(region) : std::nullopt;
         if (kernel.bare) {
-          device.close_bare(who, (who.grid * 11 + block * 37 + who.warp) % shards, sites[region % 3], start, end, value);
+          device.close_bare(who, (who.grid * 11 + block * 37 + who.warp) % shards, sites[region % 3], start, end,
+                            value);
         } else {
           device.close(held, sites[region % 3], start, end.clock, value);
         }
@@ -80,13 +82,14 @@ void measure(const shape& kernel, int repeats) {
   gpu::contents copy = device.copy_out();
   const raw_rings raw = copy.as_raw(device.facts);
   catalog names;
+  host_backend scratch;
   std::vector<double> rates;
   capture_data data;
   for (int i = 0; i < repeats; ++i) {
     const double start = thread_seconds();
     site_directory sites(names, device.site_reader());
     data = {};
-    decode_on_host(raw, sites, data);
+    decode_on_host(raw, sites, data, scratch);
     rates.push_back(static_cast<double>(data.samples.view.size) / (thread_seconds() - start) / 1e6);
   }
   const double first = rates.front();
