@@ -7,16 +7,11 @@
 #include <cutictoc/cutictoc.hpp>
 #include <exception>
 #include <filesystem>
-#include <stdexcept>
 #include <string>
 #include <utility>
 
 #include "host/cuda/check.hpp"
-
-#if CUTICTOC_HAVE_CUBLAS
-#include <cublas_v2.h>
-#include <cuda_bf16.h>
-#endif
+#include "tools/bench/throttler.cuh"
 
 namespace {
 
@@ -209,45 +204,16 @@ class recorder {
 };
 
 #if CUTICTOC_HAVE_CUBLAS
-/// Zeros would draw too little power to throttle the chip.
-__global__ void fill_random(__nv_bfloat16* data) {
-  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-  unsigned hash = i * 0x9E3779B1U;
-  hash = (hash ^ (hash >> 15)) * 0x85EBCA6BU;
-  hash ^= hash >> 13;
-  data[i] = __float2bfloat16(static_cast<float>(hash & 0xFFFFU) / 32768 - 1);
-}
-
 void record_throttled(recorder& out, int sms) {
-  constexpr int n = 8192;
-  constexpr std::size_t elements = std::size_t{n} * n;
-  const auto require = [](cublasStatus_t status) {
-    if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
-  };
-  __nv_bfloat16* data = nullptr;
-  CUTICTOC_CHECK(cudaMalloc(&data, 3 * elements * sizeof(*data)));
-  fill_random<<<2 * elements / 256, 256>>>(data);
-  cublasHandle_t blas = nullptr;
-  require(cublasCreate(&blas));
-  const auto gemms = [&](int count) {
-    const float one = 1;
-    const float zero = 0;
-    for (int i = 0; i < count; ++i) {
-      require(cublasGemmEx(blas, CUBLAS_OP_T, CUBLAS_OP_N, n, n, n, &one, data, CUDA_R_16BF, n, data + elements,
-                           CUDA_R_16BF, n, &zero, data + 2 * elements, CUDA_R_16BF, n, CUBLAS_COMPUTE_32F,
-                           CUBLAS_GEMM_DEFAULT));
-    }
-  };
+  const rig::throttler gemms(nullptr);
   out.record(
-      "throttling", [&] { gemms(1500); },
+      "throttling", [&] { gemms.queue(1500); },
       [&] {
         for (int i = 0; i < 4; ++i) {
-          gemms(20);
+          gemms.queue(20);
           stepper<<<sms, warp_size>>>(fault::none, 4);
         }
       });
-  require(cublasDestroy(blas));
-  CUTICTOC_CHECK(cudaFree(data));
 }
 #endif
 

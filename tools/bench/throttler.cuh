@@ -5,6 +5,8 @@
 #include <cublas_v2.h>
 #include <cuda_bf16.h>
 
+#include <stdexcept>
+
 #include "tools/bench/rig.cuh"
 
 namespace rig {
