@@ -18,12 +18,23 @@ bool may_have_wrapped(const ring_layout& layout, const decoded& found) {
   return false;
 }
 
+bool is_possible(const ring_layout& layout, keep policy, const ring_extent& ring) {
+  if (policy == keep::first) return ring.written() >= 2 && ring.written() <= layout.ring_slots();
+  return ring.written() >= 2 && ring.overhead() <= ring.written();
+}
+
+bool is_possible(keep policy, const shard& counters) {
+  constexpr int count_bits = 56;  // A GPU would take years to count that far.
+  return (counters.bare_tickets | counters.no_ring | counters.first_run) >> count_bits == 0 &&
+         (policy == keep::first || counters.first_run == 0);
+}
+
 void suggest_options(const ring_layout& layout, const raw_facts& facts, u32 warp_slots, const census& counted,
                      const decoded& found, loss_info& losses) {
   u64 fullest = 0, tickets = 0, first_run = 0;
   for (const ring_extent& ring : counted.rings) fullest = std::max(fullest, ring.written());
   for (const shard& each : counted.counters) {
-    tickets = std::max(tickets, each.bare_tickets);
+    tickets = std::max(tickets, std::min(each.bare_tickets, u64{1} << 40));
     first_run += each.first_run;
   }
   // With keep::first a full ring does not show how much more came, so assume short visits, spread evenly.
@@ -52,6 +63,7 @@ census take_census(const ring_layout& layout, keep policy, const u64* words, con
       counted.abandoned.push_back(ring);
       continue;
     }
+    counted.damaged = counted.damaged || !is_possible(layout, policy, ring);
     ring.count = static_cast<u32>(std::min(ring.written(), layout.ring_slots()));
     counted.slots += ring.count;
     counted.rings.push_back(ring);
@@ -59,6 +71,7 @@ census take_census(const ring_layout& layout, keep policy, const u64* words, con
   }
   counted.counters.assign(counters, counters + shards);
   for (u32 s = 0; s < shards; ++s) {
+    counted.damaged = counted.damaged || !is_possible(policy, counters[s]);
     const u64 tickets = counters[s].bare_tickets;
     if (tickets == 0) continue;
     const auto count = static_cast<u32>(std::min(tickets, u64{1} << layout.bare_shift));
@@ -72,7 +85,8 @@ census take_census(const ring_layout& layout, keep policy, const u64* words, con
 loss_info count_losses(const ring_layout& layout, const raw_facts& facts, u32 warp_slots, const census& counted,
                        const decoded& found, u64 kept) {
   loss_info losses;
-  losses.exact = counted.abandoned.empty() && !may_have_wrapped(layout, found);
+  const bool damaged = counted.damaged || found.damaged;
+  losses.exact = !damaged && counted.abandoned.empty() && !may_have_wrapped(layout, found);
   u64 ran = 0;
   for (const shard& each : counted.counters) {
     ran += each.bare_tickets + each.first_run;
@@ -90,13 +104,18 @@ loss_info count_losses(const ring_layout& layout, const raw_facts& facts, u32 wa
   std::for_each(counted.rings.begin(), counted.rings.end(), add_regions);
   std::for_each(counted.abandoned.begin(), counted.abandoned.end(), add_regions);
   losses.overflowed = ran - std::min(ran, kept);
-  if (losses.total() != 0) suggest_options(layout, facts, warp_slots, counted, found, losses);
+  if (losses.total() != 0 && !damaged) suggest_options(layout, facts, warp_slots, counted, found, losses);
   return losses;
 }
 
 std::vector<note> write_notes(const raw_facts& facts, const census& counted, const decoded& found,
                               const loss_info& losses, site_directory& sites) {
   std::vector<note> notes;
+  if (counted.damaged || found.damaged) {
+    notes.push_back({"damaged_rings",
+                     "The profiler's buffer holds what no probe can have written, so samples may be wrong or missing. "
+                     "Look for a stray write in a kernel, as compute-sanitizer does."});
+  }
   if (found.model != facts.model) {
     notes.push_back({"nominal_fallback",
                      "The kernels were too short to measure the clock rate with a timer that steps by " +

@@ -17,6 +17,7 @@ struct census {
   u32 bare_records = 0;
   /// Rings whose warp left without its trailer. It may have overwritten anything in them, so they are not read.
   std::vector<ring_extent> abandoned;
+  bool damaged = false;  ///< A state or a counter holds what no probe can have written.
 };
 
 /// `words` has each ring's state, and `counters` each shard, from a moment when no warp held a ring.

@@ -51,6 +51,7 @@ struct decoded {
   double fit_error_ns = 0;
   u64 pauses = 0;
   u64 longest_visit = 0;  ///< The most regions that one warp is known to have run.
+  bool damaged = false;   ///< The rings hold what no probe can have written.
 };
 
 inline void set_clock(device_info& device, const decoded& found) {

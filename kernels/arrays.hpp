@@ -44,6 +44,12 @@ array<u32> indices(Backend& backend, std::size_t n) {
   return tabulate<u32>(backend, n, [] CUTICTOC_SHARED(std::size_t i) { return static_cast<u32>(i); });
 }
 
+template <class Backend, class Holds>
+bool any_of(Backend& backend, std::size_t n, Holds holds) {
+  return n != 0 &&
+         backend.reduce(n, [=] CUTICTOC_SHARED(std::size_t i) -> u32 { return holds(i) ? 1 : 0; }, 0U, add{}) != 0;
+}
+
 /// Sorts `order` stably by key(order[i]), which must be below 2^bits.
 template <class Backend, class Key>
 void sort_by(Backend& backend, array<u32> order, int bits, Key key) {

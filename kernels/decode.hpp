@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "host/decoded.hpp"
+#include "kernels/damage.hpp"
 #include "kernels/iterations.hpp"
 
 namespace cutictoc::detail {
@@ -163,8 +164,9 @@ decoded decode(Backend& backend, const raw_rings& raw, site_directory& sites,
   found.model = facts.model;
   const visit_list list = find_visits(backend, raw);
   const auto visits = list.all;
-  if (visits.size == 0) return found;
   const event_list listed = find_events(backend, raw, list);
+  found.damaged = find_damage(backend, raw, list, listed);
+  if (visits.size == 0) return found;
   const auto events = listed.all;
   const membership members = sort_visits(backend, raw, visits, listed);
   const timeline times = make_timeline(backend, facts, visits, events, members);

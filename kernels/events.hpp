@@ -19,7 +19,7 @@ struct event {
 struct event_list {
   array<event> all;  ///< Visit by visit, and by their ends within each.
   array<u32> first;  ///< Each visit's first event, and then the number of events.
-  u32 blanks;        ///< Slots of zeros where an entry should be.
+  bool stray_slots;  ///< Some visit has a slot of zeros, or a value with no entry.
 };
 
 inline constexpr int entry_clock_bits = 40;
@@ -98,10 +98,10 @@ event_list find_events(Backend& backend, const raw_rings& raw, const visit_list&
     body[i] = slots[visits[v].first + (i - starts[v])];
     owner[i] = v;
   });
-  const u32 blanks = backend.reduce(
-      body_slots,
-      [=] CUTICTOC_SHARED(std::size_t i) -> u32 { return is_blank(body[i]) && !visits[owner[i]].edges.open ? 1 : 0; },
-      0U, add{});
+  const bool stray_slots = any_of(backend, body_slots, [=] CUTICTOC_SHARED(std::size_t i) {
+    if (!is_value(body[i])) return is_blank(body[i]);
+    return i + 1 < starts[owner[i] + 1] ? !is_region(body[i + 1]) : facts.keep != keep::first;
+  });
   const auto entries = select(backend, body_slots, [=] CUTICTOC_SHARED(std::size_t i) { return is_region(body[i]); });
   backend.for_each(first.size, [=] CUTICTOC_SHARED(std::size_t v) {
     first[v] = v <= cursors ? 0 : static_cast<u32>(entries.size + v - cursors);
@@ -154,7 +154,7 @@ event_list find_events(Backend& backend, const raw_rings& raw, const visit_list&
     found.visit = static_cast<u32>(cursors + i);
     all[entries.size + i] = found;
   });
-  return {all, first, blanks};
+  return {all, first, stray_slots};
 }
 
 }  // namespace cutictoc::detail

@@ -59,12 +59,9 @@ void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, 
 
   // Positions, ordered so that one warp's visits to one cursor are neighbours. Only a grid with several islands
   // needs them.
-  const bool any_again = backend.reduce(
-                             n - 1,
-                             [=] CUTICTOC_SHARED(std::size_t i) -> u32 {
-                               return island_at[i] != island_at[i + 1] && reach[i].group == reach[i + 1].group ? 1 : 0;
-                             },
-                             0U, add{}) != 0;
+  const bool any_again = any_of(backend, n - 1, [=] CUTICTOC_SHARED(std::size_t i) {
+    return island_at[i] != island_at[i + 1] && reach[i].group == reach[i + 1].group;
+  });
   const auto again = indices(backend, any_again ? n : 0);
   sort_by(backend, again, warp_key_bits + 16, [=] CUTICTOC_SHARED(u32 i) {
     const visit& v = visits[order[i]];

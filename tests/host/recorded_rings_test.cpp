@@ -2,7 +2,6 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <cstring>
 
 #include "tests/support/checks.hpp"
 #include "tests/support/raw_file.hpp"
@@ -20,21 +19,10 @@ raw_file recording(const char* name) {
 }
 
 cutictoc::capture decode_file(raw_file file, clock_model model = clock_model::measured) {
-  raw_rings raw{file.facts.at(0),
-                {file.slots.data(), file.slots.size()},
-                {file.bare.data(), file.bare.size()},
-                file.rings,
-                file.bare_rings,
-                {},
-                {}};
+  raw_rings raw = file.as_raw();
   raw.facts.model = model;
   catalog names;
-  site_directory sites(names, [&](u64 address, site& into) {
-    const auto found = std::find_if(file.sites.begin(), file.sites.end(),
-                                    [&](const raw_file::located_site& s) { return s.address == address; });
-    if (found != file.sites.end()) std::memcpy(&into, found->bytes, sizeof into);
-    return found != file.sites.end();
-  });
+  site_directory sites(names, file.site_reader());
   const auto data = std::make_shared<capture_data>();
   ring_model::decode_into(raw, sites, *data);
   EXPECT_FALSE(sites.any_unknown());

@@ -2,6 +2,8 @@
 // structs as they lie in memory: after a change to them, record it again with tools/bench/record_rings.cu.
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <fstream>
 
 #include "host/decoded.hpp"
@@ -19,6 +21,25 @@ struct raw_file {
   std::vector<cutictoc::detail::bare_extent> bare_rings;
   std::vector<located_site> sites;
   std::vector<double> truth;  ///< What the kernel measured itself.
+
+  cutictoc::detail::raw_rings as_raw() {
+    cutictoc::detail::raw_rings raw;
+    raw.facts = facts.at(0);
+    raw.slots = {slots.data(), slots.size()};
+    raw.bare = {bare.data(), bare.size()};
+    raw.rings = rings;
+    raw.bare_rings = bare_rings;
+    return raw;
+  }
+
+  [[nodiscard]] cutictoc::detail::site_directory::reader site_reader() const {
+    return [this](cutictoc::detail::u64 address, cutictoc::detail::site& into) {
+      const auto found =
+          std::find_if(sites.begin(), sites.end(), [&](const located_site& s) { return s.address == address; });
+      if (found != sites.end()) std::memcpy(&into, found->bytes, sizeof into);
+      return found != sites.end();
+    };
+  }
 
   template <class F>
   void each_part(F f) {

@@ -71,7 +71,7 @@ class gpu {
       words[ring] |= 1;
     }
     w.claim = {low(now.clock), high(now.clock), low(now.timer), high(now.timer)};
-    advance(w, w.claim);
+    if (!huge_grid) advance(w, w.claim);
     return w;
   }
 
@@ -95,12 +95,15 @@ class gpu {
     if (w.state == warp::state::too_late) return;
     const u64 begin = ring_extent{0, 0, words[w.ring]}.written();
     const u64 body = w.position - begin;
-    const bool with_tally = 1 + w.regions + w.values >= tally_from;
-    if (with_tally) write_tally(w);
+    const u32 claims = huge_grid ? 0 : 1;
+    const u32 lived = low((now.clock >> lived_shift) - (join_halves(w.claim.a, w.claim.b) >> lived_shift));
+    const bool with_tally = claims + w.regions + w.values >= tally_from || lived >> brief_bits != 0;
+    const u32 length = huge_grid && !with_tally ? brief_flag | lived * tally_from | low(body) : low(body);
+    if (with_tally) write_tally(w, lived);
     put(w, {w.who.grid, w.who.block, low(kernel_ >> 8), high(kernel_ >> 8) | w.who.packed(with_tally) << 16});
-    put(w, {low(body), low(now.clock), low(now.timer), (high(now.clock) & 0xFFFF) | high(now.timer) << 16});
+    put(w, {length, low(now.clock), low(now.timer), (high(now.clock) & 0xFFFF) | high(now.timer) << 16});
     const u64 all = w.position - begin;
-    words[w.ring] += ((1 + w.values + all - body) << overhead_shift) + 2 * all - 1;
+    words[w.ring] += ((claims + w.values + all - body) << overhead_shift) + 2 * all - 1;
     facts.now_timer = now.timer;
   }
 
@@ -155,22 +158,25 @@ class gpu {
     };
   }
 
-  cutictoc::capture collect() {
+  capture_data collect_data() {
     contents copy = copy_out();
     const census& counted = copy.counted;
     const raw_rings raw = copy.as_raw(facts);
     catalog names;
     site_directory sites(names, site_reader());
-    const auto data = std::make_shared<capture_data>();
-    const decoded found = decode_into(raw, sites, *data);
-    cutictoc::loss_info& losses = data->info.devices[0].losses;
-    losses = count_losses(layout, facts, layout.ring_count, counted, found, data->samples.view.size);
-    data->info.notes = write_notes(facts, counted, found, losses, sites);
-    return cutictoc::capture(data);
+    capture_data data;
+    const decoded found = decode_into(raw, sites, data);
+    cutictoc::loss_info& losses = data.info.devices[0].losses;
+    losses = count_losses(layout, facts, layout.ring_count, counted, found, data.samples.view.size);
+    data.info.notes = write_notes(facts, counted, found, losses, sites);
+    return data;
   }
+
+  cutictoc::capture collect() { return cutictoc::capture(std::make_shared<capture_data>(collect_data())); }
 
   ring_layout layout;
   raw_facts facts;
+  bool huge_grid = false;  ///< Visits have no claim. Never with keep::first.
   std::vector<slot> slots;
   std::vector<bare_record> bare;
   std::vector<u64> words;
@@ -196,7 +202,7 @@ class gpu {
     w.position = std::min(w.position, last_slot());
   }
 
-  void write_tally(warp& w) {
+  void write_tally(warp& w, u32 lived) {
     u32 groups = 0;
     for (u32 i = 0; i < 4 * counter_groups; i += 4) {
       if ((w.passes[i] | w.passes[i + 1] | w.passes[i + 2] | w.passes[i + 3]) == 0) continue;
@@ -204,8 +210,8 @@ class gpu {
       put(w, {w.keys[i], w.keys[i + 1], w.keys[i + 2], w.keys[i + 3]});
       groups |= 1U << i / 4;
     }
-    put(w, w.claim);
-    put(w, {w.regions, groups, 0, 0});
+    put(w, huge_grid ? slot{lived, 0, 0, 0} : w.claim);
+    put(w, {w.regions, groups, 0, huge_grid ? 1U : 0U});
   }
 
   std::map<u64, site> sites_;

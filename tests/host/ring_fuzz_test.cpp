@@ -1,0 +1,203 @@
+// Stray writes into the rings. CUTICTOC_FUZZ_SCALE multiplies the number of seeds.
+#include <gmock/gmock.h>
+
+#include "kernels/decode.hpp"
+#include "tests/support/checks.hpp"
+#include "tests/support/raw_file.hpp"
+#include "tests/support/ring_workload.hpp"
+#include "tests/support/stray_writes.hpp"
+#include "tests/support/strict_backend.hpp"
+
+namespace {
+
+using namespace ring_model;
+using cutictoc::keep;
+
+bool same_rows(const columns& a, const columns& b) {
+  bool same = a.size == b.size;
+  for_each_column(
+      [&](const char*, auto member) { same = same && std::equal(a.*member, a.*member + a.size, b.*member); });
+  return same;
+}
+
+/// Also holds the GPU's algorithms to the host's result.
+capture_data decode_both_ways(const raw_rings& raw, const site_directory::reader& read_site, capture_data on_host) {
+  catalog names;
+  site_directory sites(names, read_site);
+  strict_backend backend;
+  sample_table rows;
+  const decoded found = decode(backend, raw, sites, [&](std::size_t n) { return (rows = allocate_samples(n)).view; });
+  EXPECT_TRUE(same_rows(rows.view, on_host.samples.view));
+  EXPECT_EQ(found.fit_error_ns, on_host.info.devices[0].fit_error_ns);
+  EXPECT_TRUE(!found.damaged || has_note(on_host.info, "damaged_rings"));
+  return on_host;
+}
+
+capture_data collect(gpu& device) {
+  gpu::contents copy = device.copy_out();
+  return decode_both_ways(copy.as_raw(device.facts), device.site_reader(), device.collect_data());
+}
+
+gpu run_warps(u32 seed, std::mt19937& random) {
+  gpu device(seed % 3 == 0 ? ring_layout{13, 4, 7} : tiny, seed % 4 == 0 ? keep::first : keep::latest);
+  device.huge_grid = seed % 4 == 1;
+  device.facts.regions_per_warp = seed % 7 == 0 ? 5 : 0;
+  device.facts.model = seed % 11 == 0 ? cutictoc::clock_model::nominal : cutictoc::clock_model::measured;
+  interleave(device, random, seed % 5 != 0);
+  return device;
+}
+
+TEST(RingFuzz, HealthyRingsAreNeverCalledDamaged) {
+  for (u32 seed = 0; seed < fuzz_seeds(210); ++seed) {
+    std::mt19937 random(seed);
+    gpu device = run_warps(seed, random);
+    ASSERT_FALSE(warns_of_damage(collect(device).info)) << seed;
+  }
+}
+
+TEST(RingFuzz, AnyDamageGivesACaptureThatCanBeSavedAndLoaded) {
+  for (u32 seed = 0; seed < fuzz_seeds(700) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    gpu device = run_warps(seed, random);
+    const std::array parts{bytes_of(device.slots), bytes_of(device.slots), bytes_of(device.slots),
+                           bytes_of(device.bare),  bytes_of(device.words), bytes_of(device.counters)};
+    for (u32 hits = 1U << seed % 9; hits > 0; --hits)
+      stray_write(parts[random() % parts.size()], any_stray(random), random);
+    const capture_data data = collect(device);
+    ASSERT_LE(data.samples.view.size, device.slots.size() + device.bare.size());
+    expect_well_formed(data, seed % 16 == 0);
+  }
+}
+
+/// The parameter is what is written over one whole slot.
+class OneSlot : public testing::TestWithParam<stray> {};
+
+TEST_P(OneSlot, HardlyEverChangesSamplesUnnoticed) {
+  u32 changed = 0, unnoticed = 0;
+  for (u32 seed = 0; seed < fuzz_seeds(250); ++seed) {
+    std::mt19937 random(seed);
+    gpu device = run_warps(seed, random);
+    const capture_data healthy = device.collect_data();
+    const bool bare = random() % 4 == 0;
+    const array<unsigned char> bytes = bare ? bytes_of(device.bare) : bytes_of(device.slots);
+    const std::size_t at = random() % (bare ? 3 << device.layout.bare_shift : bytes.size / slot_bytes);
+    if (!bare && GetParam() == stray::ones && is_value(device.slots[at])) continue;  // That is just another value.
+    stray_write({&bytes[at * slot_bytes], slot_bytes}, GetParam(), random, true);
+    const capture_data data = device.collect_data();
+    if (same_rows(data.samples.view, healthy.samples.view)) continue;
+    ++changed;
+    unnoticed += warns_of_damage(data.info) ? 0 : 1;
+  }
+  EXPECT_GT(changed, 50U);
+  // Ones turn an entry into a value, which a visit that was cut cannot show.
+  EXPECT_LT(unnoticed, changed / (GetParam() == stray::ones ? 4 : 20)) << "of " << changed;
+}
+
+INSTANTIATE_TEST_SUITE_P(RingFuzz, OneSlot, testing::Values(stray::zeros, stray::ones, stray::floats, stray::noise));
+
+TEST(RingFuzz, NoFlippedBitMakesMinutesOfAMicrosecondUnnoticed) {
+  for (u32 seed = 0; seed < fuzz_seeds(1000); ++seed) {
+    std::mt19937 random(seed);
+    gpu device = run_warps(seed, random);
+    stray_write(bytes_of(device.slots), stray::bit_flip, random);
+    const cutictoc::capture capture = device.collect();
+    if (warns_of_damage(capture.info()) || has_note(capture.info(), "long_launch")) continue;
+    for (const cutictoc::sample& s : capture.samples()) ASSERT_LT(s.duration_ns, 120e9) << seed;
+  }
+}
+
+TEST(RingFuzz, DamageIsNoOverflowToBeCuredByMoreRoom) {
+  gpu device(tiny);
+  const u64 where = device.add_site("step", 0);
+  const steady_sm sm;
+  for (u32 block = 0; block < 3; ++block) {
+    warp w = device.claim({1, block}, 0, sm(0));
+    device.close(w, where, sm(50), sm(200).clock);
+    device.release(w, sm(300));
+  }
+  device.slots[7] = {};  // The second visit's close.
+  const cutictoc::capture capture = device.collect();
+  EXPECT_EQ(capture.samples().size(), 1U);
+  EXPECT_TRUE(has_note(capture.info(), "damaged_rings"));
+  const cutictoc::loss_info& losses = capture.info().devices[0].losses;
+  EXPECT_FALSE(losses.exact);
+  EXPECT_EQ(losses.needed_bytes, 0U);
+}
+
+TEST(RingFuzz, ImpossibleStatesAndCountersAreNoticed) {
+  const std::vector<std::function<void(gpu&)>> writes{
+      [](gpu& device) { device.words[3] = u64{5} << overhead_shift; },
+      [](gpu& device) { device.words[0] += u64{1} << overhead_shift; },
+      [](gpu& device) { device.words[0] += 2; },
+      [](gpu& device) { device.words[0] -= 2; },
+      [](gpu& device) { device.counters[9].bare_tickets = 1; },
+      [](gpu& device) { device.counters[9].bare_tickets = ~u64{0}; },
+      [](gpu& device) { device.counters[9].no_ring = 0x3F80'0000'3F80'0000; },
+      [](gpu& device) { device.counters[9].first_run = 1; },
+  };
+  for (std::size_t i = 0; i < writes.size(); ++i) {
+    gpu device(tiny);
+    warp w = device.claim({}, 0, steady_sm{}(0));
+    device.close(w, device.add_site("step", 0), steady_sm{}(100), steady_sm{}(200).clock);
+    device.release(w, steady_sm{}(300));
+    writes[i](device);
+    EXPECT_TRUE(has_note(device.collect().info(), "damaged_rings")) << i;
+  }
+}
+
+TEST(RingFuzz, ATrackKeepsAPairThoughEachLooksTorn) {
+  gpu device(tiny);
+  const u64 where = device.add_site("step", 0);
+  const auto read = [](double ns, i64 off) {
+    const reading now = steady_sm{}(ns);
+    return reading{now.clock, now.timer + static_cast<u64>(off * (i64{1} << 32))};
+  };
+  warp w = device.claim({}, 0, read(0, 0));
+  device.close(w, where, read(1000, -1), read(1500, 0).clock);
+  device.close(w, where, read(2000, 1), read(2500, 0).clock);
+  device.release(w, read(3000, 0));
+  const capture_data data = collect(device);
+  EXPECT_EQ(data.samples.view.size, 2U);
+  expect_well_formed(data, true);
+}
+
+TEST(RingFuzz, AgesThatAddUpToCenturiesCanBeSaved) {
+  gpu device({24, 1, 1});
+  const u64 where = device.add_site("step", 0);
+  warp w = device.claim({}, 0, {0, 0});
+  device.facts.nominal_hz = 1e8;
+  for (u32 i = 0; i < 110'000; ++i) device.close(w, where, {1'000'000 - i, 0}, 1'000'001 - i);
+  device.release(w, {2'000'000, 0});
+  const capture_data data = device.collect_data();
+  EXPECT_TRUE(has_note(data.info, "damaged_rings"));
+  expect_well_formed(data, false);
+}
+
+class Recorded : public testing::TestWithParam<const char*> {};
+
+TEST_P(Recorded, RingsAreHealthyAndSurviveDamage) {
+  raw_file healthy;
+  healthy.read(std::filesystem::path(CUTICTOC_TEST_DATA) / GetParam());
+  for (u32 seed = 0; seed < fuzz_seeds(100) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    raw_file file = healthy;
+    for (u32 hits = seed == 0 ? 0 : 1U << seed % 8; hits > 0; --hits) {
+      const bool bare = !file.bare.empty() && random() % 4 == 0;
+      stray_write(bare ? bytes_of(file.bare) : bytes_of(file.slots), any_stray(random), random);
+    }
+    catalog names;
+    site_directory sites(names, file.site_reader());
+    capture_data data;
+    const raw_rings raw = file.as_raw();
+    const decoded found = decode_into(raw, sites, data);
+    data.info.notes = write_notes(raw.facts, {}, found, {}, sites);
+    EXPECT_TRUE(seed != 0 || !warns_of_damage(data.info));
+    expect_well_formed(decode_both_ways(raw, file.site_reader(), data), seed % 16 == 0);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(RingFuzz, Recorded, testing::Values("mixed.rings", "throttled.rings"));
+
+}  // namespace

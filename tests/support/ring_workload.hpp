@@ -1,0 +1,74 @@
+// A random workload for the model of the probe.
+#pragma once
+
+#include <random>
+
+#include "tests/support/ring_model.hpp"
+
+namespace ring_model {
+
+inline constexpr ring_layout tiny{10, 4, 3};
+inline constexpr std::array<const char*, 3> region_names{"load", "compute", "store"};
+
+struct pass {
+  identity who;
+  std::string region;
+  i64 iteration;
+  std::optional<u32> value;
+  double start_ns;
+};
+
+/// Runs three launches of warps that take random turns. Each pass lasts a number of cycles that no other does.
+inline std::map<i64, pass> interleave(gpu& device, std::mt19937& random, bool with_values) {
+  struct runner {
+    identity who;
+    bool bare;
+    u32 left;
+    std::optional<warp> held;
+    std::array<i64, 3> passes;
+  };
+  const auto below = [&](std::size_t n) { return static_cast<u32>(random() % n); };
+  const std::array<u64, 4> sites{device.add_site(region_names[0], 1), device.add_site(region_names[1], 2),
+                                 device.add_site(region_names[2], 13), device.add_site(region_names[0], 30)};
+  std::map<i64, pass> ran;
+  double now = 0;
+  for (u32 grid = 1; grid <= 3; ++grid) {
+    std::vector<runner> waiting, running;
+    for (u32 i = 1 + below(8); i > 0; --i) {
+      waiting.push_back(
+          {{grid, i / 2 * 70'000, i % 2 * 31, i / 2 * 255}, below(4) == 0, below(below(2) == 0 ? 8 : 120), {}, {}});
+    }
+    while (!waiting.empty() || !running.empty()) {
+      if (!waiting.empty() && (running.empty() || below(20) == 0)) {
+        running.push_back(waiting.back());
+        waiting.pop_back();
+      }
+      const auto own = running.begin() + below(running.size());
+      const steady_sm sm{1.98e9, u64{own->who.sm} << 36};
+      const reading start = sm(now += 3000);
+      if (!own->bare && !own->held) {
+        own->held = device.claim(own->who, below(device.layout.ring_count), start);
+      } else if (own->left == 0) {
+        if (own->held) device.release(*own->held, start);
+        running.erase(own);
+      } else {
+        --own->left;
+        const u32 which = below(sites.size());
+        const auto cycles = static_cast<i64>(ran.size()) + 1;
+        std::optional<u32> value;
+        if (with_values && which != 1) value = below(4) == 0 ? value_tag : static_cast<u32>(random());
+        ran[cycles] = {own->who, region_names[which % 3], own->passes[which % 3]++, value, now};
+        const reading end{start.clock + cycles, sm(now + static_cast<double>(cycles) / 1.98).timer};
+        if (own->bare) {
+          device.close_bare(own->who, own->who.warp, sites[which], start, end, value);
+        } else {
+          device.close(*own->held, sites[which], start, end.clock, value);
+        }
+      }
+    }
+  }
+  device.facts.now_ns = static_cast<double>(device.facts.now_timer - steady_sm{}.first_timer);
+  return ran;
+}
+
+}  // namespace ring_model
