@@ -16,9 +16,10 @@ const site& site_directory::at(u64 address) {
   return unknown;
 }
 
-namespace {
-
-decoded decode_with(host_backend& backend, const raw_rings& raw, site_directory& sites, capture_data& into) {
+decoded decode_on_host(const raw_rings& raw, site_directory& sites, capture_data& into, host_backend* scratch) {
+  host_backend fresh;
+  host_backend& backend = scratch != nullptr ? *scratch : fresh;
+  if (scratch != nullptr) backend.reserve(raw.slots.size * 256 + raw.bare.size * 512);
   const auto scope = backend.scope();
   into.samples = allocate_samples(0);
   decoded found = decode(backend, raw, sites, [&](std::size_t n) {
@@ -28,18 +29,6 @@ decoded decode_with(host_backend& backend, const raw_rings& raw, site_directory&
   into.info.launches = found.launches;
   sites.names().describe(into.info);
   return found;
-}
-
-}  // namespace
-
-decoded decode_on_host(const raw_rings& raw, site_directory& sites, capture_data& into) {
-  host_backend backend;
-  return decode_with(backend, raw, sites, into);
-}
-
-decoded decode_on_host(const raw_rings& raw, site_directory& sites, capture_data& into, host_backend& scratch) {
-  scratch.reserve(raw.slots.size * 256 + raw.bare.size * 512);
-  return decode_with(scratch, raw, sites, into);
 }
 
 }  // namespace cutictoc::detail

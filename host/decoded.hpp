@@ -61,9 +61,8 @@ inline void set_clock(device_info& device, const decoded& found) {
 }
 
 /// Decodes rings that lie in host memory. Sets the samples of `into`, and its launches, regions, roles and sites.
-decoded decode_on_host(const raw_rings& raw, site_directory& sites, capture_data& into);
-
-/// The same for a thread that decodes batch after batch, and far quicker: `scratch` keeps its memory between them.
-decoded decode_on_host(const raw_rings& raw, site_directory& sites, capture_data& into, host_backend& scratch);
+/// A thread that decodes batch after batch is far quicker with a `scratch`, which keeps its memory between them.
+decoded decode_on_host(const raw_rings& raw, site_directory& sites, capture_data& into,
+                       host_backend* scratch = nullptr);
 
 }  // namespace cutictoc::detail

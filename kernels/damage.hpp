@@ -25,7 +25,7 @@ struct ring_rules {
 };
 
 CUTICTOC_SHARED inline bool is_made_up(array<slot> slots, const visit& v, const ring_rules& rules) {
-  return rules.live && (v.edges.resumed || v.edges.open || (v.tally != 0 && slots[v.tally].b == 0));
+  return rules.live && (v.edges.resumed || v.edges.joined || v.edges.open || (v.tally != 0 && slots[v.tally].b == 0));
 }
 
 /// Whether a visit's trailer contradicts itself, its claim, or the number of its `events`.

@@ -32,20 +32,22 @@ std::vector<running_warp> name_running(const ring_batch& batch, const decoded& f
 
 }  // namespace
 
-decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site) {
+decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site,
+                           host_backend* scratch) {
   batch.raw.slots = {batch.slots.data(), batch.slots.size()};
   batch.raw.bare = {batch.bare.data(), batch.bare.size()};
   batch.raw.facts.first_launch = 0;
   site_directory sites(names, read_site);
   decoded_batch result{{}, {}, std::move(batch.recounted), std::move(batch.running_grids), batch.bare_gap};
   capture_info& info = result.data.info;
-  decoded found = decode_on_host(batch.raw, sites, result.data);
+  decoded found = decode_on_host(batch.raw, sites, result.data, scratch);
   info.running = name_running(batch, found, sites);
   names.describe(info);
 
   device_info& device = info.devices.emplace_back(batch.device);
   set_clock(device, found);
   device.losses = batch.losses;
+  device.losses.exact = device.losses.exact && !found.damaged;
   device.losses.overflowed = batch.ran - std::min<u64>(batch.ran, result.data.samples.view.size);
   census counted;
   counted.counters = std::move(batch.counters);

@@ -13,8 +13,10 @@ struct decoded_batch {
   bool bare_gap = false;
 };
 
-/// Any number of threads may decode at once, if `read_site` allows it.
-decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site);
+/// Any number of threads may decode at once, if `read_site` allows it. One that does so again and again gives its
+/// own `scratch`.
+decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site,
+                           host_backend* scratch = nullptr);
 
 /// Replaces each launch's id `i`, wherever it stands in `data`, with `ids[i]`.
 void rename_launches(capture_data& data, const std::vector<u32>& ids);

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "host/rank.hpp"
+#include "kernels/host_backend.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -100,8 +101,10 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
 
   const auto decoding =
       std::make_shared<std::packaged_task<decoded_batch()>>([this, &gpu, own = std::move(batch)]() mutable {
-        return decode_batch(std::move(own), *sources_.names,
-                            [&](u64 address, site& into) { return gpu.read_site(address, into); });
+        thread_local host_backend scratch;
+        return decode_batch(
+            std::move(own), *sources_.names, [&](u64 address, site& into) { return gpu.read_site(address, into); },
+            &scratch);
       });
   const auto decoded = std::make_shared<std::future<decoded_batch>>(decoding->get_future());
   decoders_[batches_++ % decoders_.size()]->post(bytes, [decoding] { (*decoding)(); });

@@ -89,7 +89,7 @@ void measure(const shape& kernel, int repeats) {
     const double start = thread_seconds();
     site_directory sites(names, device.site_reader());
     data = {};
-    decode_on_host(raw, sites, data, scratch);
+    decode_on_host(raw, sites, data, &scratch);
     rates.push_back(static_cast<double>(data.samples.view.size) / (thread_seconds() - start) / 1e6);
   }
   const double first = rates.front();
