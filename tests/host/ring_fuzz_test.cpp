@@ -11,7 +11,6 @@
 namespace {
 
 using namespace ring_model;
-using cutictoc::keep;
 
 bool same_rows(const columns& a, const columns& b) {
   bool same = a.size == b.size;
@@ -38,15 +37,6 @@ capture_data collect(gpu& device) {
   return decode_both_ways(copy.as_raw(device.facts), device.site_reader(), device.collect_data());
 }
 
-gpu run_warps(u32 seed, std::mt19937& random) {
-  gpu device(seed % 3 == 0 ? ring_layout{13, 4, 7} : tiny, seed % 4 == 0 ? keep::first : keep::latest);
-  device.huge_grid = seed % 4 == 1;
-  device.facts.regions_per_warp = seed % 7 == 0 ? 5 : 0;
-  device.facts.model = seed % 11 == 0 ? cutictoc::clock_model::nominal : cutictoc::clock_model::measured;
-  interleave(device, random, seed % 5 != 0);
-  return device;
-}
-
 TEST(RingFuzz, HealthyRingsAreNeverCalledDamaged) {
   for (u32 seed = 0; seed < fuzz_seeds(210); ++seed) {
     std::mt19937 random(seed);
@@ -60,10 +50,7 @@ TEST(RingFuzz, AnyDamageGivesACaptureThatCanBeSavedAndLoaded) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     gpu device = run_warps(seed, random);
-    const std::array parts{bytes_of(device.slots), bytes_of(device.slots), bytes_of(device.slots),
-                           bytes_of(device.bare),  bytes_of(device.words), bytes_of(device.counters)};
-    for (u32 hits = 1U << seed % 9; hits > 0; --hits)
-      stray_write(parts[random() % parts.size()], any_stray(random), random);
+    damage(device, 1U << seed % 9, random);
     const capture_data data = collect(device);
     ASSERT_LE(data.samples.view.size, device.slots.size() + device.bare.size());
     expect_well_formed(data, seed % 16 == 0);

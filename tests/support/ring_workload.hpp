@@ -71,4 +71,15 @@ inline std::map<i64, pass> interleave(gpu& device, std::mt19937& random, bool wi
   return ran;
 }
 
+/// The same under settings that vary with `seed`.
+inline gpu run_warps(u32 seed, std::mt19937& random) {
+  gpu device(seed % 3 == 0 ? ring_layout{13, 4, 7} : tiny,
+             seed % 4 == 0 ? cutictoc::keep::first : cutictoc::keep::latest);
+  device.huge_grid = seed % 4 == 1;
+  device.facts.regions_per_warp = seed % 7 == 0 ? 5 : 0;
+  device.facts.model = seed % 11 == 0 ? cutictoc::clock_model::nominal : cutictoc::clock_model::measured;
+  interleave(device, random, seed % 5 != 0);
+  return device;
+}
+
 }  // namespace ring_model

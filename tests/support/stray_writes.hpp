@@ -7,10 +7,9 @@
 #include <cstring>
 #include <random>
 
-#include "host/capture_data.hpp"
 #include "host/metadata.hpp"
-#include "kernels/raw.hpp"
 #include "tests/support/checks.hpp"
+#include "tests/support/ring_model.hpp"
 
 /// `usual`, times the variable CUTICTOC_FUZZ_SCALE.
 inline std::uint32_t fuzz_seeds(std::uint32_t usual) {
@@ -52,6 +51,15 @@ inline void stray_write(cutictoc::detail::array<unsigned char> memory, stray kin
       std::memcpy(&word, &value, sizeof word);
     }
     std::memcpy(to + 4 * i, &word, sizeof word);
+  }
+}
+
+inline void damage(ring_model::gpu& device, std::uint32_t hits, std::mt19937& random) {
+  const std::array parts{bytes_of(device.slots), bytes_of(device.slots), bytes_of(device.slots),
+                         bytes_of(device.bare),  bytes_of(device.words), bytes_of(device.counters)};
+  for (; hits > 0; --hits) {
+    const stray kind = any_stray(random);
+    stray_write(parts[random() % parts.size()], kind, random);
   }
 }
 

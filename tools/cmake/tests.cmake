@@ -26,6 +26,19 @@ endfunction()
 
 cutictoc_test_program(host_tests tests/host)
 
+# For tools/sanitize: the host tests that start a thread, themselves or by streaming.
+cutictoc_sources(files tests/host)
+add_executable(thread_tests EXCLUDE_FROM_ALL)
+foreach(file IN LISTS files)
+  file(STRINGS ${file} threads REGEX "std::(thread|async)|host/stream/|[.>](streaming|watchdog)")
+  if(threads)
+    target_sources(thread_tests PRIVATE ${file})
+  endif()
+endforeach()
+set_target_properties(thread_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+target_compile_definitions(thread_tests PRIVATE CUTICTOC_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+target_link_libraries(thread_tests PRIVATE cutictoc cutictoc_internals GTest::gmock_main)
+
 if(CUTICTOC_WITH_CUDA)
   cutictoc_test_program(gpu_tests tests/gpu cutictoc_cublas)
 
