@@ -17,6 +17,9 @@ struct CUmod_st;
 struct CUlib_st;
 
 namespace cutictoc {
+namespace detail {
+struct measure_halves;
+}
 
 /// `cudaStream_t`, without CUDA's headers.
 using stream_handle = CUstream_st*;
@@ -119,6 +122,7 @@ class profiler {
   void close();
 
  private:
+  friend detail::measure_halves;
   struct state;
 
   std::uint32_t begin(std::string_view name, stream_handle stream, bool with_events);

@@ -23,6 +23,7 @@
 #include "host/metadata.hpp"
 #include "host/stream/run_statistics.hpp"
 #include "host/summary/summary_bytes.hpp"
+#include "tools/bindings/bindings.hpp"
 
 namespace nb = nanobind;
 
@@ -48,10 +49,11 @@ void for_each_statistic(F f) {
 }
 
 void translate(const std::exception_ptr& thrown, void* /*unused*/) {
-  const auto raise = [](const char* type, const char* text) {
+  const auto raise = [](const char* type, const char* text, auto... further) {
     // The exception's type names the library already.
     const nb::object message = nb::str(text).attr("removeprefix")("cutictoc: ");
-    PyErr_SetObject(nb::module_::import_("cutictoc._errors").attr(type).ptr(), message.ptr());
+    PyErr_SetObject(nb::module_::import_("cutictoc._errors").attr(type).ptr(),
+                    nb::make_tuple(message, further...).ptr());
   };
   try {
     std::rethrow_exception(thrown);
@@ -59,6 +61,8 @@ void translate(const std::exception_ptr& thrown, void* /*unused*/) {
     raise("UsageError", error.what());
   } catch (const format_error& error) {
     raise("FormatError", error.what());
+  } catch (const cuda_error& error) {
+    raise("CudaError", error.what(), error.code());
   } catch (const std::filesystem::filesystem_error& error) {
     const nb::tuple arguments =
         nb::make_tuple(error.code().value(), error.code().message(), nb::str(nb::cast(error.path1())));
@@ -83,6 +87,19 @@ sample_table borrow_columns(const nb::handle source) {
     arrays->emplace_back(array);
   });
   return {view, arrays};
+}
+
+/// NumPy views of a capture's columns, in their order. They keep its memory alive.
+nb::list lend_columns(const capture& source) {
+  const sample_table& samples = source.data().samples;
+  const nb::capsule owner(new sample_table(samples),
+                          [](void* held) noexcept { delete static_cast<sample_table*>(held); });
+  nb::list arrays;
+  for_each_column([&](const char* /*name*/, auto member) {
+    using element = std::remove_pointer_t<std::remove_reference_t<decltype(samples.view.*member)>>;
+    arrays.append(nb::ndarray<nb::numpy, const element, nb::ndim<1>>(samples.view.*member, {samples.view.size}, owner));
+  });
+  return arrays;
 }
 
 void construct_capture(capture* self, const capture_info& info, const nb::handle source) {
@@ -128,13 +145,7 @@ nb::object gather(const std::vector<group>& groups, Field field) {
 }
 
 nb::dict statistics_arrays(const capture& source, const std::vector<std::string>& names) {
-  static const std::map<std::string, key> known{
-      {"region", key::region},       {"site", key::site},  {"role", key::role},   {"launch", key::launch},
-      {"device", key::device},       {"sm", key::sm},      {"block", key::block}, {"warp", key::warp},
-      {"iteration", key::iteration}, {"value", key::value}};
-  std::vector<key> keys;
-  keys.reserve(names.size());
-  for (const std::string& name : names) keys.push_back(known.at(name));
+  const std::vector<key> keys = keys_named(names);
   std::vector<group> groups;
   {
     const nb::gil_scoped_release released;
@@ -210,6 +221,8 @@ void bind_summary(nb::module_& module) {
            [](summary* self, const nb::bytes& bytes) {
              new (self) summary(summary_from_bytes({bytes.c_str(), bytes.size()}));
            })
+      .def("_repr_html_",
+           [](const nb::handle self) { return nb::module_::import_("cutictoc._html").attr("summary_html")(self); })
       .def("__str__", &summary::to_string)
       .def("__repr__", &summary::to_string);
 }
@@ -226,6 +239,8 @@ void bind_capture(nb::module_& module) {
 
   nb::class_<capture>(module, "Capture")
       .def("__init__", &construct_capture)
+      .def("metadata", &capture::info, nb::rv_policy::copy)
+      .def("columns", &lend_columns)
       .def("summary", &capture::summary, without_gil())
       .def("statistics", &statistics_arrays)
       .def("trace", &write_trace, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
@@ -234,6 +249,22 @@ void bind_capture(nb::module_& module) {
 }
 
 }  // namespace
+
+std::vector<key> keys_named(const std::vector<std::string>& names) {
+  static const std::map<std::string, key> known{
+      {"region", key::region},       {"site", key::site},  {"role", key::role},   {"launch", key::launch},
+      {"device", key::device},       {"sm", key::sm},      {"block", key::block}, {"warp", key::warp},
+      {"iteration", key::iteration}, {"value", key::value}};
+  std::vector<key> keys;
+  keys.reserve(names.size());
+  for (const std::string& name : names) {
+    const auto found = known.find(name);
+    if (found == known.end()) throw usage_error("samples cannot be grouped by '" + name + "'");
+    keys.push_back(found->second);
+  }
+  return keys;
+}
+
 }  // namespace cutictoc::detail
 
 NB_MODULE(_native, module) {
@@ -252,4 +283,5 @@ NB_MODULE(_native, module) {
   });
   detail::bind_summary(module);
   detail::bind_capture(module);
+  detail::bind_profiler(module);
 }

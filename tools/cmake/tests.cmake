@@ -40,7 +40,7 @@ target_compile_definitions(thread_tests PRIVATE CUTICTOC_TEST_DATA="${PROJECT_SO
 target_link_libraries(thread_tests PRIVATE cutictoc cutictoc_internals GTest::gmock_main)
 
 if(CUTICTOC_WITH_CUDA)
-  cutictoc_test_program(gpu_tests tests/gpu cutictoc_cublas)
+  cutictoc_test_program(gpu_tests tests/gpu cutictoc_cublas $<TARGET_NAME_IF_EXISTS:CUDA::nvrtc>)
 
   # Libraries for gpu_tests to open at run time. Like a user's instrumented library, they use only the headers.
   cutictoc_sources(plugins tests/gpu/plugins)

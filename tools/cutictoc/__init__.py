@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from ._errors import CaptureWarning, Error, FormatError, UsageError
+from ._errors import CaptureWarning, CudaError, Error, FormatError, UsageError
 
 if TYPE_CHECKING:
     from ._capture import Capture as Capture
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._load import summarize as summarize
     from ._overlay import overlay as overlay
     from ._plot import plot as plot
+    from ._profiler import Profiler as Profiler
     from ._ranks.merge import merge as merge
     from ._report import report as report
     from ._trace import trace as trace
@@ -26,6 +27,7 @@ __version__ = "0.1.0"
 _MODULE_OF = {
     "Capture": "_capture",
     "Info": "_info",
+    "Profiler": "_profiler",
     "check": "_check",
     "diff": "_diff",
     "export": "_export",
@@ -39,7 +41,7 @@ _MODULE_OF = {
     "trace": "_trace",
 }
 
-__all__ = ["CaptureWarning", "Error", "FormatError", "UsageError"]
+__all__ = ["CaptureWarning", "CudaError", "Error", "FormatError", "UsageError"]
 __all__ += _MODULE_OF
 
 

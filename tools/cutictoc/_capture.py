@@ -10,6 +10,7 @@ import pyarrow as pa
 from . import _info, _native, _subset
 from ._columns import KEYS, MISSING, Array, Columns
 from ._errors import NoMatchError, UsageError
+from ._html import summary_html
 from ._info import Info, Note
 from ._ranks import layout
 from ._select import Choice, Item, as_list, as_typed, has_value, key_column, select
@@ -22,7 +23,7 @@ _PASS_KEYS = {"iteration", "value"}
 
 
 class Capture:
-    """What a profiler or a timer recorded. Immutable; `cutictoc.load` makes one."""
+    """What a profiler or a timer recorded. Immutable; `cutictoc.load` and a `Profiler` make them."""
 
     #: That of the file that it was loaded from.
     _format_version: int | None = None
@@ -36,11 +37,26 @@ class Capture:
         self._metadata = metadata or _native.Metadata.from_json(_info.to_json(info))
         self._native = _native.Capture(self._metadata, columns)
 
+    @classmethod
+    def _from_native(cls, native: _native.Capture) -> "Capture":
+        """Shares its samples, and the statistics that the GPU has already reduced."""
+        capture = cls.__new__(cls)
+        capture._metadata = native.metadata()
+        capture._info = _info.from_native(capture._metadata)
+        capture._columns = Columns._make(native.columns())
+        capture._native = native
+        return capture
+
     def __len__(self) -> int:
         return len(self._columns.region)
 
     def __repr__(self) -> str:
         return f"<cutictoc.Capture: {counted(len(self), 'sample')}; regions {listed(self._info.regions)}>"
+
+    def _repr_html_(self) -> str:
+        lost = sum(device.losses.total for device in self._info.devices)
+        remarks = [f"Lost: {counted(lost, 'region')}. The figures cover the rest."] if lost else []
+        return summary_html(self.summary(), [*remarks, *(note.text for note in self._info.notes)])
 
     @property
     def info(self) -> Info:

@@ -17,5 +17,16 @@ class NoMatchError(UsageError):
     """A filter that leaves no sample."""
 
 
+class CudaError(Error):
+    """A failed CUDA call or launch. `code` is the `cudaError_t`."""
+
+    def __init__(self, message: str, code: int) -> None:
+        super().__init__(message, code)
+        self.code = code
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class CaptureWarning(UserWarning):
     """A capture opened, but not all of it."""

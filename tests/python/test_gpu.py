@@ -1,0 +1,251 @@
+"""Recording on a GPU from PyTorch, CuPy and cuda-python. Each test skips if it lacks the GPU or its package."""
+
+import gc
+import importlib
+import json
+import os
+import runpy
+import threading
+import time
+import weakref
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import cutictoc
+from toolchain import ROOT, run, tool
+
+SOURCE = r"""
+#include <cutictoc/cutictoc.cuh>
+extern "C" __global__ void steps(int count) {
+  TICTOC_KERNEL();
+  for (int i = 0; i < count; ++i) {
+    TIC(step);
+    __nanosleep(500);
+    TOC(step, cutictoc::value(i));
+  }
+}
+extern "C" __global__ void held(volatile int* released) {
+  TICTOC_KERNEL();
+  TICTOC_MARK(arrived);
+  for (const long long start = clock64(); *released == 0 && clock64() - start < 6000000000LL;) {}
+}
+"""
+
+
+def skip(reason):
+    if os.environ.get("CUTICTOC_REQUIRE_GPU") == "1":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def needed(package):
+    try:
+        return importlib.import_module(package)
+    except ImportError:
+        pytest.skip(f"no {package}")
+
+
+def example(name):
+    return SimpleNamespace(**runpy.run_path(str(ROOT / "kernels" / "examples" / "python" / f"{name}.py")))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def gpu():
+    with cutictoc.Profiler() as profiler:
+        if not profiler.has_gpu:
+            skip("no GPU")
+
+
+@pytest.fixture(scope="module")
+def cupy():
+    return needed("cupy")
+
+
+@pytest.fixture(scope="module")
+def torch():
+    return needed("torch")
+
+
+@pytest.fixture(scope="module")
+def options():
+    return ("-std=c++17", f"-I{cutictoc.get_include()}")
+
+
+@pytest.fixture(scope="module")
+def module(cupy, options):
+    return cupy.RawModule(code=SOURCE, options=options)
+
+
+@pytest.fixture(scope="module")
+def steps(module):
+    kernel = module.get_function("steps")
+    return lambda count, blocks=2: kernel((blocks,), (32,), (np.int32(count),))
+
+
+@pytest.fixture(scope="module")
+def softmax(torch):
+    extension = example("pytorch_extension")
+    extension.build()
+    return extension
+
+
+def test_the_cupy_example(cupy):
+    capture = example("cupy_kernel").record()
+    assert {row.region: row.duration.count for row in capture.summary().rows} == {"count": 1024, "publish": 1024}
+    assert [launch.kernel for launch in capture.info.launches] == ["histogram"]
+
+
+def test_the_pytorch_example(torch, softmax, tmp_path, capsys):
+    softmax.main(tmp_path)
+    printed = capsys.readouterr().out
+    assert "192 samples from 1 launch" in printed
+    assert "10 of 10 launches matched" in printed
+
+
+def test_each_replay_of_a_pytorch_graph_is_a_launch_and_a_measure(torch, softmax):
+    capture = softmax.in_a_graph(torch.randn(64, 4096, device="cuda"), replays=7)
+    assert capture.statistics_arrays("launch")["count"].tolist() == [192] * 7
+    assert [(row.label, row.calls, row.empty_calls) for row in capture.summary().measures] == [("replay", 7, 0)]
+
+
+def test_a_graph_from_before_the_profiler_records(torch, softmax):
+    x, graph = torch.randn(64, 4096, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        torch.ops.example.softmax(x)
+    with cutictoc.Profiler() as profiler, profiler.measure("replay"):
+        graph.replay()
+    assert len(profiler.collect().filter(launch="replay")) == 192
+
+
+@pytest.mark.parametrize("given", ["nothing", "object", "raw", "cuda-python"])
+@pytest.mark.parametrize("owner", ["torch", "cupy"])
+def test_a_measure_times_the_stream_that_does_the_work(torch, cupy, softmax, module, steps, owner, given):
+    x = torch.randn(64, 1 << 17, device="cuda")
+    stream = torch.cuda.Stream() if owner == "torch" else cupy.cuda.Stream(non_blocking=True)
+    raw = stream.cuda_stream if owner == "torch" else stream.ptr
+    argument = {"object": stream, "raw": raw}.get(given)
+    if given == "cuda-python":
+        argument = needed("cuda.bindings.driver").CUstream(raw)
+    with cutictoc.Profiler() as profiler:
+        profiler.attach(module)
+        with stream, profiler.measure("work", argument):
+            torch.ops.example.softmax(x) if owner == "torch" else steps(500)
+    [measure] = profiler.collect().info.measures
+    assert 100e3 < measure.span_ns < measure.event_ns
+
+
+def test_forgetting_attach_is_explained(module, steps):
+    with cutictoc.Profiler() as profiler, profiler.measure("steps"):
+        steps(3)
+    capture = profiler.collect()
+    assert len(capture) == 0
+    assert "attach" in str(capture.summary())
+
+
+def test_only_launches_between_attach_and_detach_record(module, steps):
+    with cutictoc.Profiler() as profiler:
+        profiler.attach(module.get_function("steps"))
+        profiler.attach(module)
+        steps(3)
+        profiler.detach(module)
+        steps(4)
+        profiler.attach(module.module.ptr, "module")
+        steps(5)
+    steps(6)
+    assert profiler.collect().statistics_arrays("launch")["count"].tolist() == [6, 10]
+
+
+def test_a_cubin_from_nvcc_records_if_it_is_attachable(cupy, options, tmp_path):
+    (tmp_path / "steps.cu").write_text(SOURCE)
+    run(tool("nvcc"), *options, "-DCUTICTOC_ATTACHABLE", "-arch=native", "-cubin", "steps.cu", cwd=tmp_path)
+    cubin = cupy.RawModule(path=str(tmp_path / "steps.cubin"))
+    with cutictoc.Profiler() as profiler:
+        profiler.attach(cubin)
+        cubin.get_function("steps")((2,), (32,), (np.int32(3),))
+    assert profiler.collect().statistics_arrays("value")["count"].tolist() == [2, 2, 2]
+
+
+def test_code_with_no_probe_is_refused(cupy):
+    with cutictoc.Profiler() as profiler, pytest.raises(cutictoc.UsageError, match="probe"):
+        profiler.attach(cupy.RawKernel('extern "C" __global__ void plain() {}', "plain"))
+
+
+def test_attached_code_lives_until_the_profiler_closes(options):
+    core = needed("cuda.core")
+    device = core.Device()
+    device.set_current()
+    settings = core.ProgramOptions(std="c++17", arch=f"sm_{device.arch}", include_path=cutictoc.get_include())
+    code = core.Program(SOURCE, "c++", settings).compile("cubin")
+    stream = device.create_stream()
+    with cutictoc.Profiler() as profiler:
+        profiler.attach(code)
+        with profiler.measure("steps", stream):
+            core.launch(stream, core.LaunchConfig(grid=2, block=32), code.get_kernel("steps"), np.int32(3))
+        alive = weakref.ref(code)
+        del code
+        gc.collect()
+        assert alive() is not None
+    assert alive() is None
+    assert len(profiler.collect().filter(launch="steps", region="step")) == 6
+
+
+def test_sampling_options_reach_the_device(module, steps):
+    with cutictoc.Profiler(blocks=[1, 5]) as profiler:
+        profiler.attach(module)
+        steps(3, blocks=8)
+    assert sorted(set(profiler.collect().columns.block.tolist())) == [1, 5]
+
+
+def test_attached_code_streams(module, steps, tmp_path):
+    with cutictoc.Profiler(streaming=tmp_path / "run.arrows") as profiler:
+        profiler.attach(module)
+        for _ in range(100):
+            steps(10)
+    assert len(cutictoc.load(tmp_path / "run.arrows")) == profiler.summary().rows[0].duration.count == 2000
+
+
+@pytest.mark.parametrize("waiting_in", ["collect", "close"])
+def test_a_snapshot_works_while_another_thread_waits_for_the_kernel(cupy, module, waiting_in):
+    def look():
+        try:
+            time.sleep(0.1)
+            seen.append(profiler.snapshot())
+        finally:
+            released[0] = 1
+
+    seen, held = [], module.get_function("held")
+    released = needed("cupyx").zeros_pinned(1, np.int32)
+    with cutictoc.Profiler() as profiler:
+        profiler.attach(module)
+        held((2,), (32,), (np.uint64(released.ctypes.data),))
+        thread = threading.Thread(target=look)
+        thread.start()
+        getattr(profiler, waiting_in)()
+        thread.join()
+    assert [len(capture.info.running) for capture in seen] == [2]
+
+
+def test_regions_lie_in_their_kernels_on_pytorchs_timeline(torch, softmax, tmp_path):
+    x, graph = torch.randn(1, 2048, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(10):
+            torch.ops.example.softmax(x)
+    with cutictoc.Profiler() as profiler, torch.profiler.profile() as pytorch:
+        for _ in range(5):
+            for _ in range(10):
+                torch.ops.example.softmax(x * 2)
+            graph.replay()
+            time.sleep(0.1)
+        torch.cuda.synchronize()
+    pytorch.export_chrome_trace(str(tmp_path / "pytorch.json.gz"))
+    result = cutictoc.overlay(profiler.collect(), tmp_path / "pytorch.json.gz", tmp_path / "both.json")
+
+    # One stream ran them all, so their order pairs them, whatever the matching found.
+    events = sorted(json.loads((tmp_path / "both.json").read_text())["traceEvents"], key=lambda e: e.get("ts", 0))
+    kernels = [e for e in events if e.get("cat") == "kernel" and e["name"].startswith("softmax_rows")]
+    assert (len(kernels), result.fits[0].matched, result.notes) == (100, 100, [])
+    for name in ("largest", "sum", "store"):
+        for kernel, region in zip(kernels, (e for e in events if e["name"] == name), strict=True):
+            assert kernel["ts"] - 5 <= region["ts"] <= region["ts"] + region["dur"] <= kernel["ts"] + kernel["dur"] + 5
