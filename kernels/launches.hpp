@@ -20,7 +20,8 @@ struct membership {
 
 struct join_islands {
   CUTICTOC_SHARED island operator()(const island& a, const island& b) const {
-    return {a.grid, greater(a.repeats, b.repeats), lesser(a.start_ns, b.start_ns), greater(a.end_ns, b.end_ns), lesser(a.first_warp, b.first_warp)};
+    return {a.grid, greater(a.repeats, b.repeats), lesser(a.start_ns, b.start_ns), greater(a.end_ns, b.end_ns),
+            lesser(a.first_warp, b.first_warp)};
   }
 };
 
@@ -49,7 +50,8 @@ void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, 
   sort_by(backend, order, 32, [=] CUTICTOC_SHARED(u32 v) { return visits[v].grid; });
 
   const auto reach = tabulate<grouped_time>(backend, n, [=] CUTICTOC_SHARED(std::size_t i) {
-    return grouped_time{visits[order[i]].grid, visits[order[i]].exit.ns};
+    const visit& own = visits[order[i]];
+    return grouped_time{own.grid, own.edges.open ? greater(own.exit.ns, i64{0}) : own.exit.ns};
   });
   backend.scan(reach, latest_in_group{});
   const auto island_at = number_changes(backend, n, [=] CUTICTOC_SHARED(std::size_t i) {
@@ -81,7 +83,7 @@ void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, 
       n, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return island_at[i]; },
       [=] CUTICTOC_SHARED(std::size_t i) -> island {
         const visit& own = visits[order[i]];
- return {own.grid, repeats[i], begin[order[i]], own.exit.ns, in_parts && !own.bare ? warp_key(own) : ~u64{0}};
+        return {own.grid, repeats[i], begin[order[i]], own.exit.ns, in_parts && !own.bare ? warp_key(own) : ~u64{0}};
       },
       join_islands{}));
 

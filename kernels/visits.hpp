@@ -84,6 +84,7 @@ CUTICTOC_SHARED inline void apply_edges(visit& found, extent_edges edges, array<
   found.claim = pair_at(join_halves(claim.a, claim.b), join_halves(claim.c, claim.d), now_timer);
   found.has_claim = found.whole = true;
   found.tally = found.lived = 0;
+  found.first = lesser(oldest + 1, found.end);
 }
 
 CUTICTOC_SHARED inline visit bare_visit(const bare_record& record, u64 now_timer) {

@@ -173,7 +173,7 @@ void ring_reader::read_ring(u32 ring, const ring_copies& copies, const read_plan
   const auto ns = static_cast<i64>(plan.moment.now_timer - std::exchange(own.followed_timer, plan.moment.now_timer));
   const double filled = static_cast<double>(own.follower->position() - from) / static_cast<double>(copies.size);
   batch.fill_per_ns = std::max(batch.fill_per_ns.value_or(0), filled / static_cast<double>(std::max<i64>(ns, 1)));
-  own.follower->hand_over(batch, plan.how_far, plan.most_a_ring, plan.moment.ns_per_cycle);
+  own.follower->hand_over(batch, plan.how_far, plan.most_a_ring, plan.moment);
   if (plan.how_far == reach::everything) batch.running.push_back(own.follower->place(plan.moment));
 }
 

@@ -141,6 +141,7 @@ void streamer::commit(capture_data part, std::uint64_t mark) {
   info.notes = std::move(part.info.notes);
   sources_.names->describe(info);
   part.info = std::move(info);
+  if (on_streamed_part) on_streamed_part(part);
   log_.append(std::move(part));
 }
 

@@ -10,6 +10,9 @@
 
 namespace cutictoc::detail {
 
+/// Sees each part before the log does, for tests and benchmarks. Not to be changed while a stream runs.
+inline std::function<void(const capture_data&)> on_streamed_part;
+
 /// One thread reads the rings, several decode a batch each, and one joins the batches in order.
 class streamer {
  public:

@@ -22,12 +22,28 @@ u64 timer_at(u64 clock, reading from, double ns_per_cycle) {
   return from.timer + static_cast<u64>(static_cast<double>(clock - from.clock) * ns_per_cycle);
 }
 
+/// Long enough for the low bits of a clock to come round soon.
+bool is_long_ago(u64 timer, const read_moment& moment) {
+  return static_cast<i64>(moment.now_timer - timer) > 60'000'000'000;
+}
+
+/// From a trailer's exit to a claim.
+i64 ns_since(const slot& close, const ring_state& state) {
+  return wrapped(claim_of(state.claim).timer - join_halves(close.c, close.d >> 16), clock_bits);
+}
+
 /// A collect marks rings busy too, and leaves the description of their last warp beside them.
 bool has_ended(const ring_state& state, u64 head, const ring_copies& ring) {
-  const slot close = ring.late(head - 1);
-  const u64 exit_timer = join_halves(close.c, close.d >> 16);
   return with_flag(ring.late(head - 2), false) == with_flag(state.identity, false) &&
-         wrapped(exit_timer - claim_of(state.claim).timer, clock_bits) >= 0;
+         ns_since(ring.late(head - 1), state) <= 0;
+}
+
+/// Whether the trailer before a warp's first slot has given way to its own entries.
+bool has_come_round(const ring_state& state, u64 head, const ring_copies& ring, entry_times& times,
+                    const read_moment& moment) {
+  if (const i64 ns = ns_since(ring.late(head - 1), state); ns >= 0 && ns < 100'000'000) return false;
+  const slot& behind = ring.late(is_value(ring.late(head - 1)) ? head - 2 : head - 1);
+  return is_region_or_opening(behind) && times.after_gap(behind, moment, true);
 }
 
 }  // namespace
@@ -56,8 +72,7 @@ std::optional<visit_follower> visit_follower::find(const ring_state& state, u64 
   if (ring.late(head) == state.claim) {
     found.last_ = state.claim;
     found.position_ += 1;
-  } else if (const slot& behind = ring.late(is_value(ring.late(head - 1)) ? head - 2 : head - 1);
-             is_region_or_opening(behind) && found.times_.after_gap(behind, moment, true)) {
+  } else if (has_come_round(state, head, ring, found.times_, moment)) {
     found.find_again(ring, moment);
     return found;
   } else if ((state.identity.d & identity_flag) != 0) {
@@ -84,7 +99,8 @@ void visit_follower::scan(const ring_copies& ring, const read_moment& moment) {
     const bool watched = seen_ && position_ == begin;
     if (watched && entry == beyond_[at - begin]) return;
     auto times = times_.next(entry, moment, at >= ring.size);
-    if (watched && !times) times = times_.after_gap(entry, moment, true);
+    if (watched && (!times || is_long_ago(timer_at(times->end, times->start, moment.ns_per_cycle), moment)))
+      times = times_.after_gap(entry, moment, true);
     if (!times) break;
     take(at == position_ ? nullptr : &ring.late(position_), entry, *times);
     position_ = at + 1;
@@ -131,7 +147,6 @@ void visit_follower::find_again(const ring_copies& ring, const read_moment& mome
   if (run.size() < 2) return;
   // The oldest is left out, since its value may be gone. A region takes at most three slots.
   missed_ += (run.back().first + 1 - position_) % ring.size / 3;
-  cut_ = run.back().second.start;
   for (auto each = run.rbegin() + 1; each != run.rend(); ++each) {
     const slot& value = ring.late(each->first - 1);
     take(is_value(value) ? &value : nullptr, ring.late(each->first), each->second);
@@ -157,10 +172,11 @@ void visit_follower::take(const slot* value, const slot& entry, const timed_entr
   pending_.push_back({entry, times.end});
 }
 
-void visit_follower::hand_over(ring_batch& batch, reach how_far, u64 most, double ns_per_cycle) {
-  const bool all = how_far == reach::everything;
+void visit_follower::hand_over(ring_batch& batch, reach how_far, u64 most, const read_moment& moment) {
   reading exit = times_.latest();
-  if (all) exit = {times_.last_end(), timer_at(times_.last_end(), exit, ns_per_cycle)};
+  const reading last{times_.last_end(), timer_at(times_.last_end(), exit, moment.ns_per_cycle)};
+  const bool all = how_far == reach::everything || (!pending_.empty() && is_long_ago(last.timer, moment));
+  if (all) exit = last;
   const auto end = std::find_if(pending_.begin(), pending_.end(),
                                 [&](const kept_slot& s) { return static_cast<i64>(s.end - exit.clock) > 0; });
   const auto regions =

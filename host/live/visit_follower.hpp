@@ -40,7 +40,7 @@ class visit_follower {
   [[nodiscard]] u64 counted() const { return counted_; }
 
   /// Adds the entries that no batch has yet, or the latest `most` slots of them, as one extent.
-  void hand_over(ring_batch& batch, reach how_far, u64 most, double ns_per_cycle);
+  void hand_over(ring_batch& batch, reach how_far, u64 most, const read_moment& moment);
 
   /// Once the warp has left: whether `ring` still holds all from `position` on.
   [[nodiscard]] bool is_unbroken(const ring_copies& ring) const { return ring.late(position_ - 1) == last_; }

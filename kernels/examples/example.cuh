@@ -39,20 +39,28 @@ inline void require(bool holds, const char* what) {
   if (!holds) throw std::runtime_error(std::string("wrong result: ") + what);
 }
 
-/// Runs `profile(profiler)`, prints its capture's summary, and saves it if the command line names a file.
-/// Returns the exit status: 77 where there is no GPU.
+/// Runs `profile(profiler)`. Returns the exit status: 77 where there is no GPU.
 template <class Profile>
-int run_example(int argc, char** argv, Profile profile) try {
-  cutictoc::profiler profiler;
+int run_example(const cutictoc::profiler_options& options, Profile profile) try {
+  cutictoc::profiler profiler(options);
   if (!profiler.has_gpu()) {
     std::cerr << "This example needs a GPU.\n";
     return 77;
   }
-  const cutictoc::capture capture = profile(profiler);
-  std::cout << capture.summary();
-  if (argc > 1) capture.save(argv[1]);
+  profile(profiler);
   return EXIT_SUCCESS;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return EXIT_FAILURE;
+}
+
+/// The same, and prints the summary of the capture that `profile` returns, and saves it if the command line names a
+/// file.
+template <class Profile>
+int run_example(int argc, char** argv, Profile profile) {
+  return run_example({}, [&](cutictoc::profiler& profiler) {
+    const cutictoc::capture capture = profile(profiler);
+    std::cout << capture.summary();
+    if (argc > 1) capture.save(argv[1]);
+  });
 }

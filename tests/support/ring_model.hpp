@@ -37,6 +37,7 @@ struct warp {
   u32 ring = 0;
   u64 position = 0;  ///< In slots.
   slot claim{};
+  bool huge = false;  ///< In a huge grid, which writes no claim to the ring.
   u32 regions = 0, values = 0;
   std::array<u32, 32> passes{}, keys{};
 };
@@ -48,6 +49,7 @@ class gpu {
         slots(sizes.ring_count * sizes.ring_slots()),
         bare(std::size_t{shards} << sizes.bare_shift),
         words(sizes.ring_count),
+        holders(sizes.ring_count),
         kernel_(add_site("", 0, use::cursor)) {
     facts.keep = policy;
     facts.bare_shift = sizes.bare_shift;
@@ -61,7 +63,13 @@ class gpu {
     return address;
   }
 
-  warp claim(identity who, u32 ring, reading now) {
+  bool read_site(u64 address, site& into) const {
+    const auto known = sites_.find(address);
+    if (known != sites_.end()) into = known->second;
+    return known != sites_.end();
+  }
+
+  warp claim(identity who, u32 ring, reading now, bool huge = false) {
     warp w{who, warp::state::holding, ring, ring_extent{0, 0, words[ring]}.written()};
     if ((words[ring] & 1) != 0) {
       w.state = warp::state::homeless;
@@ -71,8 +79,16 @@ class gpu {
       words[ring] |= 1;
     }
     w.claim = {low(now.clock), high(now.clock), low(now.timer), high(now.timer)};
-    if (!huge_grid) advance(w, w.claim);
+    w.huge = huge || huge_grid;
+    if (w.state == warp::state::holding) holders[ring] = {0, w.claim, identity_slot(w, w.huge)};
+    if (!w.huge) advance(w, w.claim);
     return w;
+  }
+
+  /// As with CUTICTOC_OPEN_REGIONS.
+  void open(warp& w, u64 where, reading start) {
+    ++w.values;
+    advance(w, entry(where, start, start.clock));
   }
 
   void close(warp& w, u64 where, reading start, u64 end, std::optional<u32> value = {}) {
@@ -82,7 +98,7 @@ class gpu {
     ++w.regions;
     w.values += value ? 1 : 0;
     if (value) advance(w, {*value, value_tag, value_tag, value_tag});
-    advance(w, {low(start.clock), low(start.timer >> timer_shift), low(end), tag(where, start) | (high(end) & 0xFF)});
+    advance(w, entry(where, start, end));
   }
 
   void release(warp& w, reading now) {
@@ -95,12 +111,12 @@ class gpu {
     if (w.state == warp::state::too_late) return;
     const u64 begin = ring_extent{0, 0, words[w.ring]}.written();
     const u64 body = w.position - begin;
-    const u32 claims = huge_grid ? 0 : 1;
-    const u32 lived = low((now.clock >> lived_shift) - (join_halves(w.claim.a, w.claim.b) >> lived_shift));
+    const u32 claims = w.huge ? 0 : 1;
+    const u32 lived = low(now.clock >> lived_shift) - low(join_halves(w.claim.a, w.claim.b) >> lived_shift);
     const bool with_tally = claims + w.regions + w.values >= tally_from || lived >> brief_bits != 0;
-    const u32 length = huge_grid && !with_tally ? brief_flag | lived * tally_from | low(body) : low(body);
     if (with_tally) write_tally(w, lived);
-    put(w, {w.who.grid, w.who.block, low(kernel_ >> 8), high(kernel_ >> 8) | w.who.packed(with_tally) << 16});
+    put(w, identity_slot(w, with_tally));
+    const u32 length = w.huge && !with_tally ? brief_flag | lived * tally_from | low(body) : low(body);
     put(w, {length, low(now.clock), low(now.timer), (high(now.clock) & 0xFFFF) | high(now.timer) << 16});
     const u64 all = w.position - begin;
     words[w.ring] += ((claims + w.values + all - body) << overhead_shift) + 2 * all - 1;
@@ -151,11 +167,7 @@ class gpu {
   }
 
   [[nodiscard]] site_directory::reader site_reader() const {
-    return [this](u64 address, site& into) {
-      const auto known = sites_.find(address);
-      if (known != sites_.end()) into = known->second;
-      return known != sites_.end();
-    };
+    return [this](u64 address, site& into) { return read_site(address, into); };
   }
 
   capture_data collect_data() {
@@ -180,12 +192,21 @@ class gpu {
   std::vector<slot> slots;
   std::vector<bare_record> bare;
   std::vector<u64> words;
+  std::vector<ring_state> holders;  ///< Less their words.
   std::array<shard, shards> counters{};
 
  private:
   static u32 low(u64 x) { return static_cast<u32>(x); }
   static u32 high(u64 x) { return static_cast<u32>(x >> 32); }
   static u32 tag(u64 where, reading start) { return (low(where) & 0xFFFF00) | high(start.clock) << 24; }
+
+  static slot entry(u64 where, reading start, u64 end) {
+    return {low(start.clock), low(start.timer >> timer_shift), low(end), tag(where, start) | (high(end) & 0xFF)};
+  }
+
+  [[nodiscard]] slot identity_slot(const warp& w, bool flag) const {
+    return {w.who.grid, w.who.block, low(kernel_ >> 8), high(kernel_ >> 8) | w.who.packed(flag) << 16};
+  }
 
   [[nodiscard]] bool keeps_first() const { return facts.keep == cutictoc::keep::first; }
   [[nodiscard]] u64 last_slot() const { return keeps_first() ? layout.ring_slots() - trailer_slots : ~u64{0}; }
@@ -210,8 +231,8 @@ class gpu {
       put(w, {w.keys[i], w.keys[i + 1], w.keys[i + 2], w.keys[i + 3]});
       groups |= 1U << i / 4;
     }
-    put(w, huge_grid ? slot{lived, 0, 0, 0} : w.claim);
-    put(w, {w.regions, groups, 0, huge_grid ? 1U : 0U});
+    put(w, w.huge ? slot{lived, 0, 0, 0} : w.claim);
+    put(w, {w.regions, groups, 0, w.huge ? 1U : 0U});
   }
 
   std::map<u64, site> sites_;
