@@ -9,6 +9,7 @@
 #include "host/live/streamer.hpp"
 #include "host/live/watcher.hpp"
 #include "host/ring_layout.hpp"
+#include "host/versions.hpp"
 
 namespace cutictoc {
 
@@ -154,7 +155,11 @@ struct profiler::state {
 };
 
 profiler::profiler(const profiler_options& options) {
+  detail::require_matching_headers();
   detail::check_options(options);
+  // Under `cutictoc run`, the program's own profiler takes over.
+  if (void* const stand_aside = dlsym(RTLD_DEFAULT, "cutictoc_run_stand_aside"))
+    reinterpret_cast<void (*)()>(stand_aside)();
   const std::lock_guard alive(state::live_mutex);
   bool taken = false;  // Perhaps by another copy of this library.
   detail::for_each_image([&](const detail::image& each) { taken = taken || each.live != nullptr; });

@@ -7,6 +7,7 @@
 #include "host/concatenate.hpp"
 #include "host/live/decoded_batch.hpp"
 #include "host/rank.hpp"
+#include "host/versions.hpp"
 
 namespace cutictoc::detail {
 
@@ -31,6 +32,17 @@ recorders::recorders(const profiler_options& given)
   notes_.clear();
 }
 
+recorders::recorders(const profiler_options& given, gpu_platform& platform, u64 origin_ns)
+    : options(given),
+      process_(describe_process()),
+      platform_(&platform),
+      told_of_launches_(true),
+      cpu(std::make_shared<cpu_recorder>(options, names, origin_ns)) {
+  process_.sampling = options.sampling;
+  process_.origin_unix_ns -= process_.origin_steady_ns - static_cast<i64>(origin_ns);
+  process_.origin_steady_ns = static_cast<i64>(origin_ns);
+}
+
 std::vector<gpu_collector*> recorders::gpus() const {
   const std::lock_guard lock(mutex_);
   std::vector<gpu_collector*> all;
@@ -51,6 +63,7 @@ gpu_collector& recorders::cover(int id) {
   });
   for (const unit* each : units) opened->attach(each);
   const std::lock_guard lock(mutex_);
+  if (told_of_launches_) return *gpus_.emplace_back(std::move(opened));
   notes_.push_back({"late_device", "GPU " + std::to_string(id) +
                                        " was not in use when the profiler began, so its earliest kernels may be "
                                        "missing. Name it in the option `devices`."});
@@ -168,6 +181,7 @@ capture recorders::assemble(std::vector<capture_data> parts, std::uint64_t mark,
   info.running = std::move(joined.running);
   info.notes = std::move(joined.notes);
   if (!has_gpu()) info.notes.push_back(no_gpu_note());
+  for (note& each : foreign_code_notes()) info.notes.push_back(std::move(each));
   names->describe(info);
   measures.settle_all(info, mark, taking);
   return capture(std::move(data));

@@ -11,6 +11,8 @@ namespace cutictoc::detail {
 class recorders {
  public:
   explicit recorders(const profiler_options& given);
+  /// Makes no call on `platform`. Its owner calls `cover_current` ahead of each device's first launch.
+  recorders(const profiler_options& given, gpu_platform& platform, u64 origin_ns);
 
   /// The collectors, which live as long as this.
   [[nodiscard]] std::vector<gpu_collector*> gpus() const;
@@ -53,6 +55,7 @@ class recorders {
   u32 next_launch_ = 0;
   std::string no_gpu_;
   gpu_platform* const platform_;
+  const bool told_of_launches_ = false;
   std::vector<std::unique_ptr<gpu_collector>> gpus_;
   std::vector<int> spent_;  // Crashed devices whose rings a collect has read.
   bool recording_ = true;

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "host/rank.hpp"
+#include "host/versions.hpp"
 #include "kernels/host_backend.hpp"
 
 namespace cutictoc::detail {
@@ -161,6 +162,7 @@ void streamer::flush() {
 
 void streamer::close() {
   stop();
+  for (note& each : foreign_code_notes()) sources_.add_note(std::move(each));
   {
     const std::lock_guard lock(reading_);
     if (!std::exchange(closed_, true)) drain(reach::everything);

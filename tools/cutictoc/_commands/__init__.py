@@ -18,6 +18,7 @@ from .._text import one_line
 
 COMMANDS: tuple[str, ...] = (
     # One a line, in the order of `--help`.
+    "run",
     "report",
     "summary",
     "plot",
@@ -43,7 +44,7 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="cutictoc",
-        description="Reads the captures that the cutictoc profiler saves. Needs no GPU.",
+        description="Profiles programs, and reads the captures. Reading needs no GPU.",
         epilog="`cutictoc COMMAND --help` has each command's options. An error exits with status 2.",
     )
     parser.add_argument("--version", action="version", version=f"cutictoc {__version__}")

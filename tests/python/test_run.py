@@ -1,0 +1,278 @@
+"""`cutictoc run`, on real programs."""
+
+import os
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import cutictoc
+from toolchain import BUILD, INCLUDE, ROOT, compiler, run, tool
+
+SOURCES = ROOT / "tests" / "run"
+OUTPUT = "out é.arrows"
+
+
+@pytest.fixture(scope="module")
+def steps(tmp_path_factory):
+    """With the same code as a library beside it."""
+    program = tmp_path_factory.mktemp("run") / "steps"
+    run(*compiler("g++"), "-O0", "-fPIC", "-c", SOURCES / "steps.cpp", "-o", program.with_suffix(".o"))
+    for flags in [["-o", program], ["-shared", "-o", program.with_suffix(".so")]]:
+        run(tool("g++"), program.with_suffix(".o"), *flags, "-pthread", "-ldl")
+    return program
+
+
+@pytest.fixture(scope="module")
+def kernels(tmp_path_factory):
+    if not Path("/dev/nvidiactl").exists() and os.environ.get("CUTICTOC_REQUIRE_GPU") != "1":
+        pytest.skip("no GPU")
+    program = tmp_path_factory.mktemp("run") / "kernels"
+    run(*compiler("nvcc", "native"), SOURCES / "kernels.cu", "-o", program)
+    return program
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(Path(cutictoc.__file__).parents[1]))
+
+
+def start(*command, options=(), output=OUTPUT, **more):
+    words = [sys.executable, "-m", "cutictoc", "run", "-o", output, *options, "--", *map(str, command)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)), **pipes, **more)
+
+
+def ended(process):
+    try:
+        out, err = process.communicate(timeout=60)
+    finally:
+        process.kill()
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def profile(*command, **more):
+    return ended(start(*command, **more))
+
+
+def counts():
+    """The samples in each file, by its name less any pid. A file that was not closed fails the test, by its warning."""
+    return sorted(
+        (re.sub(r"pid\d+", "pid", path.name), len(cutictoc.load(path).samples)) for path in Path().glob("*.arrows")
+    )
+
+
+def test_threads_and_libraries_record_into_one_file(steps):
+    done = profile(steps, "chdir", "record", "thread", "library", steps.with_suffix(".so"), "ready")
+
+    assert (done.returncode, done.stdout) == (0, "ready\n")
+    assert done.stderr == f"cutictoc: 9 samples in {Path(OUTPUT).absolute()}\n"
+    assert counts() == [(OUTPUT, 9)]
+    assert cutictoc.load(OUTPUT).info.regions == ["step"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        (["return", 3], 3),
+        (["_exit", 4], 4),
+        (["raise", signal.SIGTERM.value], -signal.SIGTERM),
+        (["raise", signal.SIGABRT.value], -signal.SIGABRT),
+        (["raise", signal.SIGSEGV.value], -signal.SIGSEGV),
+        (["raise", signal.SIGPIPE.value], -signal.SIGPIPE),
+        (["handle", signal.SIGTERM.value, "raise", signal.SIGTERM.value], 42),
+    ],
+)
+def test_each_ending_keeps_its_status_and_every_region(steps, ending, status):
+    assert profile(steps, "record", *ending).returncode == status
+    assert counts() == [(OUTPUT, 3)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_command_reaches_a_program_that_is_recording(steps, number):
+    process = start("env", "--default-signal", steps, "record", "ready", "spin")
+    assert process.stdout.readline() == "ready\n"
+
+    process.send_signal(number)
+
+    assert ended(process).returncode == -number
+    assert counts()[0][1] >= 3
+
+
+def test_killing_the_command_kills_the_program(steps):
+    process = start(steps, "ready", "sleep", 30_000, "ready")
+    assert process.stdout.readline() == "ready\n"
+
+    process.kill()
+
+    assert ended(process).stdout == ""
+
+
+def test_a_killed_program_leaves_a_warning(steps):
+    done = profile(steps, "record", "raise", signal.SIGKILL.value)
+
+    assert done.returncode == -signal.SIGKILL
+    assert "was not closed" in done.stderr
+
+
+def test_forked_children_have_their_own_files_and_leave_their_parents_alone(steps):
+    assert profile(steps, "record", "idle_child", "child", "record", "record").returncode == 0
+    assert counts() == [(OUTPUT, 9), ("out é.pid.arrows", 6)]
+
+
+def test_a_shell_records_nothing_and_each_program_under_it_has_a_file(steps):
+    assert profile("sh", "-c", f"{steps} record; {steps} record record; exit 5").returncode == 5
+    assert counts() == [(OUTPUT, 3), ("out é.pid.arrows", 6)]
+
+
+def test_a_process_that_execs_does_not_overwrite_its_file(steps):
+    profile(steps, *["record", "sleep", 500, "exec"] * 2, "record", "record")
+
+    assert len(list(Path().glob("*.arrows"))) == 3
+    assert len(cutictoc.load(next(Path().glob("*.pid*-2.arrows"))).samples) == 6
+
+
+@pytest.mark.parametrize(("output", "names"), [("a.arrows", "a.rank{}.arrows"), ("a{rank}.arrows", "a{}.arrows")])
+def test_each_rank_has_its_file(steps, output, names):
+    profile("sh", "-c", f"for r in 0 1; do RANK=$r WORLD_SIZE=2 {steps} record & done; wait", output=output)
+
+    assert counts() == [(names.format(rank), 3) for rank in range(2)]
+    assert cutictoc.load(names.format(1)).info.rank == 1
+
+
+def test_a_process_is_left_alone_until_it_records(steps):
+    before, after = profile(steps, "threads", "record", "threads").stdout.split()
+
+    assert (before, int(after) > 1) == ("1", True)
+
+
+def test_dlsym_still_looks_on_from_its_caller(steps):
+    assert profile(steps, "next", steps.with_suffix(".so")).stdout == "right\n"
+
+
+def test_the_environment_gains_only_the_profilers_variables():
+    given = {"PATH": os.environ["PATH"], "PYTHONPATH": os.environ["PYTHONPATH"], "LD_PRELOAD": "libm.so.6"}
+
+    seen = dict(line.split("=", 1) for line in profile("env", env=given).stdout.splitlines())
+
+    assert {name for name in seen if not name.startswith("CUTICTOC_RUN_")} == set(given)
+    assert seen["LD_PRELOAD"].startswith("libm.so.6:")
+
+
+def test_a_package_in_a_folder_with_a_space(steps, tmp_path, monkeypatch):
+    shutil.copytree(Path(cutictoc.__file__).parent, tmp_path / "my packages" / "cutictoc")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "my packages"))
+
+    profile(steps, "record")
+
+    assert counts() == [(OUTPUT, 3)]
+
+
+def test_a_program_with_its_own_profiler_keeps_it(tmp_path):
+    library = BUILD / "libcutictoc.a"
+    run(*compiler("g++"), "-O0", "-DOWN_PROFILER", "-c", SOURCES / "steps.cpp", "-o", "own.o")
+    run(tool("nvcc"), "own.o", library, "-o", "own")
+
+    done = profile("./own", "record", "own", "record")
+
+    assert (done.returncode, done.stdout) == (0, "3\n")
+    assert "its own profiler" in done.stderr
+    assert counts() == [(OUTPUT, 3)]
+
+
+def test_a_program_that_records_nothing_is_told_why(steps):
+    Path(OUTPUT).write_text("earlier")
+    Path("empty.cpp").write_text("#include <cutictoc/cutictoc.cuh>\nint main() { TICTOC_MARK(x); }\n")
+    run(tool("g++"), "-std=c++17", "-I", INCLUDE, "-static", "empty.cpp", "-o", "static")
+    version = shutil.copytree(INCLUDE, Path("include")) / "cutictoc" / "version.hpp"
+    version.write_text(re.sub(r"PROTOCOL \d+", "PROTOCOL 7", version.read_text()))
+    run(tool("g++"), "-std=c++17", "-I", "include", "empty.cpp", "-o", "foreign")
+    causes = {
+        "true": "compiled with cutictoc.cuh",
+        steps: "reached no TOC",
+        "./static": "linked dynamically",
+        "./foreign": "ring protocol 7",
+    }
+
+    for program, cause in causes.items():
+        done = profile(program)
+
+        assert done.returncode == 0
+        assert "nothing was recorded" in done.stderr
+        assert cause in done.stderr
+    assert Path(OUTPUT).read_text() == "earlier"
+
+
+def test_a_file_that_cannot_be_written_leaves_the_program_running(steps):
+    done = profile(steps, "record", "record", "ready", output="absent{rank}/a.arrows")
+
+    assert (done.returncode, done.stdout) == (0, "ready\n")
+    assert "No such file or directory" in done.stderr
+
+
+def test_options_reach_the_profiler(steps):
+    options = ["--regions-per-warp=1000", "--one-block-in=4", "--warps=0-2,5", "--bytes=1.5MiB", "--watchdog=500ms"]
+
+    assert profile(steps, "record", options=[*options, "--host-rings"]).returncode == 0
+
+    sampling = cutictoc.load(OUTPUT).info.sampling
+    assert (sampling.one_block_in, list(sampling.warps)) == (4, [0, 1, 2, 5])
+
+
+@pytest.mark.parametrize(
+    ("command", "more", "cause"),
+    [
+        ([], {}, "no program"),
+        (["./absent"], {}, "./absent: No such file"),
+        (["echo", "ran"], {"output": "absent/a.arrows"}, "absent/a.arrows: No such file"),
+        (["echo", "ran"], {"output": "."}, "regular file"),
+        (["echo", "input"], {"output": "input"}, "would replace"),
+        (["echo", "ran"], {"options": ["--bytes=12"]}, "bytes is 12, but must be from"),
+        (["echo", "ran"], {"options": ["--watchdog=soon"]}, "such as 2s"),
+        (["echo", "ran"], {"options": ["--one-block-in=0"]}, "from 1 to"),
+        (["echo", "ran"], {"options": ["--blocks=0-999999999"]}, "at most"),
+    ],
+)
+def test_a_mistake_is_named_before_the_program_starts(command, more, cause):
+    Path("input").touch()
+
+    done = profile(*command, **more)
+
+    assert (done.returncode, done.stdout) == (2, "")
+    (line,) = done.stderr.splitlines()
+    assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("words", "samples"),
+    [
+        ("slow", 8),
+        ("graph", 8),
+        ("cooperative", 8),
+        ("ex", 8),
+        ("cpu launch cpu launch", 18),
+        ("slow reset", 8),
+        ("reset launch sync reset", 8),
+        ("launch sync term", 8),
+        ("slow _exit", 8),
+    ],
+)
+def test_gpu_kernels_record_with_no_host_code(kernels, words, samples):
+    done = profile(kernels, *words.split())
+
+    assert (done.returncode, counts()) == (-signal.SIGTERM if "term" in words else 0, [(OUTPUT, samples)]), done.stderr
+
+
+def test_gpu_a_program_may_fork_before_it_uses_cuda(kernels):
+    assert profile(kernels, "fork", "launch", "print").stdout == "1 launches\n" * 2
+    assert counts() == [(OUTPUT, 8), ("out é.pid.arrows", 8)]
+
+
+def test_gpu_a_program_that_launches_nothing_is_told_so(kernels):
+    assert "launched none" in profile(kernels, "sync").stderr

@@ -1,0 +1,75 @@
+// A CUDA program whose only change is its macros. Each argument is one step; each launch records 8 regions.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cutictoc/cutictoc.cuh>
+#include <string>
+
+namespace {
+
+__device__ int launches;
+
+__global__ void kernel(long long cycles) {
+  TICTOC_KERNEL();
+  for (int i = 0; i < 4; ++i) {
+    TIC(on_gpu);
+    TOC(on_gpu);
+  }
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+  if (threadIdx.x + blockIdx.x == 0) atomicAdd(&launches, 1);
+}
+
+void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  std::fprintf(stderr, "%s\n", cudaGetErrorString(status));
+  std::exit(status == cudaErrorNoDevice || status == cudaErrorInsufficientDriver ? 77 : 1);
+}
+
+void launch(cudaStream_t stream = nullptr, long long cycles = 0) {
+  kernel<<<2, 32, 0, stream>>>(cycles);
+  check(cudaGetLastError());
+}
+
+void replay_graph() {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t ready = nullptr;
+  check(cudaStreamCreate(&stream));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  launch(stream);
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&ready, graph));
+  check(cudaGraphLaunch(ready, stream));
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+  for (int i = 1; i < count; ++i) {
+    const std::string step = words[i];
+    long long none = 0;
+    void* arguments[] = {&none};
+    const cudaLaunchConfig_t config{2, 32, 0, nullptr, nullptr, 0};
+    if (step == "launch") launch();
+    if (step == "slow") launch(nullptr, 200'000'000);
+    if (step == "hang") launch(nullptr, 8'000'000'000);
+    if (step == "graph") replay_graph();
+    if (step == "cooperative") check(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(kernel), 2, 32, arguments));
+    if (step == "ex") check(cudaLaunchKernelEx(&config, kernel, none));
+    if (step == "sync") check(cudaDeviceSynchronize());
+    if (step == "reset") check(cudaDeviceReset());
+    if (step == "term") std::raise(SIGTERM);
+    if (step == "_exit") _exit(0);
+    if (step == "cpu") TICTOC_MARK(on_cpu);
+    if (step == "fork" && fork() != 0) wait(nullptr);
+    if (step == "print") {
+      int done = 0;
+      check(cudaMemcpyFromSymbol(&done, launches, sizeof done));
+      std::printf("%d launches\n", done);
+    }
+  }
+}

@@ -1,0 +1,38 @@
+// Gets a capture finished however its process ends: by exit, _exit, or a signal that the program does not handle.
+#pragma once
+
+#include <chrono>
+#include <csignal>
+
+namespace cutictoc::run {
+
+/// Has `finish` run once, on a thread of its own, when this process ends. It is told how long kernels may take.
+/// The end waits for it, but not for ever, since a crash may have left a lock held. A forked child is not covered until
+/// it calls this itself.
+void finish_at_end(void (*finish)(std::chrono::seconds for_kernels));
+
+/// Moves `finish` ahead of every exit handler that was registered so far.
+void finish_before_other_handlers();
+
+/// While it lives, this thread holds locks that `finish` needs, so a signal that would end the process waits.
+class busy_scope {
+ public:
+  busy_scope() noexcept;
+  busy_scope(const busy_scope&) = delete;
+  busy_scope& operator=(const busy_scope&) = delete;
+  ~busy_scope();
+};
+
+/// While it lives, this thread takes no signal. Threads that it starts never do, and so steal none from the program.
+class signals_blocked {
+ public:
+  signals_blocked() noexcept;
+  signals_blocked(const signals_blocked&) = delete;
+  signals_blocked& operator=(const signals_blocked&) = delete;
+  ~signals_blocked();
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace cutictoc::run

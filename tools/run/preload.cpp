@@ -1,0 +1,188 @@
+// The library that `cutictoc run` preloads into every process under it. It does nothing in a process until that records
+// a region or launches a kernel, so shells and launchers get no thread, file or CUDA context.
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cutictoc/errors.hpp>
+#include <mutex>
+
+#include "host/versions.hpp"
+#include "tools/run/driver_hooks.hpp"
+#include "tools/run/endings.hpp"
+#include "tools/run/recording.hpp"
+#include "tools/run/settings.hpp"
+
+namespace cutictoc::run {
+namespace {
+
+using detail::cpu_recorder;
+using detail::unit;
+
+/// One process's part. It is never destroyed, since threads may record while the process exits.
+struct session {
+  enum class phase : std::uint8_t { waiting, recording, over };
+
+  std::mutex mutex;
+  std::atomic<phase> now{phase::waiting};
+  std::unique_ptr<recording> active;
+  bool saw_launch = false;
+  std::vector<const unit*> units_at_launch;
+};
+
+const settings* command = nullptr;
+session* own = nullptr;
+detail::u64 loaded_ns = 0;
+
+/// Runs `f` alone. The program must see no exception, and no change of errno.
+template <class F>
+void locked(F f) noexcept {
+  if (own == nullptr) return;
+  const int error_before = errno;
+  {
+    const signals_blocked quiet;
+    const std::lock_guard lock(own->mutex);
+    try {
+      f(*own);
+    } catch (const std::exception& error) {
+      command->tell("error", error.what());
+    }
+  }
+  errno = error_before;
+}
+
+void set_hooks(const detail::hooks* live) {
+  detail::for_each_image([&](detail::image& each) { __atomic_store_n(&each.live, live, __ATOMIC_RELEASE); });
+}
+
+/// The program's units, and not those of this library.
+std::vector<const unit*> program_units() {
+  std::vector<const unit*> units;
+  detail::for_each_image([&](const detail::image& each) {
+    if (&each == &detail::this_image()) return;
+    for (const unit* u = each.units; u != nullptr; u = u->next) units.push_back(u);
+  });
+  return units;
+}
+
+[[gnu::destructor]] void tell_of_foreign_code() {
+  if (command == nullptr) return;
+  for (const note& each : detail::foreign_code_notes()) command->tell("foreign", each.text);
+}
+
+void finish(std::chrono::seconds for_kernels) {
+  locked([&](session& s) {
+    if (s.now.exchange(session::phase::over) != session::phase::recording) return;
+    tell_of_foreign_code();
+    for (const note& each : s.active->wait_for_kernels(for_kernels)) command->tell("error", each.text);
+    command->tell("closed", std::to_string(s.active->close()));
+  });
+}
+
+/// Returns whether the session is recording.
+bool start(session& s) {
+  if (s.now != session::phase::waiting) return s.now == session::phase::recording;
+  try {
+    const profiler_options options = command->claim_file();
+    s.active = std::make_unique<recording>(options, loaded_ns);
+    command->tell("opened", options.streaming.value_or(streaming{}).path.native());
+    if (options.watchdog) command->tell("watchdog", options.watchdog->path.native());
+    finish_at_end(finish);
+  } catch (...) {
+    s.now = session::phase::over;
+    throw;
+  }
+  s.now = session::phase::recording;
+  return true;
+}
+
+bool is_recording() {
+  if (own->now == session::phase::waiting) locked(start);
+  return own->now == session::phase::recording;
+}
+
+void record(const detail::site* where, detail::u64 start_ns, detail::u64 end_ns, const unsigned* value) {
+  const busy_scope busy;
+  if (is_recording()) cpu_recorder::record(where, start_ns, end_ns, value);
+}
+
+detail::thread_role enter(const detail::site* kernel, bool wanted) {
+  const busy_scope busy;
+  return is_recording() ? cpu_recorder::enter(kernel, wanted) : detail::thread_role{};
+}
+
+/// A unit is attached at the next launch. Now, among constructors, its module may not be registered yet.
+void loaded(const unit* added) {
+  if (added == detail::this_image().units) return;
+  static std::atomic<bool> told[2];
+  const bool for_gpu = added->locate != nullptr;
+  if (!told[for_gpu ? 1 : 0].exchange(true)) command->tell(for_gpu ? "device_code" : "host_code");
+  renew_launch_notice();
+}
+
+void unloading(const unit* leaving) {
+  if (own->now != session::phase::recording) return;
+  locked([&](session& s) {
+    if (s.now == session::phase::recording) s.active->detach(*leaving);
+  });
+}
+
+constexpr detail::hooks entry_points{record, enter, cpu_recorder::leave, loaded, unloading};
+
+/// The parent's profiler, whose threads are gone and whose locks may be held, is left untouched.
+void forget_parent() {
+  const bool over = own->now == session::phase::over;
+  own = new session;
+  if (over) own->now = session::phase::over;
+  renew_launch_notice();
+}
+
+[[gnu::constructor]] void begin() noexcept {
+  if (!settings::given()) return;
+  command = new settings;
+  if (command->is_first_process()) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that the command cannot pass on.
+    try {
+      command->check();
+    } catch (const usage_error& error) {
+      command->tell("refused", error.what());
+      _exit(EXIT_FAILURE);
+    }
+    command->tell("preloaded");
+  }
+  own = new session;
+  loaded_ns = detail::steady_ns();
+  pthread_atfork(nullptr, nullptr, forget_parent);
+  set_hooks(&entry_points);
+  for (const unit* each : program_units()) loaded(each);
+}
+
+}  // namespace
+
+void before_launch() noexcept {
+  locked([](session& s) {
+    const std::vector<const unit*> units = program_units();
+    if (!std::exchange(s.saw_launch, true)) command->tell("launched");
+    const bool any = std::any_of(units.begin(), units.end(), [](const unit* u) { return u->locate != nullptr; });
+    if (!any || !start(s)) return;
+    s.active->cover_current_gpu(units);
+    // The driver, and the runtime that each unit brought, have registered their exit handlers by now.
+    if (std::exchange(s.units_at_launch, units) != units) finish_before_other_handlers();
+  });
+}
+
+}  // namespace cutictoc::run
+
+/// A program that makes its own profiler calls this first. Every release keeps the signature.
+extern "C" void cutictoc_run_stand_aside() noexcept {
+  using namespace cutictoc::run;
+  static std::atomic<bool> done;
+  if (own == nullptr || done.exchange(true)) return;
+  set_hooks(nullptr);
+  finish(std::chrono::hours(1));
+  locked([](session& s) { s.active.reset(); });
+  command->tell("own_profiler");
+}
