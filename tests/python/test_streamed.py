@@ -176,3 +176,13 @@ def test_report_shows_running_warps_and_sampling(tmp_path, streamed, samples):
         assert "131 blocks of kernel\n  - 131 blocks wait in `frame` at kernel.cu:10 for 2.00 s" in text
         assert "one block in 16 and only warp 0" in text
     assert len(cutictoc.report(path).to_dict()["running"]) == 131
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "regions"), [("frames.arrows", 1, ["frame"]), ("streamed.arrows", 2, ["frame", "late_region"])]
+)
+def test_a_sample_of_each_version_opens(name, version, regions):
+    rows = pa.ipc.open_stream((captures.DATA / name).read_bytes()).read_all()
+    assert json.loads(rows.schema.metadata[b"cutictoc"])["format_version"] == version
+    capture = cutictoc.load(captures.DATA / name)
+    assert (len(capture), capture.info.regions) == (len(rows), regions)
