@@ -44,6 +44,9 @@ void estimate_percentiles(statistics& result, const std::vector<histogram_bin>& 
 /// Adds up the losses, and keeps the worse of each other figure, so that one throttled rank or poor fit still shows.
 void join_devices(device_info& into, const device_info& other);
 
+/// Whether its rows alone would mislead: regions were lost, only some warps recorded, or some had not ended.
+bool has_caveats(const summary_data& data);
+
 /// The text of `value`, whose data is `data`.
 std::string summary_text(const summary& value, const summary_data& data);
 

@@ -244,9 +244,13 @@ std::string notes_section(const summary& value, const std::vector<note>& notes) 
   return text.empty() ? text : "\nNotes\n" + text;
 }
 
-std::string no_data(const summary_data& data) {
+bool has_losses(const summary_data& data) {
   const auto lost = [](const device_info& device) { return device.losses.total() > 0; };
-  if (std::any_of(data.devices.begin(), data.devices.end(), lost)) return "cutictoc: no data: every region was lost\n";
+  return std::any_of(data.devices.begin(), data.devices.end(), lost);
+}
+
+std::string no_data(const summary_data& data) {
+  if (has_losses(data)) return "cutictoc: no data: every region was lost\n";
   if (!data.running.empty()) return "cutictoc: no samples so far\n";
   const auto unattached = [](const note& remark) { return remark.code == "not_attached"; };
   if (std::any_of(data.notes.begin(), data.notes.end(), unattached)) return "cutictoc: no data; see the notes\n";
@@ -289,6 +293,10 @@ std::string running_text(const std::vector<std::string>& sections) {
 }
 
 }  // namespace
+
+bool has_caveats(const summary_data& data) {
+  return has_losses(data) || !data.running.empty() || !sampling_section(data.samplings).empty();
+}
 
 std::string summary_text(const summary& value, const summary_data& data) {
   std::string text = data.rows.empty() ? no_data(data) : headline(data);

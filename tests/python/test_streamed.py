@@ -178,6 +178,12 @@ def test_report_shows_running_warps_and_sampling(tmp_path, streamed, samples):
     assert len(cutictoc.report(path).to_dict()["running"]) == 131
 
 
+def test_a_notebook_does_not_hide_what_was_missed_or_sampled(path):
+    assert "<details open>" in cutictoc.summarize(path)._repr_html_()
+    assert "<details open>" in with_info(step(0), sampling=Sampling(one_launch_in=2))._repr_html_()
+    assert "<details>" in step(0)._repr_html_()
+
+
 @pytest.mark.parametrize(
     ("name", "version", "regions"), [("frames.arrows", 1, ["frame"]), ("streamed.arrows", 2, ["frame", "late_region"])]
 )

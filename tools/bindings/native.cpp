@@ -211,6 +211,7 @@ void bind_summary(nb::module_& module) {
   nb::class_<summary>(module, "Summary")
       .def_prop_ro("rows", [](const summary& self) { return self.rows(); })
       .def_prop_ro("measures", &summary::measures)
+      .def_prop_ro("_has_caveats", [](const summary& self) { return has_caveats(self.data()); })
       .def("_merged", [](summary self, const summary& other) { return self.merge(other); })
       .def("__getstate__",
            [](const summary& self) {

@@ -29,7 +29,7 @@ def summary_html(summary: Summary, remarks: Iterable[str] = ()) -> str:
     text = f"<pre>{escape(str(summary))}</pre>"
     if rows:
         notes = "".join(f"<p>{escape(one_line(remark))}</p>" for remark in (*more, *remarks))
-        whole = f"<details><summary>The whole summary</summary>{text}</details>"
+        whole = f"<details{' open' * summary._has_caveats}><summary>The whole summary</summary>{text}</details>"
         text = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{notes}{whole}"
     # Without these classes, a notebook typesets what stands between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'
