@@ -220,7 +220,10 @@ std::string measures_section(std::vector<measure_row> rows, bool on_cpu) {
     remarks = fmt::format("  and {} with less time\n", count_text(rows.size() - max_measures, "label", "labels"));
     rows.resize(max_measures);
   }
-  if (!empty.empty()) remarks += remark("note", "kept no region: " + list_names(empty));
+  if (!empty.empty()) {
+    const char* const hint = on_cpu ? "" : ". Code loaded at run time records only after attach().";
+    remarks += remark("note", "kept no region: " + list_names(empty) + hint);
+  }
 
   table lines = on_cpu ? table{{"label", "calls", "elapsed", "recorded span"}}
                        : table{{"label", "calls", "cudaEvent", "in-kernel span", "outside kernels"}};
