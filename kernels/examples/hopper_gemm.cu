@@ -9,7 +9,9 @@ int main(int argc, char** argv) {
     std::cerr << "This example needs a GPU of compute capability 9.0, such as an H100.\n";
     return 77;
   }
-  return run_example(argc, argv, [&](cutictoc::profiler& profiler) {
+  cutictoc::profiler_options options;
+  options.bytes = std::size_t{1} << 30;  // A consumer warp fills over half of a default ring in each launch.
+  return run_example(options, [&](cutictoc::profiler& profiler) {
     int stages = hopper::most_stages;
     if (argc > 2) std::istringstream(argv[2]) >> stages;
     constexpr int size = 4096;
@@ -27,11 +29,13 @@ int main(int argc, char** argv) {
       for (int i = 0; i < launches; ++i) profiler.measure("gemm", launch);
     });
 
-    cutictoc::capture capture = profiler.collect();
+    const cutictoc::capture capture = profiler.collect();
+    std::cout << capture.summary();
+    if (argc > 1) capture.save(argv[1]);
+
     constexpr std::size_t steps = std::size_t{launches} * (size / hopper::block_rows) * (size / hopper::block_columns) *
                                   (size / hopper::tile_columns);
     require(capture.samples("copy").size() == steps, "one copy a k-step");
     require(capture.samples("mma").size() == steps * hopper::consumer_warps, "one mma a consumer warp a k-step");
-    return capture;
   });
 }

@@ -79,7 +79,7 @@ int main() {
 
     std::printf("| Stages | Run | cuBLAS | Ours | TFLOP/s | Of cuBLAS's speed | With probes | Slower by |\n");
     std::printf("|---|---|---|---|---|---|---|---|\n");
-    for (const int stages : {4, 3, 2}) compare(square, stages, 60, std::chrono::milliseconds(5));
-    compare(square, 4, 480, {});
+    for (const int stages : {4, 3, 2}) compare(square, stages, 30, std::chrono::milliseconds(4));
+    compare(square, 4, 300, {});
   });
 }

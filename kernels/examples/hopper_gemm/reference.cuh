@@ -58,7 +58,8 @@ class reference {
     std::mt19937 engine(seed);
     std::normal_distribution<float> normal;
     std::vector<bf16> values(static_cast<std::size_t>(rows) * columns);
-    for (bf16& value : values) value = normal(engine);
+    constexpr std::size_t period = 1'000'003;  // Drawing them all would take seconds. A prime, so no two rows agree.
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = i < period ? bf16(normal(engine)) : values[i - period];
     return values;
   }
 
