@@ -60,7 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from .._columns import KEYS
-    from .._ranks import mpi
+    from .._ranks import heap, mpi
     from .._ranks.digest import digest
     from .._ranks.report import RanksReport, combine
     from .._ranks.sources import load_part
@@ -72,6 +72,7 @@ def run(args: argparse.Namespace) -> int:
     team = mpi.join({name: given for name, given in vars(args).items() if name != "run"}, args.mpi)
     result: Report | RanksReport
     if len(args.files) > 1:
+        heap.keep_large_blocks_apart()
         request = Request.of(by, dict(args.name), args.wait, args.overlap, filters)
         # Only launches by number spare reading a file; a name may be another rank's.
         launch = args.launch if args.launch and as_spans(args.launch) else None

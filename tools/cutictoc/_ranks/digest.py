@@ -17,6 +17,7 @@ from .._info import Info
 from .._load import load
 from .._report import Home, Request, analyse
 from .._select import Choice, as_list, known_part
+from . import heap
 from .roster import Member
 from .sources import Loader, Source, processes
 
@@ -64,6 +65,7 @@ def digest(
         digests = [
             _digest(member, capture, request, most_groups) for member, capture in processes(source, place, opened)
         ]
+    heap.release_holes()
     return Digested(digests, [each.message for each in caught if isinstance(each.message, Warning)])
 
 
