@@ -89,6 +89,16 @@ def test_a_loaded_capture_is_saved_under_the_name_given(files, tmp_path):
     assert cutictoc.load(tmp_path / "copy.arrows").info.rank == 3
 
 
+def test_what_a_rank_records_in_python_goes_to_its_own_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("RANK", "3")
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    with cutictoc.Profiler() as profiler:
+        assert profiler.collect().save(tmp_path / "run.arrows") == tmp_path / "run.rank3.arrows"
+    made = rank(3)
+    part = cutictoc.Capture(made.info, made.columns, loaded=False).filter(region="math")
+    assert part.save(tmp_path / "part.arrows") == tmp_path / "part.rank3.arrows"
+
+
 def test_the_report_names_the_slowest_rank_for_each_region(files):
     report = cutictoc.report(files)
     assert {row.region: row.rank for row in report.slowest} == {"math": 2, "load": 1}

@@ -102,10 +102,10 @@ nb::list lend_columns(const capture& source) {
   return arrays;
 }
 
-void construct_capture(capture* self, const capture_info& info, const nb::handle source) {
+void construct_capture(capture* self, const capture_info& info, const nb::handle source, const bool loaded) {
   auto data = std::make_shared<capture_data>();
   data->samples = borrow_columns(source);
-  data->loaded = true;
+  data->loaded = loaded;
   {
     const nb::gil_scoped_release released;
     data->info = info;
@@ -240,6 +240,7 @@ void bind_capture(nb::module_& module) {
 
   nb::class_<capture>(module, "Capture")
       .def("__init__", &construct_capture)
+      .def_prop_ro("loaded", [](const capture& self) { return self.data().loaded; })
       .def("metadata", &capture::info, nb::rv_policy::copy)
       .def("columns", &lend_columns)
       .def("summary", &capture::summary, without_gil())

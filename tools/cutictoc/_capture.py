@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -28,14 +29,19 @@ class Capture:
     #: That of the file that it was loaded from.
     _format_version: int | None = None
 
-    def __init__(self, info: Info, columns: Columns, metadata: _native.Metadata | None = None) -> None:
-        """`metadata` is `info` as the native module has it already. With many launches, converting is slow."""
+    def __init__(
+        self, info: Info, columns: Columns, metadata: _native.Metadata | None = None, loaded: bool = True
+    ) -> None:
+        """`metadata` is `info` as the native module has it already. With many launches, converting is slow.
+
+        Unless `loaded`, this process recorded the samples, and the files made of them are named for its rank.
+        """
         for column in columns:
             column.flags.writeable = False
         self._info = info
         self._columns = columns
         self._metadata = metadata or _native.Metadata.from_json(_info.to_json(info))
-        self._native = _native.Capture(self._metadata, columns)
+        self._native = _native.Capture(self._metadata, columns, loaded)
 
     @classmethod
     def _from_native(cls, native: _native.Capture) -> "Capture":
@@ -157,11 +163,14 @@ class Capture:
         text = f"Filtered by {wording}: {len(columns.region):,} of {counted(len(self), 'sample')}."
         if choices.keys() & _PASS_KEYS:
             text += " Shares are these samples' part of their warps' whole lifetime."
-        return Capture(_info.with_note(info, Note("filtered", text)), columns)
+        return Capture(_info.with_note(info, Note("filtered", text)), columns, loaded=self._native.loaded)
 
-    def save(self, path: StrPath) -> None:
-        """Writes an Arrow IPC stream. If it fails, an earlier file at `path` is intact."""
-        self._native.save(path)
+    def save(self, path: StrPath) -> Path:
+        """Writes an Arrow IPC stream, and returns where. If it fails, an earlier file at `path` is intact.
+
+        Each of several ranks saves what it recorded under its own name: run.rank3.arrows, or as `{rank}` says.
+        """
+        return self._native.save(path)
 
     @cached_property
     def _summary(self) -> _native.Summary:
