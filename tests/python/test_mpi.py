@@ -1,5 +1,6 @@
 """Real runs under Open MPI, on this machine alone: CPU threads record, and mpi4py shares the report out."""
 
+import dataclasses
 import os
 import shlex
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 import captures
 import cutictoc
 from cutictoc._ranks import mpi
-from toolchain import BUILD, ROOT, tool
+from toolchain import BUILD, ROOT, compiler, run, tool
 
 REPORT = [sys.executable, "-m", "cutictoc", "report"]
 #: CI has few cores, and may be root in a container. Nothing leaves the loopback interface.
@@ -23,6 +24,23 @@ SETTINGS = {
     "OMPI_MCA_pml": "ob1",
     "PYTHONPATH": str(ROOT / "tools"),
 }
+STEPS = """
+#include <cutictoc/cutictoc.cuh>
+extern "C" void steps(void (*barrier)()) {
+  for (int i = 0; i < 20; ++i) {
+    TIC(sync);
+    barrier();
+    TOC(sync);
+  }
+}
+"""
+STREAM_STEPS = """
+import ctypes, sys, cutictoc
+from mpi4py import MPI
+library = ctypes.CDLL(sys.argv[1])
+with cutictoc.Profiler(streaming=sys.argv[2]):
+    library.steps(ctypes.CFUNCTYPE(None)(MPI.COMM_WORLD.Barrier))
+"""
 
 
 def mpirun(count, *command, **environment):
@@ -46,6 +64,21 @@ def test_each_rank_writes_its_own_file_and_they_merge(files):
     assert merged.info.world_size == 4
     assert [(each.rank, each.alignment) for each in merged.info.ranks] == [(rank, "steady_clock") for rank in range(4)]
     assert merged.statistics("rank")["count"].to_pylist() == [800] * 4
+
+
+def test_a_real_barrier_finds_the_offset_that_the_steady_clock_knows(tmp_path):
+    pytest.importorskip("mpi4py")
+    source, library = tmp_path / "steps.cpp", tmp_path / "steps.so"
+    source.write_text(STEPS)
+    run(compiler("g++")[0], "-std=c++17", "-shared", "-fPIC", "-I", ROOT / "include", source, "-o", library)
+    done = mpirun(2, sys.executable, "-c", STREAM_STEPS, library, tmp_path / "run.arrows")
+    assert done.returncode == 0, done.stderr
+    near, far = (cutictoc.load(tmp_path / f"run.rank{rank}.arrows") for rank in range(2))
+    elsewhere = dict(host="far", origin_steady_ns=0, origin_unix_ns=far.info.origin_unix_ns + 3 * 10**9)
+    moved = cutictoc.Capture(dataclasses.replace(far.info, **elsewhere), far.columns)
+    truth, found = cutictoc.merge([near, far]), cutictoc.merge([near, moved], barrier="sync")
+    assert found.info.ranks[1].alignment == "barrier"
+    assert abs(found.columns.start_ns - truth.columns.start_ns).max() <= found.info.ranks[1].error_ns < 1e9
 
 
 @pytest.mark.parametrize(
