@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import cutictoc
+from cutictoc import _native
 from toolchain import ROOT, run, tool
 
 SOURCE = r"""
@@ -141,7 +142,9 @@ def test_forgetting_attach_is_explained(module, steps):
         steps(3)
     capture = profiler.collect()
     assert len(capture) == 0
-    assert "attach" in str(capture.summary())
+    assert "attach()" in str(capture.summary())
+    could_have_recorded = _native.any_library_has_kernels()  # The PyTorch extension, if an earlier test loaded it.
+    assert ("not_attached" in [note.code for note in capture.info.notes]) != could_have_recorded
 
 
 def test_only_launches_between_attach_and_detach_record(module, steps):

@@ -17,7 +17,7 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc import _handles
+from cutictoc import _handles, _native
 from cutictoc._info import Note
 from toolchain import ROOT, compiler, run
 
@@ -249,6 +249,16 @@ def test_the_default_stream_is_the_one_that_a_framework_made_current(monkeypatch
     assert [current(None, 0), current(5, 0), current(0, 6), current(5, 5)] == [0, 5, 6, 5]
     with pytest.raises(cutictoc.UsageError, match="different current streams"):
         current(5, 6)
+
+
+def test_an_empty_capture_says_that_nothing_was_attached(steps):
+    with cutictoc.Profiler() as profiler:
+        pass
+    profiler._has_gpu = True
+    if _native.any_library_has_kernels():
+        pytest.skip("an earlier test loaded instrumented kernels")
+    text = str(profiler.collect().summary())
+    assert "Profiler.attach()" in text and "Likely causes" not in text
 
 
 def test_attach_says_what_it_takes():

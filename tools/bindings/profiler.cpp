@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <cutictoc/detail/image.hpp>
 #include <cutictoc/errors.hpp>
 #include <cutictoc/profiler.hpp>
 #include <memory>
@@ -87,6 +88,16 @@ void set_watchdog(profiler_options& self, const double seconds, const std::files
   self.watchdog = watchdog{std::chrono::ceil<nanoseconds>(limit), path};
 }
 
+/// Whether any library of the process but this module has instrumented kernels.
+bool any_library_has_kernels() {
+  bool found = false;
+  for_each_image([&](const image& each) {
+    if (&each == &this_image()) return;
+    for (const unit* u = each.units; u != nullptr; u = u->next) found = found || u->locate != nullptr;
+  });
+  return found;
+}
+
 void bind_options(nb::module_& module) {
   nb::enum_<keep>(module, "Keep").value("latest", keep::latest).value("first", keep::first);
   nb::enum_<clock_model>(module, "Clock")
@@ -117,6 +128,7 @@ void bind_options(nb::module_& module) {
 
 void bind_profiler(nb::module_& module) {
   bind_options(module);
+  module.def("any_library_has_kernels", &any_library_has_kernels);
   nb::class_<shared_profiler>(module, "Profiler")
       .def(nb::init<const profiler_options&>())
       .def("release", &shared_profiler::release)

@@ -10,6 +10,7 @@ from ._columns import Array, Columns
 FORMAT_VERSION: int
 DEFAULT_MAX_SLICES: int
 
+def any_library_has_kernels() -> bool: ...
 def throttled(nominal_hz: float, measured_hz: float, /) -> bool: ...
 
 class Metadata:

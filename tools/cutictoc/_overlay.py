@@ -75,8 +75,6 @@ def overlay(
     If writing fails, an earlier file at `path` is intact.
     """
     capture = one_process(capture)
-    if capture.info.ranks:
-        raise UsageError("PyTorch's trace is of one process, so overlay that rank's own capture, not a merged one")
     theirs = _kineto.read(pytorch_trace)
     origin_ns = capture.info.origin_unix_ns - theirs.base_ns
     window = (theirs.first_us * 1e3 - origin_ns, theirs.last_us * 1e3 - origin_ns)

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
 _Choice = TypeVar("_Choice", bound=Enum)
 
+_NOT_ATTACHED = (
+    "No kernel could record: nothing was attached, and no loaded library has kernels with this release's probe. "
+    "Give code that is loaded at run time, such as a CuPy RawKernel, to Profiler.attach() before launching it."
+)
+
 
 class Profiler:
     """Until it is closed, instrumented kernels and CPU threads of this process record. One can be open at a time.
@@ -77,6 +82,7 @@ class Profiler:
         self._has_gpu = self._native.has_gpu()
         self._streams = streaming is not False
         self._attached: dict[_handles.Code, object] = {}
+        self._has_attached = False
         self._changing = threading.RLock()
         self._last_capture: _native.Capture | None = None
         self._last_summary: _native.Summary | None = None
@@ -129,6 +135,7 @@ class Profiler:
         with self._changing:
             self._native.attach(loaded.handle, loaded.kind == "library")
             self._attached.setdefault(loaded, owner)
+            self._has_attached = True
 
     def detach(self, code: object, kind: CodeKind | None = None) -> None:
         """Call it before unloading attached code. Waits for the device; the regions come with the next collect."""
@@ -144,7 +151,7 @@ class Profiler:
         """
         with self._changing:
             last, self._last_capture = self._last_capture, None
-            return _wrapped(last or self._native.collect())
+            return self._wrapped(last or self._native.collect())
 
     def snapshot(self, most_regions: int | None = None) -> "Capture":
         """What the rings hold now, and in `info.running` where each running warp is. It neither waits nor empties.
@@ -153,7 +160,7 @@ class Profiler:
         """
         if most_regions is not None and most_regions < 0:
             raise UsageError(f"most_regions cannot be negative ({most_regions})")
-        return _wrapped(self._native.snapshot(most_regions))
+        return self._wrapped(self._native.snapshot(most_regions))
 
     def summary(self) -> _native.Summary:
         """While streaming, and after it: the whole run so far."""
@@ -181,6 +188,16 @@ class Profiler:
                     self._last_capture = self._native.collect()
             finally:
                 self._release()
+
+    def _wrapped(self, native: _native.Capture) -> "Capture":
+        # pyarrow is slow to import, and a profiler that streams never needs it.
+        from ._capture import Capture
+        from ._info import Note, with_note
+
+        capture = Capture._from_native(native)
+        if len(capture) or not self._has_gpu or self._has_attached or _native.any_library_has_kernels():
+            return capture
+        return Capture(with_note(capture.info, Note("not_attached", _NOT_ATTACHED)), capture.columns)
 
     def _stream(self, stream: object) -> int:
         if stream is None:
@@ -214,9 +231,3 @@ def _chosen(choices: type[_Choice], option: str, name: str) -> _Choice:
 def _release(native: _native.Profiler, attached: dict[_handles.Code, object]) -> None:
     native.release()
     attached.clear()
-
-
-def _wrapped(native: _native.Capture) -> "Capture":
-    from ._capture import Capture  # pyarrow is slow to import, and a profiler that streams never needs it.
-
-    return Capture._from_native(native)
