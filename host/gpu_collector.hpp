@@ -58,7 +58,7 @@ class gpu_collector {
   // For the thread that streams, as in `ring_reader`.
 
   virtual backlog look() = 0;
-  virtual ring_batch drain(reach how_far) = 0;
+  virtual ring_batch drain(reach how_far, u64 most_slots) = 0;
 };
 
 /// The GPUs of this process.

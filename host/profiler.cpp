@@ -83,11 +83,21 @@ struct profiler::state {
     return crash;
   }
 
+  /// A crash also fails the stream, whose error says less.
+  template <class F>
+  static void throw_crash_first(const std::exception_ptr& crash, F f) {
+    try {
+      f();
+    } catch (const cuda_error&) {
+      if (!crash) throw;
+    }
+    if (crash) std::rethrow_exception(crash);
+  }
+
   void close(bool waiting) {
     detail::streamer& own = stream("close");
     const std::exception_ptr crash = catch_up(waiting);
-    own.close();
-    if (crash) std::rethrow_exception(crash);
+    throw_crash_first(crash, [&] { own.close(); });
   }
 
   void close_quietly(bool waiting) noexcept {
@@ -250,8 +260,7 @@ cutictoc::summary profiler::summary() const { return state_->stream("summary").s
 void profiler::flush() {
   detail::streamer& stream = state_->stream("flush");
   const std::exception_ptr crash = state_->catch_up(false);
-  stream.flush();
-  if (crash) std::rethrow_exception(crash);
+  state::throw_crash_first(crash, [&] { stream.flush(); });
 }
 
 void profiler::close() { state_->close(true); }

@@ -25,7 +25,7 @@ struct event_list {
 inline constexpr int entry_clock_bits = 40;
 inline constexpr int entry_timer_bits = 32 + timer_shift;
 
-CUTICTOC_SHARED inline bool is_value(const slot& s) { return (s.b & s.c & s.d) == value_tag; }
+CUTICTOC_SHARED inline bool is_value(const slot& s) { return (s.c & s.d) == value_tag; }
 
 CUTICTOC_SHARED inline u64 entry_end(const slot& entry) { return join_halves(entry.c, entry.d & 0xFF); }
 

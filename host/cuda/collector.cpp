@@ -203,10 +203,10 @@ class cuda_collector final : public gpu_collector {
     return reader_.value().look();
   }
 
-  ring_batch drain(reach how_far) override {
+  ring_batch drain(reach how_far, u64 most_slots) override {
     const bool last = how_far == reach::everything;
-    ring_batch batch =
-        with_measures(reader_.value().read(how_far), last ? std::nullopt : std::optional(complete_at_look_));
+    ring_batch batch = with_measures(reader_.value().read(how_far, most_slots),
+                                     last ? std::nullopt : std::optional(complete_at_look_));
     measures_.forget(complete_at_look_);
     return batch;
   }

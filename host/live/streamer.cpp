@@ -19,7 +19,10 @@ constexpr auto longest_wait = 100ms;
 constexpr double fill_to_drain = 0.25;
 constexpr u64 slots_to_drain = 1 << 19;
 // Batches that wait to be decoded ride out a stall. Past this, the rings overflow, and that is counted.
-constexpr std::size_t most_waiting_bytes = std::size_t{128} << 20;
+constexpr std::size_t most_waiting_bytes = std::size_t{512} << 20;
+// Decoding takes 16 times a batch's size. So a stream that is behind takes only this many slots at once, and only
+// batches up to this size leave their scratch memory for the next.
+constexpr u64 usual_slots = 1 << 20;
 constexpr std::size_t least_batch_bytes = std::size_t{256} << 10;
 
 capture_info as_streamed(capture_info process) {
@@ -90,7 +93,8 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
                    now - pace.drained >= (waiting.long_visits != 0 ? pace.running_wait : longest_wait);
   if (!due && !forced) return;
 
-  ring_batch batch = gpu.drain(forced.value_or(reach::settled));
+  const bool behind = !forced && waiting_bytes_ > most_waiting_bytes / 2;
+  ring_batch batch = gpu.drain(forced.value_or(reach::settled), behind ? usual_slots : ~u64{0});
   pace.drained = now;
   if (batch.fill_per_ns) {
     const double wait_ns = std::min(fill_to_drain / std::max(*batch.fill_per_ns, 1e-12),
@@ -103,13 +107,17 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
   const auto decoding =
       std::make_shared<std::packaged_task<decoded_batch()>>([this, &gpu, own = std::move(batch)]() mutable {
         thread_local host_backend scratch;
+        const bool usual = own.slots.size() + 2 * own.bare.size() <= usual_slots;
+        if (usual) scratch.reserve(usual_slots * 256);
         return decode_batch(
             std::move(own), *sources_.names, [&](u64 address, site& into) { return gpu.read_site(address, into); },
-            &scratch);
+            usual ? &scratch : nullptr);
       });
   const auto decoded = std::make_shared<std::future<decoded_batch>>(decoding->get_future());
   decoders_[batches_++ % decoders_.size()]->post(bytes, [decoding] { (*decoding)(); });
-  committer_.post(std::max(bytes, least_batch_bytes), [this, decoded, id = gpu.id()] {
+  waiting_bytes_ += bytes;
+  committer_.post(std::max(bytes, least_batch_bytes), [this, decoded, bytes, id = gpu.id()] {
+    waiting_bytes_ -= bytes;
     try {
       decoded_batch part = decoded->get();
       joiners_[id].join(part, next_launch_);

@@ -54,6 +54,7 @@ class streamer {
   recorders& sources_;
   run_log log_;
   std::atomic<bool> stopping_{false};
+  std::atomic<std::size_t> waiting_bytes_{0};
   std::mutex error_mutex_;
   std::exception_ptr error_;
 

@@ -41,9 +41,18 @@ bool has_ended(const ring_state& state, u64 head, const ring_copies& ring) {
 /// Whether the trailer before a warp's first slot has given way to its own entries.
 bool has_come_round(const ring_state& state, u64 head, const ring_copies& ring, entry_times& times,
                     const read_moment& moment) {
-  if (const i64 ns = ns_since(ring.late(head - 1), state); ns >= 0 && ns < 100'000'000) return false;
-  const slot& behind = ring.late(is_value(ring.late(head - 1)) ? head - 2 : head - 1);
+  const bool valued = is_value(ring.late(head - 1));
+  if (const i64 ns = ns_since(ring.late(head - 1), state); !valued && ns >= 0 && ns < 100'000'000) return false;
+  const slot& behind = ring.late(valued ? head - 2 : head - 1);
   return is_region_or_opening(behind) && times.after_gap(behind, moment, true);
+}
+
+/// A run of entries, newest first, that ends at a later one may end in a few whose next lap had not landed yet. They
+/// lie further back than all the rest together.
+void drop_earlier_lap(std::vector<std::pair<u64, timed_entry>>& run) {
+  for (std::size_t i = run.size() - 1; i > 0; --i) {
+    if (run[i - 1].second.end - run[i].second.end > run[0].second.end - run[i - 1].second.end) return run.resize(i);
+  }
 }
 
 }  // namespace
@@ -96,6 +105,10 @@ void visit_follower::scan(const ring_copies& ring, const read_moment& moment) {
     const slot& entry = ring.late(at);
     full_ = at >= ring.limit;
     if (full_ || !is_region_or_opening(entry) || !(ring.early(at) == entry)) break;
+    if (at != position_ && ring.late(position_).b != entry.a) {  // The value of another lap.
+      seen_ = false;
+      return;
+    }
     const bool watched = seen_ && position_ == begin;
     if (watched && entry == beyond_[at - begin]) return;
     auto times = times_.next(entry, moment, at >= ring.size);
@@ -138,11 +151,14 @@ void visit_follower::find_again(const ring_copies& ring, const read_moment& mome
 
   std::vector<std::pair<u64, timed_entry>> run;
   auto times = times_.after_gap(ring.late(newest), moment, recent);
-  for (u64 at = newest; times;) {
+  for (u64 at = newest; times && static_cast<i64>(times->end - times_.last_end()) > 0;) {
     run.emplace_back(at, *times);
-    at -= is_value(ring.late(at - 1)) ? 2 : 1;
-    if (newest - at >= ring.size || !(ring.early(at) == ring.late(at))) break;
+    const bool valued = is_value(ring.late(at - 1));
+    if (valued && ring.late(at - 1).b != ring.late(at).a) break;
+    at -= valued ? 2 : 1;
+    if (newest - at >= ring.size || !(ring.early(at) == ring.late(at)) || is_value(ring.late(at))) break;
     times = times_.before(ring.late(at), *times, moment);
+    if (!times) drop_earlier_lap(run);
   }
   if (run.size() < 2) return;
   // The oldest is left out, since its value may be gone. A region takes at most three slots.

@@ -74,7 +74,7 @@ static_assert(sizeof(site) == 512);
 /// The unit of a ring. One warp's visit to a ring is these slots, in order:
 ///
 ///     claim     clock (64 bits), timer (64)
-///     value     value, and value_tag three times              before each entry that has a value
+///     value     value, its entry's start, value_tag twice     before each entry that has a value
 ///     entry     start (low 32), timer >> 5, end (low 32), tag one for each region
 ///     opening   an entry that ends where it starts            at each TIC, with CUTICTOC_OPEN_REGIONS
 ///     counts    four counters; then their sites' keys         with a tally, for each group that is not all zero
@@ -420,7 +420,7 @@ class lease {
 
   __device__ __forceinline__ void close(const opened& region, payload value) {
     const u64 end = read_clock();
-    if (value.given) store_if(has_ring(), advance(), {value.bits, value_tag, value_tag, value_tag});
+    if (value.given) store_if(has_ring(), advance(), {value.bits, low(region.start.clock), value_tag, value_tag});
     // In this order, ptxas builds the entry in place, with no register moves.
     store_if(has_ring(), advance(),
              {low(region.start.clock), low(region.start.timer >> timer_shift), low(end),

@@ -15,7 +15,7 @@ class gate {
 
     __device__ bool is_shut(long long since) const { return *open == 0 && clock64() - since < 20'000'000'000; }
     __device__ void wait() const {
-      for (const long long since = clock64(); is_shut(since);) __nanosleep(20'000);
+      for (const long long since = clock64(); is_shut(since);) __nanosleep(500'000);
     }
   };
 
@@ -96,17 +96,24 @@ inline int sm_count() {
 }
 
 /// Like `stamped`, with regions of `cycles` each, in the first `warps` of a block, until the gate opens.
-[[maybe_unused]] static __global__ void __launch_bounds__(1024)
+[[maybe_unused]] static __global__ void __launch_bounds__(1024, 1)
     stamped_loop(gate::view door, long long cycles, unsigned warps, unsigned long long* ran) {
-  if (threadIdx.x / 32 >= warps) return door.wait();
-  TICTOC_KERNEL();
+  TICTOC_KERNEL_IF(threadIdx.x / 32 < warps);
   const long long since = clock64();
   int i = 0;
-  for (; i % 256 != 0 || __any_sync(~0U, door.is_shut(since)); ++i) {
+  for (; threadIdx.x / 32 < warps && (i % 256 != 0 || __any_sync(~0U, door.is_shut(since))); ++i) {
     TIC(stamped);
     for (const long long begin = clock64(); clock64() - begin < cycles;) {
     }
     TOC(stamped, cutictoc::value((blockIdx.x * 32 + threadIdx.x / 32) * 4099 + i));
   }
   if (ran != nullptr && threadIdx.x % 32 == 0) atomicAdd(ran, static_cast<unsigned long long>(i));
+  __syncthreads();
+}
+
+/// How many blocks of 1,024 threads of `stamped_loop` fill the device.
+[[maybe_unused]] static int resident_blocks() {
+  int each = 0;
+  CUTICTOC_CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, stamped_loop, 1024, 0));
+  return each * sm_count();
 }

@@ -37,8 +37,8 @@ __global__ void crashes(int* nowhere, bool trap) {
   TICTOC_KERNEL("victim");
   TIC(prepare);
   TOC(prepare);
-  __nanosleep(500'000);
-  if (blockIdx.x != 1) __nanosleep(1'000'000);
+  for (int i = 0; i < 5; ++i) __nanosleep(1'000'000);
+  for (int i = 0; blockIdx.x != 1 && i < 2000; ++i) __nanosleep(1'000'000);
   if (trap) __trap();
   *nowhere = 1;
 }

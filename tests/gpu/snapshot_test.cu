@@ -22,7 +22,8 @@ void expect_unbroken(const cutictoc::capture& seen) {
     ASSERT_EQ(s.region, "stamped");
     ASSERT_TRUE(s.iteration < 0 || s.value == stamp_of(s));
     const auto [before, first] = last.try_emplace(s.block * 32 + s.warp, s);
-    ASSERT_TRUE(first || (s.value == before->second.value.value() + 1 && s.start_ns >= before->second.start_ns));
+    ASSERT_TRUE(first || (s.value == before->second.value.value() + 1 && s.start_ns >= before->second.start_ns))
+        << *before->second.value << " at " << before->second.start_ns << ", then " << *s.value << " at " << s.start_ns;
     ASSERT_LT(s.duration_ns, 1e8);
     before->second = s;
   }
@@ -35,13 +36,14 @@ TEST_F(Snapshot, OfAKernelOnEverySmHasNoTornStaleOrDoubledEntry) {
     stamped<<<2000, 256>>>(300);
     (void)profiler.collect();
     const gate door;
-    const unsigned blocks = 2 * sm_count();
+    const unsigned blocks = resident_blocks();
     stamped_loop<<<blocks, 1024>>>(door.get(), cycles, 1, nullptr);
+    ASSERT_TRUE(comes_true([&] { return profiler.snapshot(1).info().running.size() == blocks; }));
     std::size_t kept = 0;
     for (int i = 0; i < 12; ++i) {
       std::this_thread::sleep_for(2ms);
       const cutictoc::capture seen = profiler.snapshot();
-      expect_unbroken(seen);
+      ASSERT_NO_FATAL_FAILURE(expect_unbroken(seen));
       kept += seen.samples().size();
       EXPECT_EQ(seen.info().running.size(), blocks);
     }

@@ -60,7 +60,7 @@ TEST_F(Streaming, FollowsAKernelThatFillsEverySmWhileTheProgramWaitsInACopy) {
   ASSERT_CUDA(cudaMemset(ran.get(), 0, sizeof(unsigned long long)));
   cutictoc::profiler profiler(streamed());
   const gate door;
-  const int blocks = 2 * sm_count();
+  const int blocks = resident_blocks();
   profiler.label("loop", nullptr, [&] { stamped_loop<<<blocks, 1024>>>(door.get(), 400'000, 1, ran.get()); });
   std::thread reader([&] {
     EXPECT_TRUE(comes_true([&] { return count_in(profiler.summary()) > 2000U * blocks; }));

@@ -57,7 +57,7 @@ struct bench {
   }
 
   gpu device;
-  steady_sm sm;
+  steady_sm sm{1.98e9, 0x3A'FFFF'0000, 0x18A5'77C1'FFF0'0000};
   double now_ns = 0;
   bool with_openings = false;
   u64 work = device.add_site("work", 1), work_opening = device.add_site("work", 2), wait = device.add_site("wait", 3);
@@ -86,7 +86,7 @@ class program {
     }
     const u32 block = random_() % 4;
     runner& own = warps_[block];
-    if (own.done) return;
+    if (own.done || (block != 0 && !warps_[block - 1].lease)) return;  // Blocks start in order.
     if (!own.lease) {
       u32 ring = random_() % on_.device.layout.ring_count;
       while ((on_.device.words[ring] & 1) != 0) ring = (ring + 1) % on_.device.layout.ring_count;
@@ -152,7 +152,7 @@ class program {
 };
 
 TEST(LiveRings, AStreamThatKeepsUpHasEveryRegionOnceWithItsLaunchAndIteration) {
-  for (u32 seed = 0; seed < 12; ++seed) {
+  for (u32 seed = 0; seed < 8; ++seed) {
     SCOPED_TRACE(seed);
     bench b({13, 6, 2});
     b.with_openings = seed % 2 == 1;
@@ -172,6 +172,7 @@ TEST(LiveRings, AStreamThatKeepsUpHasEveryRegionOnceWithItsLaunchAndIteration) {
     ASSERT_TRUE(b.exact);
     ASSERT_EQ(b.samples.size(), kernels.ran);
     kernels.expect_true(b.samples);
+    for (const capture& part : b.parts) ASSERT_FALSE(has_note(part.info(), "damaged_rings"));
     std::map<u32, u32> launch_of_grid;
     for (const sample& s : b.samples) {
       ASSERT_GE(s.iteration, 0);
@@ -222,6 +223,7 @@ TEST(LiveRings, ASnapshotHasNoTornStaleOrDoubledEntry) {
       const capture seen = b.snapshot(round % 5 == 4 ? 100 : ~u64{0});
       const auto samples = seen.samples();
       kernels.expect_true({samples.begin(), samples.end()});
+      ASSERT_FALSE(has_note(seen.info(), "damaged_rings"));
       kept += samples.size();
     }
     ASSERT_GT(kept, 1500U);

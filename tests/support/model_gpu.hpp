@@ -101,8 +101,9 @@ class collector final : public gpu_collector {
 
   capture_data collect(catalog& names, u32 first_launch) override {
     look();
-    capture_data data =
-        decode_batch(drain(reach::everything), names, [this](u64 at, site& into) { return read_site(at, into); }).data;
+    capture_data data = decode_batch(drain(reach::everything, ~u64{0}), names, [this](u64 at, site& into) {
+                          return read_site(at, into);
+                        }).data;
     std::vector<u32> ids(data.info.launches.size());
     std::iota(ids.begin(), ids.end(), first_launch);
     rename_launches(data, ids);
@@ -130,9 +131,9 @@ class collector final : public gpu_collector {
     return reader_.look();
   }
 
-  ring_batch drain(reach how_far) override {
+  ring_batch drain(reach how_far, u64 most_slots) override {
     const std::lock_guard lock(device_.mutex);
-    return described(reader_.read(how_far));
+    return described(reader_.read(how_far, most_slots));
   }
 
  private:

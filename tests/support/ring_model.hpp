@@ -97,7 +97,7 @@ class gpu {
     w.keys[key % 32] = key;
     ++w.regions;
     w.values += value ? 1 : 0;
-    if (value) advance(w, {*value, value_tag, value_tag, value_tag});
+    if (value) advance(w, {*value, low(start.clock), value_tag, value_tag});
     advance(w, entry(where, start, end));
   }
 

@@ -18,8 +18,9 @@ __global__ void __launch_bounds__(256) hangs(const volatile int* released) {
     TOC(work);
   }
   TIC(wait);
-  for (const long long since = clock64(); *released == 0 && clock64() - since < 20'000'000'000;) __nanosleep(1'000'000);
-  TOC(wait);
+  for (int i = 0; threadIdx.x == 0 && i < 10'000 && (i % 50 != 49 || *released == 0); ++i) __nanosleep(1'000'000);
+  __syncthreads();
+  TOC(wait, cutictoc::tie());
 }
 
 double seconds_since(clock_type::time_point start) {

@@ -48,6 +48,7 @@ inline void print_heading() { std::printf("| What | Measured | At most | |\n|---
 
 template <class Run>
 int run_benchmark(Run run) try {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   print_device();
   run();
   return 0;
