@@ -12,32 +12,38 @@ constexpr std::size_t warps = std::size_t{rig::slowdown::short_block_count} * 8;
 __global__ void __launch_bounds__(256) self_timed(const float4* a, float4* c, unsigned* cycles) {
   TICTOC_KERNEL();
   const int i = blockIdx.x * 256 + threadIdx.x;
-  const long long begin = clock64();
   TIC(load);
+  const long long begin = clock64();
   float4 x = a[i];
   for (int k = 0; k < (blockIdx.x % one_in == 0 ? 500 : 1); ++k) x.x = x.x * x.y + x.z;
   c[i] = x;
-  TOC(load);
   const long long end = clock64();
+  TOC(load);
   if (threadIdx.x % 32 == 0) cycles[i / 32] = static_cast<unsigned>(end - begin);
 }
 
 void print_estimates(cutictoc::profiler& profiler, const rig::slowdown& on) {
   const auto timed = cutictoc::detail::allocate_device<unsigned>(warps, "for cycles");
   std::vector<unsigned> truth(warps);
-  double worst_count = 0, worst_total = 0;
+  double worst_count = 0, worst_total = 0, worst_draw = 0;
   for (int run = 0; run < 10; ++run) {
     self_timed<<<rig::slowdown::short_block_count, 256>>>(on.input(), on.output(), timed.get());
     const cutictoc::capture capture = profiler.collect();
     CUTICTOC_CHECK(cudaMemcpy(truth.data(), timed.get(), warps * sizeof(unsigned), cudaMemcpyDeviceToHost));
     const double weight = capture.info().sampling.weight();
-    double total = 0;
-    for (const cutictoc::sample& s : capture.samples()) total += static_cast<double>(s.cycles) * weight;
+    const double all = std::accumulate(truth.begin(), truth.end(), 0.0);
+    double total = 0, drawn = 0;
+    for (const cutictoc::sample& s : capture.samples()) {
+      total += static_cast<double>(s.cycles) * weight;
+      drawn += truth[s.block * 8 + s.warp] * weight;
+    }
+    worst_draw = std::max(worst_draw, std::fabs(drawn / all - 1));
     worst_count = std::max(worst_count, std::fabs(static_cast<double>(capture.samples().size()) * weight / warps - 1));
-    worst_total = std::max(worst_total, std::fabs(total / std::accumulate(truth.begin(), truth.end(), 0.0) - 1));
+    worst_total = std::max(worst_total, std::fabs(total / all - 1));
   }
   rig::print_figure("Estimated count, worst of 10", worst_count * 100, "%", 2);
   rig::print_figure("Estimated total, worst of 10", worst_total * 100, "%", 2);
+  rig::print_figure("The same from the drawn warps' own readings", worst_draw * 100, "%", 2);
 }
 
 void run() {
