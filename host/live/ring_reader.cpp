@@ -49,6 +49,23 @@ bool ring_reader::is_followed(u32 ring, reach how_far) const {
          stayed_[ring];
 }
 
+bool ring_reader::needs_two_copies(u32 ring, reach how_far) const {
+  return is_followed(ring, how_far) || head_at(ring, before_[ring].word) - rings_[ring].head > layout_.ring_slots() / 2;
+}
+
+/// The oldest position of a ring that its first copy is sure to hold: what came before can have been overwritten, up to
+/// where the ring's latest warp had come by the second copy, and a little further if there is only one.
+u64 ring_reader::oldest_intact(u32 ring, const ring_copies& copies, const read_moment& moment) const {
+  const ring_state& after = after_[ring];
+  u64 front = head_at(ring, after.word);
+  if (is_busy(after) && facts_.keep == keep::latest) {
+    const auto latest = visit_follower::find(after, front, {copies.second, copies.second, copies.size}, moment);
+    if (latest) front = latest->lapped() ? front + copies.size : latest->position();
+    front += std::max<u64>(trailer_slots, copies.first == copies.second ? copies.size / 4 : 0);
+  }
+  return front - std::min(front, copies.size);
+}
+
 backlog ring_reader::look() {
   source_.copy(fresh_counters_, layout_.shard_offset(), state_bytes(layout_));
   source_.wait();
@@ -83,11 +100,11 @@ std::size_t ring_reader::copy_some(array<const u32> wanted, reach how_far, std::
   std::size_t taken = 0;
   for (u64 used = 0, room = room_bytes(layout_); taken < wanted.size && used + 2 * each <= room;) {
     const u32 first = wanted[taken];
-    bool twice = is_followed(first, how_far);
+    bool twice = needs_two_copies(first, how_far);
     std::size_t end = taken + 1;
     for (; end < wanted.size; ++end) {
       const u64 bytes = (wanted[end] - first + 1) * each;
-      const bool followed = twice || is_followed(wanted[end], how_far);
+      const bool followed = twice || needs_two_copies(wanted[end], how_far);
       if ((wanted[end] - wanted[end - 1] - 1) * each > most_gap_bytes || (followed && bytes > most_twice_bytes) ||
           used + (followed ? 2 : 1) * bytes > room) {
         break;
@@ -120,7 +137,7 @@ ring_batch ring_reader::read(reach how_far, u64 most) {
     slots += std::min(unread, layout_.ring_slots());
   }
   ring_batch batch;
-  batch.slots.reserve(std::min(slots, most));
+  batch.slots.reserve(std::min(slots + running_slots_ + running_slots_ / 4, most));
   const u64 share =
       std::max(fewest_slots_a_ring, most / (wanted.size() + (bare_.backlog(counters_) != 0 ? shards : 1)));
   read_plan plan{how_far, share, {0, source_.timer_doubt_ns(), 1e9 / facts_.nominal_hz, {}}};
@@ -135,6 +152,7 @@ ring_batch ring_reader::read(reach how_far, u64 most) {
     for (std::size_t i = 0; i < count; ++i) read_ring(wanted[done + i], copies[i], plan, batch);
     done += count;
   }
+  running_slots_ = batch.slots.size() - std::min<u64>(slots, batch.slots.size());
   count_shards(batch);
   bare_.read(source_, room_, how_far, share, batch);
   batch.raw.facts = facts_;
@@ -150,26 +168,21 @@ void ring_reader::read_ring(u32 ring, const ring_copies& copies, const read_plan
   const u64 head = head_at(ring, before.word);
   const bool same_warp = is_followed(ring, plan.how_far) && after.word == before.word && after.claim == before.claim;
 
+  if (head != own.head) {
+    const u64 oldest = std::max(oldest_intact(ring, copies, plan.moment), head - std::min(head, plan.most_a_ring));
+    read_ended(ring, copies, oldest, batch);
+  }
+  if (!same_warp) return;
   u64 from = head;
-  if (head != own.head || !own.follower) {
-    std::optional<visit_follower> newcomer;
-    // What had ended can have been overwritten up to where the ring's last warp had come, and a little further
-    // while it was copied.
-    u64 front = head_at(ring, after.word);
-    if (is_busy(after)) {
-      newcomer = visit_follower::find(after, front, copies, plan.moment);
-      if (newcomer) front = newcomer->lapped() ? front + copies.size : newcomer->position();
-      if (facts_.keep == keep::latest) front += std::max<u64>(trailer_slots, std::min<u64>(copies.size / 4, 128));
-    }
-    const u64 oldest = std::max(front - std::min(front, copies.size), head - std::min(head, plan.most_a_ring));
-    if (head != own.head) read_ended(ring, copies, oldest, batch);
-    if (newcomer && same_warp) own.follower = std::make_unique<visit_follower>(std::move(*newcomer));
-    own.followed_timer = claim_timer(before);
-  } else if (same_warp) {
+  if (own.follower) {
     from = own.follower->position();
     own.follower->advance(copies, plan.moment);
+  } else if (auto found = visit_follower::find(before, head, copies, plan.moment)) {
+    own.follower = std::make_unique<visit_follower>(std::move(*found));
+    own.followed_timer = claim_timer(before);
+  } else {
+    return;
   }
-  if (!own.follower || !same_warp) return;
   const auto ns = static_cast<i64>(plan.moment.now_timer - std::exchange(own.followed_timer, plan.moment.now_timer));
   const double filled = static_cast<double>(own.follower->position() - from) / static_cast<double>(copies.size);
   batch.fill_per_ns = std::max(batch.fill_per_ns.value_or(0), filled / static_cast<double>(std::max<i64>(ns, 1)));

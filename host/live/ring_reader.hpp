@@ -48,6 +48,8 @@ class ring_reader {
 
   [[nodiscard]] u64 head_at(u32 ring, u64 word) const;
   [[nodiscard]] bool is_followed(u32 ring, reach how_far) const;
+  [[nodiscard]] bool needs_two_copies(u32 ring, reach how_far) const;
+  [[nodiscard]] u64 oldest_intact(u32 ring, const ring_copies& copies, const read_moment& moment) const;
   std::size_t copy_some(array<const u32> wanted, reach how_far, std::vector<ring_copies>& copies);
   void read_ring(u32 ring, const ring_copies& copies, const read_plan& plan, ring_batch& batch);
   void read_ended(u32 ring, const ring_copies& copies, u64 oldest, ring_batch& batch);
@@ -65,6 +67,7 @@ class ring_reader {
   ring_state* const after_;
   char* const room_;
   u64 looked_timer_ = 0;
+  u64 running_slots_ = 0;  // What running warps added to the last batch.
   u64 no_ring_ = 0, first_run_ = 0;
 };
 

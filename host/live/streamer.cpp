@@ -36,8 +36,8 @@ streamer::streamer(recorders& sources, const std::filesystem::path& path)
     : sources_(sources),
       log_(path.empty() ? path : path_for_process(path, sources.process()), as_streamed(sources.process())),
       committer_(most_waiting_bytes) {
-  const unsigned threads = sources.has_gpu() ? std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U) : 0;
-  for (unsigned i = 0; i < threads; ++i) decoders_.push_back(std::make_unique<worker>(most_waiting_bytes));
+  const unsigned threads = sources.has_gpu() ? std::clamp(std::thread::hardware_concurrency() * 3 / 4, 1U, 12U) : 0;
+  for (unsigned i = 0; i < threads; ++i) decoders_.push_back(std::make_unique<decoder>());
   if (!sources.has_gpu()) sources.add_note(sources.no_gpu_note());
   reader_.post(0, [this] { run(); });
 }
@@ -114,7 +114,15 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
             usual ? &scratch : nullptr);
       });
   const auto decoded = std::make_shared<std::future<decoded_batch>>(decoding->get_future());
-  decoders_[batches_++ % decoders_.size()]->post(bytes, [decoding] { (*decoding)(); });
+  // The first of those with the least to do, so that a light load keeps the scratch memory of few.
+  decoder& chosen = **std::min_element(decoders_.begin(), decoders_.end(), [](const auto& a, const auto& b) {
+    return a->waiting_bytes < b->waiting_bytes;
+  });
+  chosen.waiting_bytes += bytes;
+  chosen.thread.post(0, [decoding, bytes, &chosen] {
+    (*decoding)();
+    chosen.waiting_bytes -= bytes;
+  });
   waiting_bytes_ += bytes;
   committer_.post(std::max(bytes, least_batch_bytes), [this, decoded, bytes, id = gpu.id()] {
     waiting_bytes_ -= bytes;

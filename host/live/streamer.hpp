@@ -42,6 +42,11 @@ class streamer {
     bool failed = false;
   };
 
+  struct decoder {
+    std::atomic<std::size_t> waiting_bytes{0};
+    worker thread{1};
+  };
+
   void run();
   void drain(std::optional<reach> forced);
   void drain_device(gpu_collector& gpu, std::optional<reach> forced);
@@ -65,9 +70,8 @@ class streamer {
   std::mutex reading_;  // For the rest.
   std::map<int, device_pace> paces_;
   clock::time_point threads_drained_;
-  std::size_t batches_ = 0;
   bool closed_ = false;
-  std::vector<std::unique_ptr<worker>> decoders_;
+  std::vector<std::unique_ptr<decoder>> decoders_;
   worker committer_;
   worker reader_{1};
 };

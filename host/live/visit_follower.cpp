@@ -127,8 +127,7 @@ void visit_follower::scan(const ring_copies& ring, const read_moment& moment) {
 }
 
 void visit_follower::find_again(const ring_copies& ring, const read_moment& moment) {
-  missed_ += static_cast<u64>(
-      std::count_if(pending_.begin(), pending_.end(), [](const kept_slot& s) { return is_region(s.bits); }));
+  missed_ += std::exchange(pending_regions_, 0);
   pending_.clear();
   open_.clear();
   const bool recent = seen_ || announced_ || !std::equal(ring.first, ring.first + ring.size, ring.second);
@@ -170,22 +169,29 @@ void visit_follower::find_again(const ring_copies& ring, const read_moment& mome
   position_ = newest + 1;
 }
 
-void visit_follower::take(const slot* value, const slot& entry, const timed_entry& times) {
+inline void visit_follower::take(const slot* value, const slot& entry, const timed_entry& times) {
   times_.accept(times);
   last_ = entry;
-  const placed_entry placed{times, entry_site(entry, who_.kernel), value != nullptr};
-  if (!is_region(entry)) {
-    const auto again = [&](const placed_entry& open) { return open.site == placed.site; };
-    open_.erase(std::remove_if(open_.begin(), open_.end(), again), open_.end());
-    if (open_.size() == most_open_regions) open_.erase(open_.begin());
-    open_.push_back(placed);
-    return;
-  }
-  const auto ended = [&](const placed_entry& open) { return open.times.start.clock == times.start.clock; };
-  open_.erase(std::remove_if(open_.begin(), open_.end(), ended), open_.end());
-  closed_ = placed;
-  if (value != nullptr) pending_.push_back({*value, times.end});
-  pending_.push_back({entry, times.end});
+  const bool opening = times.end == times.start.clock;
+  if (opening || !open_.empty()) track_openings({times, entry, false});
+  if (opening) return;
+  closed_ = {times, entry, value != nullptr};
+  if (value != nullptr) pending_.push_back(*value);
+  pending_.push_back(entry);
+  ++pending_regions_;
+}
+
+/// An opening replaces an earlier one of its site, and a region ends the one with its start.
+void visit_follower::track_openings(const placed_entry& placed) {
+  const bool opening = !is_region(placed.entry);
+  const auto over = [&](const placed_entry& open) {
+    return opening ? entry_site(open.entry, who_.kernel) == entry_site(placed.entry, who_.kernel)
+                   : open.times.start.clock == placed.times.start.clock;
+  };
+  open_.erase(std::remove_if(open_.begin(), open_.end(), over), open_.end());
+  if (!opening) return;
+  if (open_.size() == most_open_regions) open_.erase(open_.begin());
+  open_.push_back(placed);
 }
 
 void visit_follower::hand_over(ring_batch& batch, reach how_far, u64 most, const read_moment& moment) {
@@ -193,10 +199,10 @@ void visit_follower::hand_over(ring_batch& batch, reach how_far, u64 most, const
   const reading last{times_.last_end(), timer_at(times_.last_end(), exit, moment.ns_per_cycle)};
   const bool all = how_far == reach::everything || (!pending_.empty() && is_long_ago(last.timer, moment));
   if (all) exit = last;
-  const auto end = std::find_if(pending_.begin(), pending_.end(),
-                                [&](const kept_slot& s) { return static_cast<i64>(s.end - exit.clock) > 0; });
-  const auto regions =
-      static_cast<u64>(std::count_if(pending_.begin(), end, [](const kept_slot& s) { return is_region(s.bits); }));
+  auto end = pending_.end();
+  u64 regions = std::exchange(pending_regions_, 0);
+  for (; regions != 0 && wrapped(entry_end(end[-1]) - exit.clock, entry_clock_bits) > 0; --regions, ++pending_regions_)
+    end -= end - pending_.begin() >= 2 && is_value(end[-2]) ? 2 : 1;
   batch.ran += regions + missed_;
   counted_ += regions + std::exchange(missed_, 0);
   if (std::exchange(lap_is_new_, false)) batch.losses.exact = false;
@@ -205,11 +211,11 @@ void visit_follower::hand_over(ring_batch& batch, reach how_far, u64 most, const
   if (regions == 0 && !all) return;
 
   auto begin = end - static_cast<i64>(std::min(most, static_cast<u64>(end - pending_.begin())));
-  if (begin != pending_.begin() && is_value(begin[-1].bits)) --begin;
+  if (begin != pending_.begin() && is_value(begin[-1])) --begin;
   const bool whole = !lapped_ && begin == pending_.begin();
   const std::size_t first = batch.slots.size();
   batch.slots.push_back(claim_slot(cut_));
-  std::transform(begin, end, std::back_inserter(batch.slots), [](const kept_slot& s) { return s.bits; });
+  batch.slots.insert(batch.slots.end(), begin, end);
   auto length = static_cast<u32>(batch.slots.size() - first);
   if (!whole) {  // A tally that counts no passes leaves the iterations unknown.
     batch.slots.push_back(claim_slot(cut_));
@@ -229,7 +235,7 @@ extent_edges visit_follower::begin_rest(ring_batch& batch, bool broken) const {
   if (broken || lapped_) batch.recounted.push_back(who_.name);
   if (broken) return {announced_, false, false};
   batch.slots.push_back(claim_slot(cut_));
-  for (const kept_slot& each : pending_) batch.slots.push_back(each.bits);
+  batch.slots.insert(batch.slots.end(), pending_.begin(), pending_.end());
   return {announced_, !lapped_, false};
 }
 
@@ -237,14 +243,16 @@ warp_place visit_follower::place(const read_moment& moment) const {
   warp_place at = who_;
   if (full_) return at;
   // A token's work goes on elsewhere, so it says less about where the warp is than any other region.
-  auto inner = std::find_if(open_.rbegin(), open_.rend(),
-                            [&](const placed_entry& e) { return moment.kind_at(e.site) != use::token; });
+  auto inner = std::find_if(open_.rbegin(), open_.rend(), [&](const placed_entry& e) {
+    return moment.kind_at(entry_site(e.entry, who_.kernel)) != use::token;
+  });
   if (inner == open_.rend()) inner = open_.rbegin();
   at.inside = inner != open_.rend();
   const placed_entry& where = at.inside ? *inner : closed_;
-  at.site = where.site;
+  if (where.entry == slot{}) return at;
+  at.site = entry_site(where.entry, who_.kernel);
   at.has_value = where.has_value;
-  if (at.site != 0) at.since_timer = timer_at(where.times.end, where.times.start, moment.ns_per_cycle);
+  at.since_timer = timer_at(where.times.end, where.times.start, moment.ns_per_cycle);
   return at;
 }
 

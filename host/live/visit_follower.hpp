@@ -51,19 +51,16 @@ class visit_follower {
   [[nodiscard]] warp_place place(const read_moment& moment) const;
 
  private:
-  struct kept_slot {
-    slot bits;
-    u64 end;  // A value's is its entry's.
-  };
   struct placed_entry {
     timed_entry times;
-    u64 site = 0;
+    slot entry{};
     bool has_value = false;
   };
 
   visit_follower(const ring_state& state, u64 head);
 
   void take(const slot* value, const slot& entry, const timed_entry& times);
+  void track_openings(const placed_entry& placed);
   void scan(const ring_copies& ring, const read_moment& moment);
   void find_again(const ring_copies& ring, const read_moment& moment);
 
@@ -81,7 +78,8 @@ class visit_follower {
   bool announced_ = false;
   u64 missed_ = 0;
   u64 counted_ = 0;
-  std::vector<kept_slot> pending_;
+  std::vector<slot> pending_;  // The values and entries that no batch has yet.
+  u64 pending_regions_ = 0;
   std::vector<placed_entry> open_;
   placed_entry closed_;
 };
