@@ -57,13 +57,22 @@ bool ring_reader::needs_two_copies(u32 ring, reach how_far) const {
 /// where the ring's latest warp had come by the second copy, and a little further if there is only one.
 u64 ring_reader::oldest_intact(u32 ring, const ring_copies& copies, const read_moment& moment) const {
   const ring_state& after = after_[ring];
-  u64 front = head_at(ring, after.word);
-  if (is_busy(after) && facts_.keep == keep::latest) {
-    const auto latest = visit_follower::find(after, front, {copies.second, copies.second, copies.size}, moment);
-    if (latest) front = latest->lapped() ? front + copies.size : latest->position();
-    front += std::max<u64>(trailer_slots, copies.first == copies.second ? copies.size / 4 : 0);
-  }
-  return front - std::min(front, copies.size);
+  const u64 head = head_at(ring, after.word);
+  if (!is_busy(after) || facts_.keep == keep::first) return head - std::min(head, copies.size);
+  const auto front_in = [&](const slot* copy) {
+    const auto latest = visit_follower::find(after, head, {copy, copy, copies.size}, moment);
+    return !latest ? head : latest->lapped() ? head + copies.size : latest->position();
+  };
+  const bool twice = copies.first != copies.second;
+  const u64 reached = front_in(copies.second);
+  const u64 front = reached + std::max<u64>(trailer_slots, twice ? 0 : copies.size / 4);
+  const u64 oldest = std::max(front - std::min(front, copies.size), rings_[ring].head);
+  // A copy that was made just as the warp came round hides how far it is.
+  const auto overwritten = [&](u64 position) { return is_written_by(after, copies.early(position), moment); };
+  const bool is_new = !(after.claim == before_[ring].claim);
+  if ((twice && front_in(copies.first) > reached) || (is_new && (overwritten(oldest) || overwritten(oldest + 1))))
+    return head;
+  return oldest;
 }
 
 backlog ring_reader::look() {

@@ -67,6 +67,12 @@ warp_place place_at_claim(const ring_state& state) {
   return at;
 }
 
+bool is_written_by(const ring_state& state, const slot& held, const read_moment& moment) {
+  const reading claim = claim_of(state.claim);
+  if (!is_region_or_opening(held) || is_long_ago(claim.timer, moment)) return false;
+  return entry_times(claim, place_at_claim(state).kernel).next(held, moment, true).has_value();
+}
+
 visit_follower::visit_follower(const ring_state& state, u64 head)
     : identity_(state.identity),
       who_(place_at_claim(state)),

@@ -23,6 +23,9 @@ inline bool operator==(const slot& x, const slot& y) { return x.a == y.a && x.b 
 /// The warp that holds a ring, as if it had recorded nothing.
 warp_place place_at_claim(const ring_state& state);
 
+/// Whether `held` is certainly an entry of the warp that holds a ring.
+bool is_written_by(const ring_state& state, const slot& held, const read_moment& moment);
+
 class visit_follower {
  public:
   /// Of the warp that `state` describes, whose first slot is at `head`. Empty if the copies do not show it.

@@ -125,6 +125,7 @@ class program {
       ASSERT_NE(s.region, "(unknown)");
       ASSERT_NEAR(s.duration_ns, 700, 40);
       if (s.region != "work") continue;
+      ASSERT_TRUE(s.value) << s.start_ns << " in block " << s.block << ", iteration " << s.iteration;
       const u32 stamp = s.value.value();
       ASSERT_TRUE(seen.insert(stamp).second) << "doubled " << std::hex << stamp;
       ASSERT_NEAR(s.start_ns, starts.at(stamp), 64) << std::hex << stamp;
@@ -171,7 +172,7 @@ TEST(LiveRings, AStreamThatKeepsUpHasEveryRegionOnceWithItsLaunchAndIteration) {
     ASSERT_EQ(b.missed, 0U);
     ASSERT_TRUE(b.exact);
     ASSERT_EQ(b.samples.size(), kernels.ran);
-    kernels.expect_true(b.samples);
+    ASSERT_NO_FATAL_FAILURE(kernels.expect_true(b.samples));
     for (const capture& part : b.parts) ASSERT_FALSE(has_note(part.info(), "damaged_rings"));
     std::map<u32, u32> launch_of_grid;
     for (const sample& s : b.samples) {
@@ -203,7 +204,7 @@ TEST(LiveRings, AStreamThatFallsBehindKeepsOnlyTrueRegionsAndCountsTheRest) {
     }
     kernels.finish();
     b.drain(reach::everything);
-    kernels.expect_true(b.samples);
+    ASSERT_NO_FATAL_FAILURE(kernels.expect_true(b.samples));
     ASSERT_GT(b.missed, 0U);
     ASSERT_GT(b.samples.size(), 100U);
     ASSERT_EQ(b.samples.size() + b.missed, kernels.ran);
@@ -222,7 +223,7 @@ TEST(LiveRings, ASnapshotHasNoTornStaleOrDoubledEntry) {
       for (int i = 0; i < 100; ++i) kernels.step();
       const capture seen = b.snapshot(round % 5 == 4 ? 100 : ~u64{0});
       const auto samples = seen.samples();
-      kernels.expect_true({samples.begin(), samples.end()});
+      ASSERT_NO_FATAL_FAILURE(kernels.expect_true({samples.begin(), samples.end()}));
       ASSERT_FALSE(has_note(seen.info(), "damaged_rings"));
       kept += samples.size();
     }
