@@ -87,6 +87,14 @@ def test_a_host_name_alone_does_not_make_one_clock():
     assert cutictoc.merge([process(0, 500), process(1, 503)]).info.ranks[1].alignment == "unaligned"
 
 
+def test_a_system_clock_that_was_never_set_costs_no_precision():
+    ranks = [
+        captures.threads(info=dict(rank=rank, world_size=2, host=str(rank), origin_unix_ns=unix_ns))
+        for rank, unix_ns in enumerate([1_700_000_000 * SECOND, SECOND])
+    ]
+    assert np.array_equal(cutictoc.merge(ranks).filter(rank=1).columns.start_ns, ranks[1].columns.start_ns)
+
+
 def test_what_cannot_be_a_barrier_is_refused():
     ranks, _ = job(0)
     fewer = [*ranks[:4], ranks[4].filter(iteration="1-")]

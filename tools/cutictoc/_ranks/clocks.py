@@ -18,6 +18,8 @@ from .roster import ranks_text
 DRIFT = 100e-6
 #: Processes of one boot agree on when it was, but for the time between their reads of two clocks.
 _SAME_BOOT_NS = 50_000_000
+#: A system clock that is further off was never set, and a shift by it would cost the times their precision.
+_DAY_NS = 86_400 * 10**9
 
 
 class Passes(NamedTuple):
@@ -63,7 +65,8 @@ def place(infos: dict[int, Info], passes: dict[int, Passes], region: str | None,
         if boot is boots[0]:
             found = Placement(0, "steady_clock", 0)
         elif region is None:
-            found = Placement(first.origin_unix_ns - home.origin_unix_ns, "unaligned", None)
+            apart_ns = first.origin_unix_ns - home.origin_unix_ns
+            found = Placement(apart_ns if abs(apart_ns) < _DAY_NS else 0, "unaligned", None)
         else:
             here, there = (_of_boot(each, infos, passes, around) for each in (boots[0], boot))
             span = _span(boot, infos)
@@ -182,7 +185,7 @@ def describe(ranks: Sequence[Rank], region: str | None) -> list[Note]:
     text = f"{counted(len(ranks), 'rank')} on {hosts}. Aligned to the CPU clock of rank {ranks[0].rank}: "
     notes = [Note("ranks_aligned", text + "; ".join(clauses) + ".")]
     if unaligned := [rank.rank for rank in ranks if rank.alignment == "unaligned"]:
-        how = "by the hosts' system clocks, whose error is unknown; merge with --barrier or --align"
+        how = "by the hosts' system clocks at best, with an unknown error; merge with --barrier or --align"
         if region is not None:
             how = f"by one pass of {region!r}, whose error cannot be measured; pass it twice, or use --barrier"
         notes.append(Note("ranks_unaligned", f"Unaligned: {ranks_text(unaligned)}, placed {how}."))
