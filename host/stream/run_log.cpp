@@ -99,7 +99,7 @@ struct run_log::state {
   }
 
   void end_file() {
-    if (finished.exchange(true) || !encoder) return;
+    if (finished.exchange(true) || !encoder || !writer) return;
     encoder->wait();
     writer->post(0, [this] {
       on_file([&] {

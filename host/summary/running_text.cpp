@@ -46,7 +46,7 @@ std::string which_blocks(const block_set& blocks, const block_set& all) {
 }
 
 std::string site_text(const capture_info& info, const site_info& site) {
-  const std::string name = '`' + printable(info.regions[site.region]) + '`';
+  std::string name = '`' + printable(info.regions[site.region]) + '`';
   if (site.file.empty()) return name;
   return fmt::format("{} at {}:{}", name, printable(site.file.substr(site.file.rfind('/') + 1)), site.line);
 }
