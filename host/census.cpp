@@ -1,6 +1,7 @@
 #include "host/census.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace cutictoc::detail {
 namespace {
@@ -50,6 +51,24 @@ void suggest_options(const ring_layout& layout, const raw_facts& facts, u32 warp
   if (losses.no_ring != 0) wanted.ring_count = std::max(layout.ring_count, 2 * warp_slots);
   losses.needed_bytes = bytes_for(wanted);
   if (!counted.rings.empty()) losses.needed_regions_per_warp = std::max<u64>(regions, facts.regions_per_warp);
+}
+
+std::string place_of(const site& where) {
+  return text_of(where.function) + " (" + text_of(where.file) + ":" + std::to_string(where.line) + ")";
+}
+
+void note_local_memory(const census& counted, site_directory& sites, std::vector<note>& notes) {
+  std::set<std::pair<std::string, u64>> named;  // Each role and each bare site of a kernel remarks on it.
+  for (const shard& each : counted.counters) {
+    if (each.framed == 0) continue;
+    const site& where = sites.at(each.framed >> frame_bits << 8);
+    const u64 bytes = low_bits(each.framed, frame_bits) * 8;
+    if (!named.emplace(text_of(where.function) + text_of(where.file), bytes).second) continue;
+    notes.push_back({"local_memory",
+                     "In " + place_of(where) + ", the kernel uses " + std::to_string(bytes) +
+                         " bytes of local memory a thread. If the probes made it spill, its times are not those of the "
+                         "plain kernel: `cutictoc check --baseline` tells, and fewer regions need fewer registers."});
+  }
 }
 
 }  // namespace
@@ -145,13 +164,13 @@ std::vector<note> write_notes(const raw_facts& facts, const census& counted, con
     // A region that was overwritten everywhere is not among the decoded ones either.
     const u32 orphaned = losses.total() == 0 ? each.orphaned & ~decoded_counters : 0;
     if ((each.unshared | orphaned) == 0) continue;
-    const site& kernel = sites.at(each.kernel);
     notes.push_back(
         {"other_lanes",
-         "In " + text_of(kernel.function) + " (" + text_of(kernel.file) + ":" + std::to_string(kernel.line) +
-             "), other lanes ran a region that their warp's recording lane did not, so it was not recorded there. "
+         "In " + place_of(sites.at(each.kernel)) +
+             ", other lanes ran a region that their warp's recording lane did not, so it was not recorded there. "
              "Put TICTOC_KERNEL() or TICTOC_BARE() inside those lanes' branch."});
   }
+  note_local_memory(counted, sites, notes);
   if (sites.any_unknown()) {
     notes.push_back(
         {"unknown_sites",

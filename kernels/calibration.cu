@@ -38,6 +38,16 @@ __global__ void beacon_kernel(volatile u64* mailbox) {
   mailbox[2] = 1;
 }
 
+__global__ void constants_kernel(u64* found) {
+  u32 stack = 0;
+  asm volatile("stacksave.u32 %0;" : "=r"(stack));
+  found[0] = stack;
+  found[1] = 0;
+#if __CUDA_ARCH__ >= 800
+  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(found[1]));
+#endif
+}
+
 enum class path { none, fast, bare };
 
 __device__ __forceinline__ float dependent_work(float x) {
@@ -84,6 +94,15 @@ __global__ void empty_kernel() {
 }
 
 }  // namespace
+
+void read_device_constants(cudaStream_t stream, u64* mailbox, config& settings) {
+  cudaFuncAttributes own{};  // A debug build has a frame of its own.
+  CUTICTOC_CHECK(cudaFuncGetAttributes(&own, constants_kernel));
+  launch(constants_kernel, 1, 1, stream, mailbox);
+  CUTICTOC_CHECK(cudaStreamSynchronize(stream));
+  settings.stack_top = static_cast<u32>(mailbox[0] + own.localSizeBytes);
+  settings.entry_policy = settings.trailer_policy = mailbox[1];
+}
 
 double measure_timer_step(cudaStream_t stream, u64* mailbox) {
   launch(step_kernel, 1, 1, stream, mailbox);

@@ -17,6 +17,9 @@ struct clock_meeting {
 /// The `mailbox` of these functions is at least four words of pinned host memory. Each waits for `stream`.
 double measure_timer_step(cudaStream_t stream, u64* mailbox);
 
+/// Sets the stack's top and the cache policies, which only a kernel can tell.
+void read_device_constants(cudaStream_t stream, u64* mailbox, config& settings);
+
 clock_meeting meet_clocks(cudaStream_t stream, u64* mailbox, double step_ns);
 
 /// Sets the cycles that a region adds on each path, and leaves regions named `empty` in the rings.

@@ -28,6 +28,7 @@ __global__ void unlock_kernel(config rings, const u64* words, const shard* count
   atomicAdd(&live.no_ring, missed - counters[i].no_ring);
   atomicAdd(&live.first_run, 0 - counters[i].first_run);
   live.unshared = live.orphaned = 0;
+  live.framed = 0;
 }
 
 __global__ void copy_kernel(const ring_copy* copies) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/cuda/lasting_memory.hpp"
+#include "kernels/calibration.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -24,6 +25,7 @@ device_rings::device_rings(int device, const ring_layout& layout, u32 warps_per_
       words_(allocate_pinned<u64>(layout.ring_count)),
       copies_(allocate_pinned<ring_copy>(layout.ring_count + shards)) {
   if (options.memory == ring_memory::device) CUTICTOC_CHECK(cudaMemsetAsync(buffer_.get(), 0, layout.bytes(), stream));
+  read_device_constants(stream, allocate_pinned<u64>(4).get(), config_);
   CUTICTOC_CHECK(cudaDeviceSynchronize());
 }
 

@@ -42,6 +42,22 @@ struct name_in {
     for (u32 i = 0; i < size; ++i) hash = (hash ^ static_cast<unsigned char>(first[i])) * 0x01000193;
     return (hash ^ hash >> 27) << 5 | serial % counter_count;
   }
+
+  /// Whether it stands in `list`, whose names are parted by colons or commas, and may be quoted.
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool is_in(const char* list) const {
+    for (bool at_name = true; *list != 0; ++list) {
+      u32 i = 0;
+      while (i < size && list[i] == first[i]) ++i;
+      if (at_name && i == size) {
+        while (list[i] == ' ') ++i;
+        if (ends_a_name(list[i])) return true;
+      }
+      at_name = ends_a_name(*list) || (at_name && *list == ' ');
+    }
+    return false;
+  }
+
+  CUTICTOC_DETAIL_FN static constexpr bool ends_a_name(char c) { return c == 0 || c == ':' || c == ',' || c == '"'; }
 };
 
 /// One call site. Its address is its id; its text is inline, so that one copy fetches all of it.
@@ -128,7 +144,9 @@ struct alignas(128) shard {
   u64 kernel;     ///< The site of a cursor whose other lanes ran regions, ...
   u32 unshared;   ///< ... the counters, as bits, of those that their recorder did not run, ...
   u32 orphaned;   ///< ... and of those where the recorder left apart, and could not be asked.
+  u64 framed;     ///< A site in a kernel that uses local memory, above `frame_bits` with its bytes a thread / 8.
 };
+[[maybe_unused]] inline constexpr u32 frame_bits = 16;
 inline constexpr u32 shards = 64;
 
 /// All zero with no profiler. Only `recording` changes while kernels run.
@@ -138,7 +156,7 @@ struct config {
   u32 byte_mask;
   u32 last_byte;  ///< Where a cursor stops advancing: all ones, except with keep::first.
   u32 keep_first;
-  u32 trailer_mask;  ///< `byte_mask` again. If the exit shared it, ptxas would copy it to a register in every loop.
+  u32 slot_mask;  ///< `byte_mask` in slots. If the exit shared that, ptxas would copy it to a register in every loop.
   u32 ring_shift;
   u32 ring_count;
   u32 warps_per_sm;
@@ -151,8 +169,13 @@ struct config {
   u32 block_odds;  ///< A draw of 32 bits wins if it is at most this.
   u32 launch_odds;
   u32 warp_mask;
-  u32 last_block;     ///< The greatest in `blocks`.
-  const u32* blocks;  ///< A bit for each chosen block; null for all.
+  u32 last_block;       ///< The greatest in `blocks`.
+  const u32* blocks;    ///< A bit for each chosen block; null for all.
+  u32 stack_top;        ///< The stack pointer of a kernel with no local memory.
+  u32 ring_reciprocal;  ///< (2^32 - 1) / ring_count.
+  /// L2's evict_last. A warp fills a line in eight steps, and evicted in between it goes to memory at each of them.
+  u64 entry_policy;
+  u64 trailer_policy;  ///< The same again, for the reason given at `slot_mask`.
 };
 
 /// Whether sampling lets a warp record. Each run of 2^32 / (block_odds + 1) blocks has one winner, at a random place.
@@ -331,11 +354,28 @@ __device__ __forceinline__ u64 join(u32 low_half, u32 high_half) {
   return x;
 }
 
+/// Keeps the work that makes `x` from sinking below this point.
+__device__ __forceinline__ void pin(u32 x) { asm volatile("" : : "r"(x)); }
+
 /// A predicated store: a branch would cost more than the rest of the probe.
-__device__ __forceinline__ void store_if(bool on, u64 address, slot s) {
+__device__ __forceinline__ void store_if(bool on, u64 address, slot s,
+                                         [[maybe_unused]] u64 policy = unit_config.trailer_policy) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.L2::cache_hint.v4.u32 [%1], {%2, %3, %4, %5}, %6;}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(address), "r"(s.a), "r"(s.b), "r"(s.c), "r"(s.d), "l"(policy));
+#else
   asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5};}"
                :
                : "r"(static_cast<u32>(on)), "l"(address), "r"(s.a), "r"(s.b), "r"(s.c), "r"(s.d));
+#endif
+}
+
+/// Reads back what `store_if` wrote, which the compiler does not know of.
+__device__ __forceinline__ slot load(const slot& from) {
+  slot s;
+  asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(s.a), "=r"(s.b), "=r"(s.c), "=r"(s.d) : "l"(&from));
+  return s;
 }
 
 // Through asm, since the compiler would wrap atomicAdd in code that aggregates over the warp.
@@ -360,8 +400,20 @@ __device__ __forceinline__ reading read_clocks() {
   return {read_clock(), timer};
 }
 
-__device__ __forceinline__ u64 tag_of(const site* where, reading start) {
-  return __byte_perm(low(reinterpret_cast<u64>(where)), high(start.clock), 0x4210);
+/// Spills are known only after the compiler has run, so the kernel itself looks at how far its stack has grown.
+__device__ __forceinline__ void remark_on_local_memory(const site* where, bool recorder) {
+  u32 stack;
+  asm volatile("stacksave.u32 %0;" : "=r"(stack));
+  if (!recorder || stack >= unit_config.stack_top) return;
+  const u64 address = reinterpret_cast<u64>(where);
+  u64& framed = unit_config.counters[low(address >> 9) % shards].framed;
+  if (framed == 0) framed = address >> 8 << frame_bits | (unit_config.stack_top - stack) / 8;
+}
+
+__device__ __forceinline__ opened open_at(const site* where, reading start) {
+  const u32 tag = __byte_perm(low(reinterpret_cast<u64>(where)), high(start.clock), 0x4210);
+  pin(tag);
+  return {start, tag};
 }
 
 /// One warp's hold on a ring, from `TICTOC_KERNEL()` to the end of its scope. Every lane has one, in registers.
@@ -370,16 +422,11 @@ class lease {
   CUTICTOC_DETAIL_FN lease(const site* kernel, bool wanted) : kernel_(kernel) {
     const u32 lanes = __activemask();
     const bool taking_part = wanted && is_recording();
-    const bool first = (__ballot_sync(lanes, taking_part) & lanes_below()) == 0;
-    high_ = taking_part ? follower : idle;
-    const ring_state* const state = taking_part && first ? claim() : nullptr;
+    const u32 willing = __ballot_sync(lanes, taking_part);
+    set_status(taking_part ? follower : idle);
+    if (willing != 0) claim(lanes, taking_part && (willing & lanes_below()) == 0);
+    has_ring_ = static_cast<int>(status()) >= 0;
     __syncwarp(lanes);  // Or the recorder runs apart from its warp, and the kernel takes twice as long.
-    const u64 timer = read_timer();
-    const u64 clock = read_clock();
-    const slot pair{low(clock), high(clock), low(timer), high(timer)};
-    claimed_ = low(clock >> lived_shift);
-    store_if(has_ring(), reinterpret_cast<u64>(state + 1) - u64{2} * slot_bytes, pair);
-    if (!in_huge_grid()) store_if(has_ring(), advance(), pair);
   }
 
   lease(const lease&) = delete;
@@ -394,10 +441,10 @@ class lease {
     }
     const u32 lanes = __activemask();
     remark_on_other_lanes(lanes, seen);
-    if (has_ring()) {
+    if (has_ring_) {
       release(regions);
-    } else if (high_ == homeless || high_ == too_late) {
-      add_to(high_ == homeless ? &counters().no_ring : &counters().first_run, regions);
+    } else if (status() == homeless || status() == too_late) {
+      add_to(status() == homeless ? &counters().no_ring : &counters().first_run, regions);
     }
   }
 
@@ -405,35 +452,39 @@ class lease {
   __device__ __forceinline__ void count_pass() {
     passes_[Key % 32] += 1;
     keys_[Key % 32] = Key;
+    pin(passes_[Key % 32]);  // It is often the loop's own counter, which the branch back waits for.
   }
 
   /// A token's pass is counted at its start, where its site is known.
   __device__ __forceinline__ void count_open_tokens(int change) { open_tokens_ += static_cast<u32>(change); }
 
+  /// Moves on to the next slot. Done ahead of the closing clock read, it hides in the region's own stalls.
+  __device__ __forceinline__ void advance() { address_ = next_address(unit_config.byte_mask); }
+
   __device__ __forceinline__ void note_opening(const opened& region) {
-    const u64 start = region.start.clock;
-    store_if(has_ring(), advance(),
-             {low(start), low(region.start.timer >> timer_shift), low(start),
-              __byte_perm(low(region.tag), high(start), 0x3214)});
+    advance();
+    store_entry(region, region.start.clock);
     values_ += 1;
   }
 
+  /// Follows an `advance`.
   __device__ __forceinline__ void close(const opened& region, payload value) {
     const u64 end = read_clock();
-    if (value.given) store_if(has_ring(), advance(), {value.bits, low(region.start.clock), value_tag, value_tag});
-    // In this order, ptxas builds the entry in place, with no register moves.
-    store_if(has_ring(), advance(),
-             {low(region.start.clock), low(region.start.timer >> timer_shift), low(end),
-              __byte_perm(low(region.tag), high(end), 0x3214)});
-    values_ += value.given ? 1 : 0;
+    if (value.given) {
+      store({value.bits, low(region.start.clock), value_tag, value_tag});
+      advance();
+      values_ += 1;
+    }
+    store_entry(region, end);
   }
 
  private:
-  // What `high_` holds in a lane with no ring. No address has its top bit set.
+  // The status of a lane with no ring. No address has its top bit set.
   static constexpr u32 idle = ~0U, follower = ~1U, homeless = ~2U, too_late = ~3U;
   static constexpr int attempts = 24;
 
-  [[nodiscard]] __device__ __forceinline__ bool has_ring() const { return static_cast<int>(high_) >= 0; }
+  [[nodiscard]] __device__ __forceinline__ u32 status() const { return high(address_); }
+  __device__ __forceinline__ void set_status(u32 why) { address_ = u64{why} << 32; }
   __device__ __forceinline__ static bool keeps_first() { return unit_config.keep_first != 0; }
   __device__ __forceinline__ static shard& counters() { return unit_config.counters[sm_id() % shards]; }
 
@@ -442,127 +493,177 @@ class lease {
     return grid_x() * grid_y() >= unit_config.huge_grid && width_x() * width_y() >= 128;
   }
 
-  [[nodiscard]] __device__ __forceinline__ slot identity(bool flag) const {
-    const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
-    const u32 who = (flag ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
-    return {low(grid_id()), block_id(), low(where), high(where) | who << 16};
+  /// `to` where `mask` has ones, which is within the ring, and else `from`.
+  __device__ __forceinline__ static u32 within(u32 from, u32 to, u32 mask) {
+    asm volatile("lop3.b32 %0, %0, %1, %2, 0xD8;" : "+r"(from) : "r"(to), "r"(mask));
+    return from;
   }
 
-  /// The next slot's address, round the ring.
-  __device__ __forceinline__ u64 next_slot(u32 mask = unit_config.trailer_mask) {
-    asm("lop3.b32 %0, %0, %1, %2, 0xD8;" : "+r"(low_) : "r"(position_), "r"(mask));
-    position_ += slot_bytes;
-    return join(low_, high_);
+  [[nodiscard]] __device__ __forceinline__ u64 next_address(u32 mask) const {
+    return join(within(low(address_), min(low(address_) + slot_bytes, last_), mask), high(address_));
   }
 
-  __device__ __forceinline__ u64 advance() {
-    const u64 address = next_slot(unit_config.byte_mask);
-    position_ = min(position_, last_byte_);
-    return address;
+  __device__ __forceinline__ void store(slot s) const { store_if(has_ring_, address_, s, unit_config.entry_policy); }
+
+  __device__ __forceinline__ void store_entry(const opened& region, u64 end) const {
+    // In this order, ptxas builds the entry in place, with no register moves.
+    store({low(region.start.clock), low(region.start.timer >> timer_shift), low(end),
+           __byte_perm(low(region.tag), high(end), 0x3214)});
   }
 
-  __device__ __forceinline__ ring_state* take(u32 ring, u64 word) {
-    const u64 base = reinterpret_cast<u64>(unit_config.rings) + (u64{ring} << unit_config.ring_shift);
-    low_ = low(base);
-    high_ = high(base);
-    position_ = low(word >> 1) * slot_bytes;
-    last_byte_ = unit_config.last_byte;
-    store_if(true, reinterpret_cast<u64>(&unit_config.states[ring].identity), identity(in_huge_grid()));
-    return &unit_config.states[ring];
-  }
+  /// A small grid's attempts count below zero until it has passed over one ring that is half full: each replay of a
+  /// graph has the same grid id, and would pick the same rings.
+  struct search {
+    u32 ring;
+    int attempt;
+    u32 head = 0;
+  };
 
-  __device__ __forceinline__ ring_state* claim() {
+  __device__ __forceinline__ static search first_choice(bool huge) {
     const u32 rings = unit_config.ring_count;
     // In a huge grid the claim's delay counts, and the ring of the warp's hardware slot is free and in the cache.
-    if (const u32 ring = sm_id() * unit_config.warps_per_sm + warp_slot(); in_huge_grid() && ring < rings) {
-      const u64 word = atomicOr(&unit_config.states[ring].word, 1ULL);
-      if ((word & 1) == 0) return take(ring, word);
-    }
+    u32 ring = sm_id() * unit_config.warps_per_sm + warp_slot();
+    if (huge && ring < rings) return {ring, 1};
     // Any other is dealt out in order, from where the launch before it ended, so that it fills the whole buffer.
     const u32 block_warps = (blockDim.x * blockDim.y * blockDim.z + 31) / 32;
     const u32 grid_warps = gridDim.x * gridDim.y * gridDim.z * block_warps;
-    u32 ring = (low(grid_id()) * grid_warps + block_id() * block_warps + warp_id()) % rings;
-    // Each replay of a graph has the same grid id, so a small grid passes over one ring that is half full.
-    bool choosy = grid_warps <= rings / 4;
-    high_ = homeless;
-#pragma unroll 1
-    for (int attempt = 0; attempt < attempts; ++attempt) {
-      u64* const state = &unit_config.states[ring].word;
-      const u64 word = atomicOr(state, 1ULL);
-      if ((word & 1) == 0) {
-        const u32 used = low(word >> 1) * slot_bytes;
-        const bool full = keeps_first() && used + slot_bytes >= unit_config.last_byte;
-        if (!full && !(choosy && used > unit_config.trailer_mask / 2)) return take(ring, word);
-        add_to(state, ~0ULL);
-        if (!choosy) {
-          high_ = too_late;
-          break;
-        }
-        choosy = false;
-      }
-      ring = __umulhi((ring * 0x85EBCA6BU + low(read_clock())) * 0x9E3779B1U, rings);
-    }
-    return nullptr;
+    ring = low(grid_id()) * grid_warps + block_id() * block_warps + warp_id();
+    ring -= __umulhi(ring, unit_config.ring_reciprocal) * rings;
+    return {min(ring, ring - rings), grid_warps <= rings / 4 ? -attempts : 1};
   }
 
-  __device__ __forceinline__ void release(u32 regions) {
-    const u64 offset = join(low_, high_) - reinterpret_cast<u64>(unit_config.rings);
-    ring_state& state = unit_config.states[low(offset >> unit_config.ring_shift)];
-    const u32 claims = in_huge_grid() ? 0 : 1;
-    u32 slots = claims + regions + values_;
-    const u32 lived = low(read_clock() >> lived_shift) - claimed_;
-    const bool with_tally = slots >= tally_from || lived >> brief_bits != 0;
-    u32 length = claims == 0 && !with_tally ? brief_flag | lived * tally_from | slots : slots;
-    if (keeps_first()) {
-      length = slots = position_ / slot_bytes - low(__ldcg(&state.word) >> 1);
-      add_to(&counters().first_run, regions);
+  /// Returns whether to try again. If not, the status is zero, with the ring's `head` known, or says why there is none.
+  __device__ __forceinline__ bool try_ring(search& at) {
+    u64* const state = &unit_config.states[at.ring].word;
+    const u32 word = low(atomicOr(state, 1ULL));
+    if ((word & 1) == 0) {
+      at.head = word / 2;
+      const bool full = keeps_first() && (at.head + 1) * slot_bytes >= unit_config.last_byte;
+      set_status(full || (at.attempt < 0 && at.head > unit_config.slot_mask / 2) ? too_late : 0);
+      if (status() == 0) return false;
+      add_to(state, ~0ULL);
+      if (at.attempt > 0) return false;
+      at.attempt += attempts + 1;
     }
-    // One slot after the other, so that few registers are live: more would make ptxas reload constants in loops.
-    const u32 trailer = 2 + (with_tally ? write_tally(regions, state, claims, lived) : 0);
-    store_if(true, next_slot(), identity(with_tally));
+    set_status(homeless);
+    at.ring = __umulhi((at.ring * 0x85EBCA6BU + low(read_clock())) * 0x9E3779B1U, unit_config.ring_count);
+    return at.attempt != attempts && ++at.attempt != 0;
+  }
+
+  /// Leaves beside the ring's state all that the trailer needs, so that no register holds it while the kernel runs.
+  __device__ __forceinline__ void claim(u32 lanes, bool searching) {
+    const bool huge = in_huge_grid();
+    search at = first_choice(huge);
+    // The whole warp loops. After one lane's loop on an atomic, ptxas would not trust the warp to converge again, and
+    // would compile the user's kernel without uniform registers.
+#pragma unroll 1
+    do {
+      if (searching) searching = try_ring(at);
+    } while (__any_sync(lanes, searching));
+    if (status() != 0) return;
+    const u32 head = (at.head - (huge ? 1 : 0)) & unit_config.slot_mask;
+    const u64 base = reinterpret_cast<u64>(unit_config.rings) + (u64{at.ring} << unit_config.ring_shift);
+    address_ = base + head * slot_bytes;
+    last_ = low(base) | unit_config.last_byte;
+    const ring_state& state = unit_config.states[at.ring];
+    const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
+    const u32 who = (huge ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
+    store_if(true, reinterpret_cast<u64>(&state.identity),
+             {low(grid_id()), block_id(), low(where), high(where) | who << 16});
+    remark_on_local_memory(kernel_, true);
     const u64 timer = read_timer();
     const u64 clock = read_clock();
-    store_if(true, next_slot(), {length, low(clock), low(timer), __byte_perm(high(clock), high(timer), 0x5410)});
-    add_to(&state.word, (u64{claims + values_ + trailer} << overhead_shift) + (u64{slots} + trailer) * 2 - 1);
+    const slot pair{low(clock), high(clock), low(timer), high(timer)};
+    store_if(true, reinterpret_cast<u64>(&state.claim), pair);
+    store_if(!huge, address_, pair);
   }
 
-  /// Returns how many slots it took.
-  __device__ __forceinline__ u32 write_tally(u32 regions, const ring_state& state, u32 claims, u32 lived) {
-    u32 groups = 0;
-#pragma unroll
-    for (u32 i = 0; i < counter_groups; ++i) {
-      const slot counts{passes_[4 * i], passes_[4 * i + 1], passes_[4 * i + 2], passes_[4 * i + 3]};
-      if ((counts.a | counts.b | counts.c | counts.d) == 0) continue;
-      store_if(true, next_slot(), counts);
-      store_if(true, next_slot(), {keys_[4 * i], keys_[4 * i + 1], keys_[4 * i + 2], keys_[4 * i + 3]});
-      groups |= 1U << i;
+  /// Writes the trailer. One register says where, since ptxas fits the user's loops around the widest point of all.
+  class trailer {
+   public:
+    __device__ __forceinline__ explicit trailer(u64 address)
+        : index_(low((address - reinterpret_cast<u64>(unit_config.rings)) / slot_bytes)) {}
+
+    [[nodiscard]] __device__ __forceinline__ ring_state& state() const {
+      return unit_config.states[index_ >> (unit_config.ring_shift - 4)];
     }
-    const uint4 pair = claims == 0 ? uint4{lived, 0, 0, 0} : __ldcg(reinterpret_cast<const uint4*>(&state.claim));
-    store_if(true, next_slot(), {pair.x, pair.y, pair.z, pair.w});
-    store_if(true, next_slot(), {regions, groups, open_tokens_, 1 - claims});
-    return 2 + 2 * __popc(groups);
+    [[nodiscard]] __device__ __forceinline__ u32 place() const { return index_ & unit_config.slot_mask; }
+
+    __device__ __forceinline__ void append(slot s) {
+      store_if(true, reinterpret_cast<u64>(unit_config.rings) + u64{index_} * slot_bytes, s);
+      index_ = within(index_, index_ + 1, unit_config.slot_mask);
+    }
+
+   private:
+    u32 index_;
+  };
+
+  __device__ __forceinline__ void release(u32 regions) {
+    constexpr u32 flag = 1 << 16;
+    trailer out(next_address(unit_config.slot_mask * slot_bytes));
+    ring_state& state = out.state();
+    const bool huge = (load(state.identity).d & flag) != 0;
+    const slot claimed = load(state.claim);
+    const u32 lived = low((read_clock() - join(claimed.a, claimed.b)) >> lived_shift);
+    u32 overhead = (huge ? 0 : 1) + values_;
+    u32 slots = overhead + regions;
+    const bool with_tally = slots >= tally_from || lived >> brief_bits != 0;
+    if (keeps_first()) {
+      slots = out.place() - low(__ldcg(&state.word) >> 1);
+      add_to(&counters().first_run, regions);
+    }
+    u32 length = slots, tally_slots = 0;
+    if (with_tally) {
+      u32 groups = 0;
+#pragma unroll
+      for (u32 i = 0; i < counter_groups; ++i) {
+        const slot counts{passes_[4 * i], passes_[4 * i + 1], passes_[4 * i + 2], passes_[4 * i + 3]};
+        if ((counts.a | counts.b | counts.c | counts.d) == 0) continue;
+        out.append(counts);
+        out.append({keys_[4 * i], keys_[4 * i + 1], keys_[4 * i + 2], keys_[4 * i + 3]});
+        groups |= 1U << i;
+      }
+      out.append(huge ? slot{lived, 0, 0, 0} : load(out.state().claim));
+      out.append({regions, groups, open_tokens_, huge ? 1U : 0U});
+      tally_slots = 2 + 2 * __popc(groups);
+    } else if (huge) {
+      length |= brief_flag | lived * tally_from;
+    }
+    slot identity = load(out.state().identity);
+    identity.d = (identity.d & ~flag) | (with_tally ? flag : 0);
+    out.append(identity);
+    const u64 timer = read_timer();
+    const u64 clock = read_clock();
+    out.append({length, low(clock), low(timer), __byte_perm(high(clock), high(timer), 0x5410)});
+    overhead += tally_slots + 2;
+    add_to(&out.state().word, (u64{overhead} << overhead_shift) + (u64{slots} + tally_slots + 2) * 2 - 1);
   }
 
   __device__ __forceinline__ void remark_on_other_lanes(u32 lanes, u32 seen) const {
-    const u32 recorders = __ballot_sync(lanes, high_ != idle && high_ != follower);
-    const u32 shared = __shfl_sync(lanes, seen, __ffs(static_cast<int>(recorders)) - 1);
-    const u32 own = recorders == 0 ? seen : seen & ~shared;
-    if (high_ != follower || own == 0) return;
+    constexpr u32 present = 1U << counter_count;
+    const bool recorder = status() != idle && status() != follower;
+#if __CUDA_ARCH__ >= 800
+    const u32 shared = __reduce_or_sync(lanes, recorder ? seen | present : 0);
+#else
+    const int lane = __ffs(static_cast<int>(__ballot_sync(lanes, recorder))) - 1;
+    const u32 shared = lane < 0 ? 0 : __shfl_sync(lanes, seen, lane) | present;
+#endif
+    const u32 own = seen & ~shared;
+    if (status() != follower || own == 0) return;
     const u64 kernel = reinterpret_cast<u64>(kernel_);
     shard& remarks = unit_config.counters[low(kernel >> 9) % shards];
-    u32* const bits = recorders == 0 ? &remarks.orphaned : &remarks.unshared;
+    u32* const bits = shared == 0 ? &remarks.orphaned : &remarks.unshared;
     if ((*bits & own) == own) return;
     remarks.kernel = kernel;
     atomicOr(bits, own);
   }
 
   const site* kernel_;
-  u32 low_ = 0, high_ = idle;  // The address of the last slot.
-  u32 last_byte_ = 0;          // In a register, since ptxas would load it anew for each region.
-  u32 position_ = 0;           // In bytes; only its bits within the ring matter.
+  u64 address_ = 0;  // That of the last slot. In a lane with no ring, its high half says why.
+  u32 last_ = 0;     // Where its low half stops.
+  bool has_ring_ = false;
   u32 passes_[4 * counter_groups] = {};
   u32 keys_[4 * counter_groups];  // Not initialised, so each is one constant and needs no register.
-  u32 claimed_ = 0;               // The clock at the claim, >> lived_shift.
   u32 values_ = 0;                // And openings.
   u32 open_tokens_ = 0;
 };
@@ -575,6 +676,7 @@ __device__ __forceinline__ void close_bare(const opened& region, payload value, 
   const u32 grid = low(grid_id());
   const u32 index = (grid * 11 + blockIdx.x * 37 + blockIdx.y * 5 + threadIdx.x / 32) % shards;
   const u64 ticket = take_ticket_if(recorder, &unit_config.counters[index].bare_tickets);
+  remark_on_local_memory(nearby, recorder);
   const u32 block = block_id();
   const u32 who = (value.given ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
   const u32 shift = unit_config.bare_shift;
@@ -634,7 +736,9 @@ __device__ __forceinline__ void wait_for(const T& x) {
 
 [[gnu::always_inline]] inline reading read_clocks() { return {live_hooks() != nullptr ? steady_ns() : 0, 0}; }
 
-inline u64 tag_of(const site* where, reading /*start*/) { return reinterpret_cast<u64>(where); }
+[[gnu::always_inline]] inline opened open_at(const site* where, reading start) {
+  return {start, reinterpret_cast<u64>(where)};
+}
 
 /// Gives the thread a role, or silences it, until the end of its scope.
 class lease {
@@ -651,6 +755,7 @@ class lease {
   template <u32 Key>
   void count_pass() {}
   void count_open_tokens(int /*change*/) {}
+  void advance() {}
   void note_opening(const opened& /*region*/) {}
 
  private:
@@ -682,6 +787,8 @@ void wait_for(const T& x) {
 
 // ---- What the macros call ----
 
+template <bool Value>
+constexpr bool constant = Value;
 template <class T>
 constexpr bool never = false;
 template <class T>
@@ -753,27 +860,27 @@ struct access {
     timer = static_cast<Word>(now.timer);
   }
 
-  CUTICTOC_DETAIL_FN static void note_opening(cursor at, const site* where, reading start) {
-    if (at.lease_ != nullptr) at.lease_->note_opening({start, tag_of(where, start)});
+  CUTICTOC_DETAIL_FN static void note_opening(cursor at, const site* where, u64 clock, u64 timer) {
+    if (at.lease_ != nullptr) at.lease_->note_opening(open_at(where, {clock, timer}));
   }
 
   template <u32 Key, class... Extra>
   CUTICTOC_DETAIL_FN static void toc(cursor at, const site* where, u64 clock, u64 timer, Extra... extra) {
-    const reading start{clock, timer};
-    const opened region{start, tag_of(where, start)};
-    extras found;
-    (found.take(extra), ...);
-    wait_if_tied_to_barrier<Extra...>();
-    close<Key>(at, region, found.value, where);
+    if (at.lease_ != nullptr) at.lease_->count_pass<Key>();
+    close(at, open_at(where, {clock, timer}), {}, where, extra...);
   }
 
   template <u32 Key, class... Extra>
   CUTICTOC_DETAIL_FN static void mark(cursor at, const site* where, Extra... extra) {
+    if (at.lease_ != nullptr) {
+      at.lease_->count_pass<Key>();
+      at.lease_->advance();
+    }
     extras found;
     (found.take(extra), ...);
     wait_if_tied_to_barrier<Extra...>();
     const reading now = read_clocks();
-    close<Key>(at, {now, tag_of(where, now)}, found.value, where);
+    close_on(at.lease_, open_at(where, now), found.value, where);
   }
 
   template <u32 Key, class... Extra>
@@ -787,11 +894,11 @@ struct access {
     extras found;
     (found.take(extra, now.clock), ...);
     token made;
-    made.region_ = {now, tag_of(where, now)};
+    made.region_ = open_at(where, now);
     made.value_ = found.value;
     made.live_ = true;
 #if defined(CUTICTOC_OPEN_REGIONS) && defined(__CUDA_ARCH__)
-    note_opening(at, where, now);
+    note_opening(at, where, now.clock, now.timer);
 #endif
     return made;
   }
@@ -800,27 +907,25 @@ struct access {
   CUTICTOC_DETAIL_FN static void end(cursor at, const site* nearby, token& open, Extra... extra) {
     if (!open.live_) return;
     open.live_ = false;
-    extras found{open.value_};
-    (found.take(extra), ...);
-    wait_if_tied_to_barrier<Extra...>();
-    close_on(at.lease_, open.region_, found.value, nearby);
     if (at.lease_ != nullptr) at.lease_->count_open_tokens(-1);
+    close(at, open.region_, open.value_, nearby, extra...);
   }
 
  private:
-  template <u32 Key>
-  CUTICTOC_DETAIL_FN static void close(cursor at, const opened& region, payload value, const site* where) {
-    if (at.lease_ != nullptr) at.lease_->count_pass<Key>();
-    close_on(at.lease_, region, value, where);
+  template <class... Extra>
+  CUTICTOC_DETAIL_FN static void close(cursor at, const opened& region, payload value, const site* nearby,
+                                       Extra... extra) {
+    if (at.lease_ != nullptr) at.lease_->advance();
+    extras found{value};
+    (found.take(extra), ...);
+    wait_if_tied_to_barrier<Extra...>();
+    close_on(at.lease_, region, found.value, nearby);
   }
 };
 
-template <u32 Key>
 class scope {
  public:
-  template <class... Extra>
-  CUTICTOC_DETAIL_FN scope(cursor at, const site* where, Extra... extra)
-      : at_(at), where_(where), open_(access::start<Key>(at, where, extra...)) {}
+  CUTICTOC_DETAIL_FN scope(cursor at, const site* where, token open) : at_(at), where_(where), open_(open) {}
   scope(const scope&) = delete;
   scope& operator=(const scope&) = delete;
   CUTICTOC_DETAIL_FN ~scope() { access::end(at_, where_, open_); }
@@ -856,14 +961,17 @@ class scope {
                                                      __builtin_FUNCTION(), __LINE__, serial)
 #define CUTICTOC_DETAIL_KEY(text, serial) (::cutictoc::detail::name_in(text, ',').key(serial))
 
+#define CUTICTOC_DETAIL_QUOTE(...) CUTICTOC_DETAIL_QUOTE_NOW(__VA_ARGS__)
+#define CUTICTOC_DETAIL_QUOTE_NOW(...) #__VA_ARGS__
+#define CUTICTOC_DETAIL_IS_ON(text)                                           \
+  ::cutictoc::detail::constant<!::cutictoc::detail::name_in(text, ',').is_in( \
+      CUTICTOC_DETAIL_QUOTE(CUTICTOC_DISABLE_REGIONS))>
+
 #ifdef CUTICTOC_OPEN_REGIONS
-#define CUTICTOC_DETAIL_OPENING(text, clock)                                                  \
-  ;                                                                                           \
-  do {                                                                                        \
-    CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ',', 0);                                \
-    ::cutictoc::detail::access::note_opening(cutictoc_cursor(), &cutictoc_site,               \
-                                             {clock, CUTICTOC_DETAIL_PASTE(clock, _timer_)}); \
-  } while (false)
+#define CUTICTOC_DETAIL_OPENING(text, clock)                                         \
+  CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ',', 0);                         \
+  ::cutictoc::detail::access::note_opening(cutictoc_cursor(), &cutictoc_site, clock, \
+                                           CUTICTOC_DETAIL_PASTE(clock, _timer_));
 #else
 #define CUTICTOC_DETAIL_OPENING(text, clock)
 #endif
@@ -874,8 +982,11 @@ class scope {
 #define CUTICTOC_DETAIL_TIC(text, key, serial, clock, ...)                                                   \
   CUTICTOC_DETAIL_DECLARE(key, CUTICTOC_DETAIL_PASTE(key, _f), clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), \
                           CUTICTOC_DETAIL_PASTE(key, CUTICTOC_DETAIL_PASTE(_skip_, serial)))                 \
-  ::cutictoc::detail::access::tic(clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__)                 \
-      CUTICTOC_DETAIL_OPENING(text, clock)
+  do {                                                                                                       \
+    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                                 \
+    ::cutictoc::detail::access::tic(clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__);              \
+    CUTICTOC_DETAIL_OPENING(text, clock)                                                                     \
+  } while (false)
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names being declared.
 #define CUTICTOC_DETAIL_DECLARE(key, f, clock, timer, skip)                                               \
   CUTICTOC_DETAIL_QUIET(enum key : ::cutictoc::detail::u64; if (::cutictoc::detail::mention()) goto skip; \
@@ -884,6 +995,7 @@ class scope {
 
 #define CUTICTOC_DETAIL_TOC(text, serial, clock, ...)                                                  \
   do {                                                                                                 \
+    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                           \
     CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ',', serial);                                    \
     ::cutictoc::detail::access::toc<CUTICTOC_DETAIL_KEY(text, serial)>(                                \
         cutictoc_cursor(), &cutictoc_site, clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__); \
@@ -891,15 +1003,22 @@ class scope {
 
 #define CUTICTOC_DETAIL_MARK(text, serial, name, ...)                                                      \
   do {                                                                                                     \
+    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                               \
     CUTICTOC_DETAIL_SITE(cutictoc_site, mark, text, ',', serial);                                          \
     ::cutictoc::detail::access::mark<CUTICTOC_DETAIL_KEY(text, serial)>(cutictoc_cursor(), &cutictoc_site, \
                                                                         __VA_ARGS__);                      \
   } while (false)
 
-#define CUTICTOC_DETAIL_SCOPE(text, serial, name, ...)                                                               \
-  CUTICTOC_DETAIL_SITE(CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), region, text, ',', serial);                    \
-  const ::cutictoc::detail::scope<CUTICTOC_DETAIL_KEY(text, serial)> CUTICTOC_DETAIL_PASTE(cutictoc_scope_, serial)( \
-      (cutictoc_cursor()), &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), __VA_ARGS__)
+#define CUTICTOC_DETAIL_OPEN(text, serial, where, ...)                                                               \
+  (CUTICTOC_DETAIL_IS_ON(text)                                                                                       \
+       ? ::cutictoc::detail::access::start<CUTICTOC_DETAIL_KEY(text, serial)>(cutictoc_cursor(), where, __VA_ARGS__) \
+       : ::cutictoc::token())
+
+#define CUTICTOC_DETAIL_SCOPE(text, serial, name, ...)                                            \
+  CUTICTOC_DETAIL_SITE(CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), region, text, ',', serial); \
+  const ::cutictoc::detail::scope CUTICTOC_DETAIL_PASTE(cutictoc_scope_, serial)(                 \
+      (cutictoc_cursor()), &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial),                        \
+      CUTICTOC_DETAIL_OPEN(text, serial, &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), __VA_ARGS__))
 
 #ifdef __CUDACC_RTC__  // NVRTC has no statement expressions. A lambda serves, but hides the function's name.
 #define CUTICTOC_DETAIL_TOKEN_SITE(text, serial)                   \
@@ -914,9 +1033,8 @@ class scope {
     &cutictoc_site;                                                \
   })
 #endif
-#define CUTICTOC_DETAIL_START(text, serial, name, ...)                  \
-  ::cutictoc::detail::access::start<CUTICTOC_DETAIL_KEY(text, serial)>( \
-      cutictoc_cursor(), CUTICTOC_DETAIL_TOKEN_SITE(text, serial), __VA_ARGS__)
+#define CUTICTOC_DETAIL_START(text, serial, name, ...) \
+  CUTICTOC_DETAIL_OPEN(text, serial, CUTICTOC_DETAIL_TOKEN_SITE(text, serial), __VA_ARGS__)
 
 #define CUTICTOC_END(...)                                                            \
   do {                                                                               \
@@ -949,7 +1067,8 @@ class scope {
 #endif
 
 // # and ## act here, in the outermost macro, so that a name which is itself a macro is never expanded. The pasted
-// prefixes are what a compiler shows for a name that is no identifier, and for a TOC with no TIC.
+// prefixes are what a compiler shows for a name that is no identifier, and for a TOC with no TIC. Only `u8` and
+// its like can be pasted to a quoted name too.
 #define CUTICTOC_TIC(...)                                                                                            \
   CUTICTOC_DETAIL_TIC(#__VA_ARGS__, CUTICTOC_DETAIL_FIRST(cutictoc_write_the_name_as_an_identifier_##__VA_ARGS__, ), \
                       CUTICTOC_DETAIL_SERIAL, cutictoc_TIC_of_##__VA_ARGS__, ::cutictoc::detail::no_more{})
@@ -957,11 +1076,11 @@ class scope {
   CUTICTOC_DETAIL_TOC(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, cutictoc_TIC_of_##__VA_ARGS__, \
                       ::cutictoc::detail::no_more{})
 #define CUTICTOC_MARK(...) \
-  CUTICTOC_DETAIL_MARK(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, __VA_ARGS__, ::cutictoc::detail::no_more{})
+  CUTICTOC_DETAIL_MARK(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
 #define CUTICTOC_SCOPE(...) \
-  CUTICTOC_DETAIL_SCOPE(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, __VA_ARGS__, ::cutictoc::detail::no_more{})
+  CUTICTOC_DETAIL_SCOPE(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
 #define CUTICTOC_START(...) \
-  CUTICTOC_DETAIL_START(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, __VA_ARGS__, ::cutictoc::detail::no_more{})
+  CUTICTOC_DETAIL_START(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
 #define CUTICTOC_KERNEL(...) CUTICTOC_DETAIL_KERNEL(true, __VA_ARGS__, )
 #define CUTICTOC_KERNEL_IF(...) CUTICTOC_DETAIL_KERNEL(__VA_ARGS__, , )
 #define CUTICTOC_BARE() CUTICTOC_USE(::cutictoc::cursor())

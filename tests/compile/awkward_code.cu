@@ -78,6 +78,10 @@ ANYWHERE int macros_and_keywords_as_names(int x) {
   TIC(x);
   cutictoc::token t = TICTOC_START(return);
   TICTOC_MARK(BLOCK);
+  TICTOC_MARK(PAIR, cutictoc::value(BLOCK));
+  TICTOC_SCOPE(PAIR);
+  cutictoc::token pair = TICTOC_START(PAIR);
+  TICTOC_END(pair);
   TICTOC_MARK("in quotes, too");
   TICTOC_END(t);
   TOC(x);

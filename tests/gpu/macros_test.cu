@@ -188,6 +188,39 @@ TEST_P(macros, a_region_that_only_other_lanes_run_is_remarked_on_and_can_be_foll
   EXPECT_FALSE(has_note(capture.info(), "other_lanes"));
 }
 
+__device__ __forceinline__ void index_an_array(cutictoc::cursor cursor, int at) {
+  TICTOC_USE(cursor);
+  int words[512];  // Too many for registers.
+#pragma unroll 1
+  for (int& word : words) word = static_cast<int>(clock64());
+  TICTOC_MARK(indexed, cutictoc::value(words[at]));
+}
+
+__global__ void fast_with_array(int at) {
+  TICTOC_KERNEL();
+  index_an_array(TICTOC_CURSOR(), at);
+}
+
+__global__ void bare_with_array(int at) { index_an_array({}, at); }
+
+TEST_P(macros, a_kernel_that_uses_local_memory_is_remarked_on) {
+  cutictoc::profiler profiler;
+  for (const auto kernel : {fast_with_array, bare_with_array}) {
+    cudaFuncAttributes attributes{};
+    ASSERT_EQ(cudaFuncGetAttributes(&attributes, kernel), cudaSuccess);
+    ASSERT_GE(attributes.localSizeBytes, 2048U);
+    kernel<<<4, 64>>>(3);
+    const cutictoc::capture capture = profiler.collect();
+    const std::vector<cutictoc::note>& notes = capture.info().notes;
+    const std::string warning = "uses " + std::to_string(attributes.localSizeBytes) + " bytes of local memory";
+    EXPECT_TRUE(std::any_of(notes.begin(), notes.end(), [&](const cutictoc::note& each) {
+      return each.code == "local_memory" && each.text.find(warning) != std::string::npos;
+    }));
+  }
+  following_lane_five<<<1, 32>>>();
+  EXPECT_FALSE(has_note(profiler.collect().info(), "local_memory"));
+}
+
 __global__ void chosen_warps() {
   TICTOC_KERNEL_IF(threadIdx.x / 32 == 1 && blockIdx.x % 2 == 0, "chosen");
   [=] { TICTOC_MARK(captured); }();

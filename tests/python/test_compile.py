@@ -1,12 +1,11 @@
 """The headers as a user's compiler meets them: no warning on good code, and a readable error on bad."""
 
-import ctypes
 import re
 from pathlib import Path
 
 import pytest
 
-from toolchain import INCLUDE, SOURCES, compiler, run, tool
+from toolchain import INCLUDE, SOURCES, compiler, nvrtc, run
 
 ENABLED_AND_DISABLED = pytest.mark.parametrize("switch", [[], ["-DCUTICTOC_DISABLE"]], ids=["enabled", "disabled"])
 PUBLIC_HEADERS = sorted(path.name for path in (INCLUDE / "cutictoc").iterdir() if path.is_file())
@@ -89,17 +88,27 @@ def test_misuse_is_an_error_that_says_what_to_write(name, body, advice, tmp_path
 
 @ENABLED_AND_DISABLED
 def test_nvrtc_needs_no_header_but_ours(switch):
-    toolkit = Path(tool("nvcc")).resolve().parents[1]
-    nvrtc = ctypes.CDLL(str(min(toolkit.glob("lib*/libnvrtc.so*"))))
-    program, size = ctypes.c_void_p(), ctypes.c_size_t()
-    text = (SOURCES / "every_macro.cu").read_bytes()
-    options = [option.encode() for option in ["-std=c++17", "-arch=sm_90", f"-I{INCLUDE}", *switch]]
-    assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), text, b"every_macro.cu", 0, None, None) == 0
+    log, _ = nvrtc(SOURCES / "every_macro.cu", *switch)
 
-    status = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
+    assert log == ""
 
-    nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
-    log = ctypes.create_string_buffer(size.value)
-    nvrtc.nvrtcGetProgramLog(program, log)
-    nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
-    assert (status, log.value.decode()) == (0, "")
+
+@pytest.mark.parametrize(
+    ("names", "left"),
+    [
+        ("load", {"load_a", "reload", "wait full", "full"}),
+        ("load_a:full", {"load", "reload", "wait full"}),
+        ('"wait full, reload"', {"load", "load_a", "full"}),
+        ("", {"load", "load_a", "reload", "wait full", "full"}),
+    ],
+)
+def test_only_whole_names_are_switched_off(names, left, tmp_path):
+    text = """#include <cutictoc/cutictoc.cuh>
+    void f(int only_used_here) {
+      TIC(load); TOC(load, cutictoc::value(only_used_here));
+      TICTOC_MARK(load_a); TICTOC_MARK(reload); TICTOC_SCOPE("wait full"); TICTOC_SCOPE(full);
+    }"""
+
+    assert compile_text(text, "g++", tmp_path, f"-DCUTICTOC_DISABLE_REGIONS={names}").stdout == ""
+    sites = re.findall(rb"CTICTOC..{12}([^\0]*)", (tmp_path / "user_code.o").read_bytes(), re.DOTALL)
+    assert {name.decode() for name in sites} == left

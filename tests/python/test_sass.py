@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from toolchain import SOURCES, sass
+from toolchain import SOURCES, Instruction, disassemble, nvrtc, sass
 
 BRANCHES = {"BRA", "BRX", "JMP", "JMX", "CALL", "RET", "BSSY", "BSYNC", "WARPSYNC"}
 ATOMICS = {"ATOM", "ATOMG", "ATOMS", "RED", "REDG"}
@@ -57,6 +57,40 @@ def test_the_disabled_build_is_the_uninstrumented_kernel(source, arch, tmp_path)
     assert sass(SOURCES / source, tmp_path / "disabled.cubin", arch, "-DCUTICTOC_DISABLE") == expected
 
 
+@pytest.mark.parametrize("compiler", ["nvcc", "nvrtc"])
+def test_regions_that_are_switched_off_leave_no_trace(compiler, tmp_path):
+    def build(source, *flags):
+        if compiler == "nvcc":
+            return sass(source, tmp_path / "a.cubin", "sm_90", *flags)
+        log, cubin = nvrtc(source, *flags)
+        assert log == ""
+        (tmp_path / "a.cubin").write_bytes(cubin)
+        # NVRTC keeps the sites that nothing names, so the others move in the table of addresses.
+        return {
+            name: [Instruction(re.sub(r"c\[0x4\]\[\w+\]", "site", each.text)) for each in code]
+            for name, code in disassemble(tmp_path / "a.cubin").items()
+        }
+
+    names = ["math", "copy", "scale", "done", "square"]
+    text = re.sub(r"TICTOC_END.*|cutictoc::token copy;", "", (SOURCES / "every_macro.cu").read_text())
+    without = tmp_path / "every_macro.cu"
+    # The sites that are left keep their serial numbers, which choose their counters.
+    serial = "(void)__COUNTER__;" if compiler == "nvcc" else ""
+    without.write_text(re.sub(rf".*(TIC|TOC)\w*\(({'|'.join(names)})\b.*", serial, text))
+    expected = build(without)
+
+    assert any(instruction.reads_clock for instruction in expected["tiled"])
+    assert build(SOURCES / "every_macro.cu", f"-DCUTICTOC_DISABLE_REGIONS={':'.join(names)}") == expected
+
+
+def test_a_cursor_fits_a_producer_of_24_registers(tmp_path):
+    kernel = sass(SOURCES / "tight_producer.cu", tmp_path / "a.cubin", "sm_90a")["pipelined"]
+
+    assert any(each.opcode == "USETMAXREG" and each.text.endswith("0x18") for each in kernel)
+    assert sum(each.reads_clock for each in kernel) >= 8
+    assert not set(opcodes(kernel)) & LOCAL_MEMORY
+
+
 @pytest.mark.parametrize("kernel", HOT_KERNELS)
 def test_the_hot_path_only_reads_clocks_and_stores(hot_path, kernel):
     used = set(opcodes(between_barriers(hot_path[kernel])))
@@ -72,6 +106,11 @@ def test_the_clock_is_read_by_the_fast_instruction(hot_path, kernel):
 
     assert len(clock_reads) in ({1, 2} if kernel == "mark" else {2})
     assert set(opcodes(clock_reads)) <= {"CS2R", "CS2UR"}
+
+
+def test_the_claim_leaves_the_warp_known_to_be_converged(hot_path):
+    """Or ptxas compiles the user's whole kernel without uniform registers."""
+    assert "YIELD" not in opcodes(hot_path["region"])
 
 
 def test_a_region_is_one_store(hot_path):

@@ -1,5 +1,6 @@
 """Runs the compilers and cuobjdump, for the tests of what the headers compile to."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -84,9 +85,36 @@ class Instruction:
         return "SR_CLOCK" in self.text
 
 
+def nvrtc(source, *flags):
+    """The log and the cubin. It finds no header but ours."""
+    toolkit = Path(tool("nvcc")).resolve().parents[1]
+    library = ctypes.CDLL(str(min(toolkit.glob("lib*/libnvrtc.so*"))))
+    program = ctypes.c_void_p()
+
+    def fetch(what):
+        size = ctypes.c_size_t()
+        getattr(library, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
+        found = ctypes.create_string_buffer(size.value + 1)
+        getattr(library, f"nvrtcGet{what}")(program, found)
+        return found
+
+    options = [option.encode() for option in ["-std=c++17", "-arch=sm_90", f"-I{INCLUDE}", *flags]]
+    text, name = source.read_bytes(), source.name.encode()
+    assert library.nvrtcCreateProgram(ctypes.byref(program), text, name, 0, None, None) == 0
+    status = library.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
+    log, cubin = fetch("ProgramLog").value.decode(), fetch("CUBIN").raw[:-1]
+    library.nvrtcDestroyProgram(ctypes.byref(program))
+    assert status == 0, log
+    return log, cubin
+
+
 def sass(source, cubin, arch, *flags):
     """Compiles `source` to `cubin`, and returns each kernel's instructions by its name."""
     run(*compiler("nvcc", arch), *flags, "-cubin", source, "-o", cubin)
+    return disassemble(cubin)
+
+
+def disassemble(cubin):
     tool("nvdisasm")
     _, *pieces = re.split(r"Function : (\S+)", run(tool("cuobjdump"), "-sass", cubin).stdout)
     return {
