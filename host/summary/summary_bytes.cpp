@@ -1,6 +1,5 @@
 #include "host/summary/summary_bytes.hpp"
 
-#include <cstring>
 #include <cutictoc/errors.hpp>
 #include <tuple>
 #include <type_traits>
@@ -62,7 +61,7 @@ template <class T>
 void read(std::string_view& bytes, T& value) {
   if constexpr (std::is_trivially_copyable_v<T>) {
     require(bytes.size() >= sizeof value);
-    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     bytes.remove_prefix(sizeof value);
   } else if constexpr (is_list<T>) {
     std::size_t size = 0;

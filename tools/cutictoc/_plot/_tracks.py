@@ -111,4 +111,5 @@ class _RankTracks(Tracks):
 
 
 def tracks_of(info: Info, columns: Columns) -> Tracks:
-    return _RankTracks(info, columns) if len(info.ranks) > 1 else Tracks(info.devices, columns)
+    several = info.ranks and np.ptp(places(info, [columns.launch.min(), columns.launch.max()]))
+    return _RankTracks(info, columns) if several else Tracks(info.devices, columns)
