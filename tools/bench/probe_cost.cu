@@ -129,7 +129,10 @@ void run() {
   cutictoc::profiler profiler;
   for (int which = 0; which < workloads; ++which) {
     for (int i = 0; i < repeats; ++i) {  // In turn, so that a drifting clock treats all alike.
-      for (recorder& r : all) r.runs[which].push_back(run_once(r, which, on));
+      for (recorder& r : all) {
+        run_once(r, which, on);  // So that each pays for what it leaves in the cache, and not the next one.
+        r.runs[which].push_back(run_once(r, which, on));
+      }
     }
     if (profiler.collect().samples().empty()) throw std::runtime_error("nothing was recorded");
   }
@@ -150,13 +153,13 @@ void run() {
   rig::print_heading();
   if (all.size() > 3) {
     rig::print_figure("Lone warp", cost(all[1], none, lone_warp) / cost(all[3], none, lone_warp), "of FlashInfer's",
-                      0.7);
+                      0.55);
     rig::print_figure("Full chip", cost(all[1], none, full_chip) / cost(all[3], none, full_chip), "of FlashInfer's",
-                      0.7);
+                      0.55);
   }
   rig::print_figure("SGEMM", cost(all[1], none, sgemm), "%", 2);
-  rig::print_figure("Triad", cost(all[1], none, triad), "%", 3);
-  rig::print_figure("Short blocks", cost(all[1], none, short_blocks), "%", 15);
+  rig::print_figure("Triad", cost(all[1], none, triad), "%", 2);
+  rig::print_figure("Short blocks", cost(all[1], none, short_blocks), "%", 8);
   rig::print_figure("Bare path, lone warp", cost(all[2], none, lone_warp), "cycles", 500);
 }
 
