@@ -10,6 +10,7 @@ constexpr i64 long_visit_ns = 2'000'000;
 constexpr u64 most_gap_bytes = 64 << 10;     // Copying this much takes as long as starting another copy.
 constexpr u64 most_twice_bytes = 256 << 10;  // Two copies must follow each other before a quick warp comes round.
 constexpr u64 fewest_slots_a_ring = 32;
+constexpr u64 fewest_slots_for_openings = 192;
 
 u64 state_bytes(const ring_layout& layout) { return shards * sizeof(shard) + layout.ring_count * sizeof(ring_state); }
 
@@ -60,8 +61,7 @@ u64 ring_reader::oldest_intact(u32 ring, const ring_copies& copies, const read_m
   const u64 head = head_at(ring, after.word);
   if (!is_busy(after) || facts_.keep == keep::first) return head - std::min(head, copies.size);
   const auto front_in = [&](const slot* copy) {
-    const auto latest = visit_follower::find(after, head, {copy, copy, copies.size}, moment);
-    return !latest ? head : latest->lapped() ? head + copies.size : latest->position();
+    return visit_follower::front_in(after, head, copy, copies.size, moment);
   };
   const bool twice = copies.first != copies.second;
   const u64 reached = front_in(copies.second);
@@ -70,7 +70,8 @@ u64 ring_reader::oldest_intact(u32 ring, const ring_copies& copies, const read_m
   // A copy that was made just as the warp came round hides how far it is.
   const auto overwritten = [&](u64 position) { return is_written_by(after, copies.early(position), moment); };
   const bool is_new = !(after.claim == before_[ring].claim);
-  if ((twice && front_in(copies.first) > reached) || (is_new && (overwritten(oldest) || overwritten(oldest + 1))))
+  if ((twice && !(copies.early(head) == copies.late(head)) && front_in(copies.first) > reached) ||
+      (is_new && (overwritten(oldest) || overwritten(oldest + 1))))
     return head;
   return oldest;
 }
@@ -158,7 +159,10 @@ ring_batch ring_reader::read(reach how_far, u64 most) {
   for (std::size_t done = 0; done < wanted.size();) {
     const std::size_t count = copy_some({&wanted[done], wanted.size() - done}, how_far, copies);
     plan.moment.now_timer = source_.now_timer();
-    for (std::size_t i = 0; i < count; ++i) read_ring(wanted[done + i], copies[i], plan, batch);
+    for (std::size_t i = 0; i < count; ++i) {
+      copies[i].wanted = std::max(share, fewest_slots_for_openings);
+      read_ring(wanted[done + i], copies[i], plan, batch);
+    }
     done += count;
   }
   running_slots_ = batch.slots.size() - std::min<u64>(slots, batch.slots.size());
@@ -196,7 +200,9 @@ void ring_reader::read_ring(u32 ring, const ring_copies& copies, const read_plan
   const double filled = static_cast<double>(own.follower->position() - from) / static_cast<double>(copies.size);
   batch.fill_per_ns = std::max(batch.fill_per_ns.value_or(0), filled / static_cast<double>(std::max<i64>(ns, 1)));
   own.follower->hand_over(batch, plan.how_far, plan.most_a_ring, plan.moment);
-  if (plan.how_far == reach::everything) batch.running.push_back(own.follower->place(plan.moment));
+  if (plan.how_far != reach::everything) return;
+  batch.running.push_back(own.follower->place(plan.moment));
+  own.follower->release_memory();
 }
 
 /// Adds the visits that ended since the last read, as far as they lie from position `oldest` on.

@@ -99,6 +99,15 @@ std::optional<visit_follower> visit_follower::find(const ring_state& state, u64 
   return found;
 }
 
+u64 visit_follower::front_in(const ring_state& state, u64 head, const slot* copy, u64 size, const read_moment& moment) {
+  const ring_copies ring{copy, copy, size};
+  entry_times times(claim_of(state.claim), place_at_claim(state).kernel);
+  if (!(ring.late(head) == state.claim) && !(state.claim == slot{}) && has_come_round(state, head, ring, times, moment))
+    return head + size;
+  const auto found = find(state, head, ring, moment);
+  return found ? found->position() : head;
+}
+
 void visit_follower::advance(const ring_copies& ring, const read_moment& moment) {
   if (is_unbroken(ring)) return scan(ring, moment);
   find_again(ring, moment);
@@ -155,13 +164,16 @@ void visit_follower::find_again(const ring_copies& ring, const read_moment& mome
   newest = position_ + ((newest - position_) & (ring.size - 1)) + ring.size;
 
   std::vector<std::pair<u64, timed_entry>> run;
+  run.reserve(ring.size);
   auto times = times_.after_gap(ring.late(newest), moment, recent);
   for (u64 at = newest; times && static_cast<i64>(times->end - times_.last_end()) > 0;) {
     run.emplace_back(at, *times);
     const bool valued = is_value(ring.late(at - 1));
     if (valued && ring.late(at - 1).b != ring.late(at).a) break;
     at -= valued ? 2 : 1;
-    if (newest - at >= ring.size || !(ring.early(at) == ring.late(at)) || is_value(ring.late(at))) break;
+    if (newest - at >= std::min(ring.size, ring.wanted) || !(ring.early(at) == ring.late(at)) ||
+        is_value(ring.late(at)))
+      break;
     times = times_.before(ring.late(at), *times, moment);
     if (!times) drop_earlier_lap(run);
   }

@@ -12,7 +12,8 @@ struct ring_copies {
   const slot* first = nullptr;
   const slot* second = nullptr;
   u64 size = 0;
-  u64 limit = ~u64{0};  ///< The position at which a warp stops advancing, with keep::first.
+  u64 limit = ~u64{0};   ///< The position at which a warp stops advancing, with keep::first.
+  u64 wanted = ~u64{0};  ///< How far back to look in a ring that its warp has gone round.
 
   [[nodiscard]] const slot& early(u64 position) const { return first[position & (size - 1)]; }
   [[nodiscard]] const slot& late(u64 position) const { return second[position & (size - 1)]; }
@@ -32,6 +33,9 @@ class visit_follower {
   static std::optional<visit_follower> find(const ring_state& state, u64 head, const ring_copies& ring,
                                             const read_moment& moment);
 
+  /// How far that warp had come in one `copy`; a whole ring past `head` at most.
+  static u64 front_in(const ring_state& state, u64 head, const slot* copy, u64 size, const read_moment& moment);
+
   /// Takes in the entries that are new in `ring`.
   void advance(const ring_copies& ring, const read_moment& moment);
 
@@ -44,6 +48,9 @@ class visit_follower {
 
   /// Adds the entries that no batch has yet, or the latest `most` slots of them, as one extent.
   void hand_over(ring_batch& batch, reach how_far, u64 most, const read_moment& moment);
+
+  /// After it has handed over everything.
+  void release_memory() { pending_ = std::vector<slot>(); }
 
   /// Once the warp has left: whether `ring` still holds all from `position` on.
   [[nodiscard]] bool is_unbroken(const ring_copies& ring) const { return ring.late(position_ - 1) == last_; }

@@ -41,6 +41,7 @@ __global__ void crashes(int* nowhere, bool trap) {
   for (int i = 0; blockIdx.x != 1 && i < 2000; ++i) __nanosleep(1'000'000);
   if (trap) __trap();
   *nowhere = 1;
+  for (int i = 0; i < 2000; ++i) __nanosleep(1'000'000);  // A store faults only some time after it is issued.
 }
 
 __global__ void sums(int* total, int passes) {

@@ -22,28 +22,53 @@ __global__ void __launch_bounds__(256) self_timed(const float4* a, float4* c, un
   if (threadIdx.x % 32 == 0) cycles[i / 32] = static_cast<unsigned>(end - begin);
 }
 
-void print_estimates(cutictoc::profiler& profiler, const rig::slowdown& on) {
+struct totals {
+  double recorded = 0;  ///< The samples' cycles, scaled up.
+  double own = 0;       ///< Every warp's own readings.
+  std::vector<unsigned> each = std::vector<unsigned>(warps);
+  std::vector<std::size_t> drawn;
+};
+
+totals run_self_timed(cutictoc::profiler* profiler, const rig::slowdown& on) {
   const auto timed = cutictoc::detail::allocate_device<unsigned>(warps, "for cycles");
-  std::vector<unsigned> truth(warps);
-  double worst_count = 0, worst_total = 0, worst_draw = 0;
-  for (int run = 0; run < 10; ++run) {
-    self_timed<<<rig::slowdown::short_block_count, 256>>>(on.input(), on.output(), timed.get());
-    const cutictoc::capture capture = profiler.collect();
-    CUTICTOC_CHECK(cudaMemcpy(truth.data(), timed.get(), warps * sizeof(unsigned), cudaMemcpyDeviceToHost));
-    const double weight = capture.info().sampling.weight();
-    const double all = std::accumulate(truth.begin(), truth.end(), 0.0);
-    double total = 0, drawn = 0;
-    for (const cutictoc::sample& s : capture.samples()) {
-      total += static_cast<double>(s.cycles) * weight;
-      drawn += truth[s.block * 8 + s.warp] * weight;
-    }
-    worst_draw = std::max(worst_draw, std::fabs(drawn / all - 1));
-    worst_count = std::max(worst_count, std::fabs(static_cast<double>(capture.samples().size()) * weight / warps - 1));
-    worst_total = std::max(worst_total, std::fabs(total / all - 1));
+  totals found;
+  self_timed<<<rig::slowdown::short_block_count, 256>>>(on.input(), on.output(), timed.get());
+  CUTICTOC_CHECK(cudaMemcpy(found.each.data(), timed.get(), warps * sizeof(unsigned), cudaMemcpyDeviceToHost));
+  found.own = std::accumulate(found.each.begin(), found.each.end(), 0.0);
+  if (profiler == nullptr) return found;
+  const cutictoc::capture capture = profiler->collect();
+  for (const cutictoc::sample& s : capture.samples()) {
+    found.recorded += static_cast<double>(s.cycles) * capture.info().sampling.weight();
+    found.drawn.push_back(s.block * 8 + s.warp);
   }
-  rig::print_figure("Estimated count, worst of 10", worst_count * 100, "%", 2);
-  rig::print_figure("Estimated total, worst of 10", worst_total * 100, "%", 2);
-  rig::print_figure("The same from the drawn warps' own readings", worst_draw * 100, "%", 2);
+  return found;
+}
+
+/// The draw's own error shows on the readings of a run that nothing disturbed. The rest is the probe's: a warp that
+/// records does not run quite as the others do.
+void print_estimates(cutictoc::profiler& profiler, const rig::slowdown& on, const totals& unrecorded,
+                     const totals& all) {
+  double count = 0, draw = 0, same_run = 0, all_recorded = 0;
+  const auto keep_worst = [](double& worst, double ratio) {
+    if (std::fabs(ratio - 1) * 100 > std::fabs(worst)) worst = (ratio - 1) * 100;
+  };
+  for (int run = 0; run < 10; ++run) {
+    const totals sampled = run_self_timed(&profiler, on);
+    double drawn = 0;
+    for (const std::size_t warp : sampled.drawn) drawn += unrecorded.each[warp];
+    keep_worst(count, static_cast<double>(sampled.drawn.size()) * one_in / warps);
+    keep_worst(draw, drawn * one_in / unrecorded.own);
+    keep_worst(same_run, sampled.recorded / sampled.own);
+    keep_worst(all_recorded, sampled.recorded / all.recorded);
+  }
+  rig::print_figure("Estimated count, worst of 10", std::fabs(count), "%", 2);
+  rig::print_figure("Total of the drawn warps in a run with no recording", std::fabs(draw), "%", 2);
+  rig::print_figure("Estimated total against every warp's own readings", std::fabs(same_run),
+                    same_run > 0 ? "% over" : "% under", 2);
+  std::printf(
+      "\nAgainst a run that records every warp, the estimate is off by %+.1f%%, and that run's own total by %+.1f%% "
+      "against no recording.\n",
+      all_recorded, (all.recorded / unrecorded.own - 1) * 100);
 }
 
 void run() {
@@ -52,8 +77,12 @@ void run() {
   sampled.sampling.one_block_in = one_in;
   in_host.memory = cutictoc::ring_memory::host;
   rig::slowdown::print_heading();
+  run_self_timed(nullptr, kernels);
+  const totals unrecorded = run_self_timed(nullptr, kernels);
+  totals all;
   {
-    const cutictoc::profiler profiler;
+    cutictoc::profiler profiler;
+    all = run_self_timed(&profiler, kernels);
     kernels.print_row("Defaults", 11);
   }
   {
@@ -66,7 +95,7 @@ void run() {
   rig::print_heading();
   rig::print_figure("Short blocks, one in 16", kernels.short_blocks(101), "% slower", 2);
   (void)profiler.collect();
-  print_estimates(profiler, kernels);
+  print_estimates(profiler, kernels, unrecorded, all);
 }
 
 }  // namespace

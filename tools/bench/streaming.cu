@@ -1,8 +1,8 @@
 // Long runs, streamed with default options.
 //
-//   streaming launches SECONDS [FILE]    back-to-back launches of a triad, at over 20 million regions a second
-//   streaming persistent SECONDS [FILE]  one kernel that fills every SM, and runs a frame at 10 kHz
-//   streaming forever FILE               small launches, until it is killed
+//   streaming launches SECONDS REGIONS [FILE]  back-to-back triads with that many regions a warp, 20 million a second
+//   streaming persistent SECONDS [FILE]        one kernel that fills every SM, and runs a frame at 10 kHz
+//   streaming forever FILE                     small launches, until it is killed
 #include <unistd.h>
 
 #include <cutictoc/cutictoc.cuh>
@@ -16,15 +16,15 @@ namespace {
 
 using namespace cutictoc::detail;
 
-constexpr int passes = 5;
 constexpr int threads = 256;
 constexpr unsigned frame_ns = 100'000;
 constexpr unsigned recording_warps = 2;
 
-__global__ void __launch_bounds__(threads) triad(const float4* a, const float4* b, float4* c, int each_pass) {
+__global__ void __launch_bounds__(threads)
+    triad(const float4* a, const float4* b, float4* c, int passes, int each_pass) {
   TICTOC_KERNEL();
-  std::size_t at = std::size_t{blockIdx.x} * threads + threadIdx.x;
   for (int pass = 0; pass < passes; ++pass) {
+    std::size_t at = std::size_t{blockIdx.x} * threads + threadIdx.x;
     TIC(chunk);
     for (int i = 0; i < each_pass; ++i, at += std::size_t{gridDim.x} * threads)
       c[at] = make_float4(a[at].x + 2 * b[at].x, a[at].y + 2 * b[at].y, a[at].z + 2 * b[at].z, a[at].w + 2 * b[at].w);
@@ -108,10 +108,11 @@ struct tally {
   std::array<double, 4> peak_mib{};
 };
 
-void launches(double seconds, const char* path) {
+void launches(double seconds, int passes, const char* path) {
+  CUTICTOC_CHECK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));  // So that the CPU time is the profiler's.
   const int blocks = 8 * sm_count();
-  constexpr int each_pass = 85;  // An H100 then takes just under 2 ms a launch.
-  const std::size_t floats = std::size_t{4} * blocks * threads * passes * each_pass;
+  constexpr int each_pass = 92;  // An H100 then takes 0.41 ms a region.
+  const std::size_t floats = std::size_t{4} * blocks * threads * each_pass;
   const auto a = rig::random_values<float>(floats), b = rig::random_values<float>(floats),
              c = rig::random_values<float>(floats);
   const owned_stream stream = make_stream();
@@ -119,11 +120,11 @@ void launches(double seconds, const char* path) {
   const auto run_for = [&](cutictoc::profiler& profiler, double limit, int& count) {
     const u64 start = steady_ns();
     for (count = 0; seconds_since(start) < limit;) {
-      for (int i = 0; i < 100; ++i, ++count) {
+      for (int i = 0; i < 500 / passes + 1; ++i, ++count) {
         profiler.measure("triad", stream.get(), [&] {
           triad<<<blocks, threads, 0, stream.get()>>>(reinterpret_cast<float4*>(a.get()),
                                                       reinterpret_cast<float4*>(b.get()),
-                                                      reinterpret_cast<float4*>(c.get()), each_pass);
+                                                      reinterpret_cast<float4*>(c.get()), passes, each_pass);
         });
       }
       CUTICTOC_CHECK(cudaStreamSynchronize(stream.get()));
@@ -178,7 +179,7 @@ void persistent(double seconds, const char* path) {
   options.regions_per_warp = 500;
   cutictoc::profiler profiler(options);
   for (;;) {
-    profiler.measure("triad", [] { triad<<<16, threads>>>(nullptr, nullptr, nullptr, 0); });
+    profiler.measure("triad", [] { triad<<<16, threads>>>(nullptr, nullptr, nullptr, 5, 0); });
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
@@ -188,10 +189,11 @@ void persistent(double seconds, const char* path) {
 int main(int argc, char** argv) {
   return rig::run_benchmark([&] {
     const std::string mode = argc > 2 ? argv[1] : "";
-    const char* const path = argc > 3 ? argv[3] : "";
-    if (mode == "launches") return launches(std::stod(argv[2]), path);
-    if (mode == "persistent") return persistent(std::stod(argv[2]), path);
+    const auto path_at = [&](int i) { return argc > i ? argv[i] : ""; };
+    if (mode == "launches" && argc > 3) return launches(std::stod(argv[2]), std::stoi(argv[3]), path_at(4));
+    if (mode == "persistent") return persistent(std::stod(argv[2]), path_at(3));
     if (mode == "forever") forever(argv[2]);
-    throw std::runtime_error("usage: streaming launches|persistent SECONDS [FILE], or streaming forever FILE");
+    throw std::runtime_error(
+        "usage: streaming launches SECONDS REGIONS [FILE] | persistent SECONDS [FILE] | forever FILE");
   });
 }
