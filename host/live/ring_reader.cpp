@@ -69,9 +69,9 @@ u64 ring_reader::oldest_intact(u32 ring, const ring_copies& copies, const read_m
   const u64 oldest = std::max(front - std::min(front, copies.size), rings_[ring].head);
   // A copy that was made just as the warp came round hides how far it is.
   const auto overwritten = [&](u64 position) { return is_written_by(after, copies.early(position), moment); };
+  const bool moved = !std::equal(copies.first, copies.first + (twice ? copies.size : 0), copies.second);
   const bool is_new = !(after.claim == before_[ring].claim);
-  if ((twice && !(copies.early(head) == copies.late(head)) && front_in(copies.first) > reached) ||
-      (is_new && (overwritten(oldest) || overwritten(oldest + 1))))
+  if ((moved && front_in(copies.first) > reached) || (is_new && (overwritten(oldest) || overwritten(oldest + 1))))
     return head;
   return oldest;
 }

@@ -191,7 +191,7 @@ TEST(LiveRings, AStreamThatKeepsUpHasEveryRegionOnceWithItsLaunchAndIteration) {
 }
 
 TEST(LiveRings, AStreamThatFallsBehindKeepsOnlyTrueRegionsAndCountsTheRest) {
-  for (u32 seed = 0; seed < 40; ++seed) {
+  for (u32 seed = 0; seed < 70; ++seed) {
     SCOPED_TRACE(seed);
     bench b({11, 5, 2});
     b.with_openings = seed % 2 == 1;
@@ -212,7 +212,7 @@ TEST(LiveRings, AStreamThatFallsBehindKeepsOnlyTrueRegionsAndCountsTheRest) {
 }
 
 TEST(LiveRings, ASnapshotHasNoTornStaleOrDoubledEntry) {
-  for (u32 seed = 0; seed < 30; ++seed) {
+  for (u32 seed = 0; seed < 150; ++seed) {
     SCOPED_TRACE(seed);
     bench b({11, 5, 2});
     b.with_openings = seed % 2 == 1;
