@@ -26,3 +26,5 @@ def use_cache(monkeypatch, base):
     if shutil.which("ccache"):
         monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
         monkeypatch.setenv("CCACHE_BASEDIR", str(base))
+        monkeypatch.setenv("CCACHE_SLOPPINESS", "locale")
+        monkeypatch.setenv("CXX", os.environ.get("CXX", "c++"))  # Or pip takes the name that built Python.

@@ -4,6 +4,7 @@ import os
 import sys
 import zipfile
 
+import nanobind
 import pytest
 
 from copies import CHEAP, copy_project, use_cache
@@ -11,10 +12,11 @@ from toolchain import BUILD, ROOT, run, tool
 
 WHEELS = BUILD / "wheels"
 OFFLINE = ["--quiet", "--no-index", "--find-links", WHEELS]
-# No toolkit is found, as on a laptop.
+# No toolkit is found, as on a laptop. The rest is for the compiler's cache.
 SETTINGS = [
-    "--config-settings=build-dir=build",
     "--config-settings=cmake.define.CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON",
+    "--config-settings=build-dir=build",
+    f"--config-settings=cmake.define.nanobind_DIR={nanobind.cmake_dir()}",
     f"--config-settings=cmake.define.CUTICTOC_WERROR={CHEAP['CUTICTOC_WERROR']}",
 ]
 
@@ -41,7 +43,7 @@ def check_main_job(environment, folder):
 
     recorded = ROOT / "tests" / "data" / "frame_loop.arrows"
     assert "H100" in run(command, "report", recorded, cwd=folder).stdout
-    run(command, "diff", recorded, recorded, "--fail-above", "5%", cwd=folder)
+    assert "+0.0%" in run(command, "diff", recorded, recorded, cwd=folder).stdout
     for name, output in {"plot": "a.png", "trace": "a.pftrace"}.items():
         run(command, name, recorded, "-o", output, cwd=folder)
         assert (folder / output).stat().st_size > 1000

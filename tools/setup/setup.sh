@@ -110,7 +110,7 @@ configure() {
 
 configure_for_tests() {
   # With relative paths in the cache, the packaging tests reuse these objects in their copies of the sources.
-  export CCACHE_BASEDIR=$PWD
+  export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=locale
   configure -DCUTICTOC_BUILD_TESTS=ON -DCUTICTOC_WITH_OPENCL=ON -DCUTICTOC_WERROR=ON
 }
 
