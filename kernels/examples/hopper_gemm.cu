@@ -18,8 +18,11 @@ int main(int argc, char** argv) {
     constexpr int launches = 5;
 
     profiler.pause();
-    const hopper::reference ragged(2200, 2568, 328);  // No side is a multiple of a tile's.
-    ragged.verify(hopper::prepare_gemm(ragged.operands(), stages));
+    for (const int k :
+         {8, 136, 328}) {  // No side is a multiple of a tile's, and a tile may have fewer steps than stages.
+      const hopper::reference ragged(2200, 2568, k);
+      ragged.verify(hopper::prepare_gemm(ragged.operands(), stages));
+    }
 
     const hopper::reference square(size, size, size);
     const auto launch = hopper::prepare_gemm(square.operands(), stages);
@@ -35,7 +38,8 @@ int main(int argc, char** argv) {
 
     constexpr std::size_t steps = std::size_t{launches} * (size / hopper::block_rows) * (size / hopper::block_columns) *
                                   (size / hopper::tile_columns);
-    require(capture.samples("copy").size() == steps, "one copy a k-step");
+    const std::size_t untimed = std::size_t{launches} * stages * hopper::sm_count();
+    require(capture.samples("copy").size() == steps - untimed, "one copy a k-step, but for each stage's first");
     require(capture.samples("mma").size() == steps * hopper::consumer_warps, "one mma a consumer warp a k-step");
   });
 }

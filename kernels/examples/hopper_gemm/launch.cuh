@@ -25,6 +25,14 @@ inline bool is_present() {
          properties.major == 9 && properties.minor == 0;
 }
 
+inline int sm_count() {
+  int device = 0;
+  int sms = 0;
+  check(cudaGetDevice(&device));
+  check(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, device));
+  return sms;
+}
+
 namespace {
 
 /// Returns a function that launches the GEMM in the default stream.
@@ -38,12 +46,8 @@ std::function<void()> prepare_gemm(const matrices& on, int stages) {
                     pieces(on.n, block_columns),
                     pieces(on.k, tile_columns),
                     stages};
-  int device = 0;
-  int sms = 0;
-  check(cudaGetDevice(&device));
-  check(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, device));
   check(cudaFuncSetAttribute(gemm, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(shared_memory)));
-  return [job, blocks = std::min(sms, job.tiles())] {
+  return [job, blocks = std::min(sm_count(), job.tiles())] {
     gemm<<<blocks, block_threads, sizeof(shared_memory)>>>(job);
     check(cudaGetLastError());
   };
