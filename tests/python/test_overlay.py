@@ -1,5 +1,10 @@
-"""`overlay`: a capture in the trace of PyTorch's profiler."""
+"""`overlay`: a capture in the trace of PyTorch's profiler.
 
+tests/data/pytorch/ is a real pair from an H100: 15 steps over two seconds, each with 5 eager launches of the example's
+softmax and a graph of 10. The other traces here are made up.
+"""
+
+import dataclasses
 import gzip
 import json
 
@@ -113,6 +118,15 @@ def test_a_trace_with_no_kernels_says_what_to_switch_on(merge):
     assert result.slices == 40 and "ProfilerActivity.CUDA" in result.notes[0]
 
 
+def test_a_rank_that_recorded_the_capture_writes_its_own_file(tmp_path):
+    capture = made_up(info=dict(origin_unix_ns=ORIGIN_NS, rank=1, world_size=2))
+    (tmp_path / "in.json").write_text(json.dumps(kineto(capture)))
+    recorded = cutictoc.Capture(capture.info, capture.columns, loaded=False)
+    result = cutictoc.overlay(recorded, tmp_path / "in.json", tmp_path / "out.json.gz")
+    assert "rank1" in result.path.name and set(tmp_path.iterdir()) == {tmp_path / "in.json", result.path}
+    assert len(named(json.loads(gzip.decompress(result.path.read_bytes())), "inner")) == 20
+
+
 def test_a_trace_of_another_run_is_refused(merge, tmp_path):
     with pytest.raises(cutictoc.UsageError, match="recorded 60 s after the capture's samples"):
         merge(made_up(), kineto(made_up(), late_ns=60e9))
@@ -166,3 +180,50 @@ def test_perfetto_reads_regions_nested_in_the_gpus_process(merge, tmp_path):
         [(ODD, 0, "SM 3, block 5, warp 0", 0, 20), ("inner", 1, "SM 3, block 5, warp 0", 0, 20)],
         [],
     )
+
+
+REAL = captures.DATA / "pytorch"
+
+
+@pytest.mark.parametrize("clock_error_ns", [0, 10_000, -35_000, 5_000_000])
+def test_real_launches_find_their_kernels_though_the_host_clock_is_off(tmp_path, clock_error_ns):
+    capture = cutictoc.load(REAL / "softmax.arrows")
+    info = dataclasses.replace(capture.info, origin_unix_ns=capture.info.origin_unix_ns + clock_error_ns)
+    result = cutictoc.overlay(cutictoc.Capture(info, capture.columns), REAL / "trace.json.gz", tmp_path / "out.json")
+
+    [fit] = result.fits
+    assert (fit.matched, fit.misfit_ns, result.notes) == (225, 0, [])
+    assert fit.raw_misfit_ns == pytest.approx(abs(clock_error_ns), abs=5000)
+    both = json.loads((tmp_path / "out.json").read_text())
+    # One stream ran them all, so their order pairs them.
+    kernels = named(both, "softmax_rows(float const*, float*, int)")
+    found = [launch["args"]["correlation"] for launch in named(both, "softmax_rows")]
+    assert found == [kernel["args"]["correlation"] for kernel in kernels]
+
+
+def test_a_fit_to_the_first_half_of_a_real_run_holds_for_the_second(tmp_path):
+    capture = cutictoc.load(REAL / "softmax.arrows")
+    [fit] = cutictoc.overlay(capture.filter(launch=range(112)), REAL / "trace.json.gz", tmp_path / "out.json").fits
+
+    theirs = json.loads(gzip.decompress((REAL / "trace.json.gz").read_bytes()))
+    kernels = np.array(
+        [(e["ts"], e["ts"] + e["dur"]) for e in named(theirs, "softmax_rows(float const*, float*, int)")]
+    )
+    kernels = kernels * 1000 + (theirs["baseTimeNanoseconds"] - capture.info.origin_unix_ns)
+    launches = np.array([(launch.start_ns, launch.end_ns) for launch in capture.info.launches])
+    launches += fit.offset_ns + fit.drift_ppm / 1e6 * (launches - launches[:112, 0].mean())
+    assert ((kernels - launches) * [1, -1])[112:].max() < 5000
+
+
+def test_perfetto_finds_every_real_region_under_its_kernel(tmp_path):
+    capture = cutictoc.load(REAL / "softmax.arrows")
+    cutictoc.overlay(capture, REAL / "trace.json.gz", tmp_path / "out.json")
+    [[(inside,)]] = query(
+        tmp_path / "out.json",
+        """with placed as materialized (select s.name, ts, dur, category, upid from slice s
+             join thread_track t on track_id = t.id join thread using (utid))
+           select count(*) from placed k join placed r using (upid)
+           where k.category = 'kernel' and k.name glob 'softmax_rows*' and r.name in ('largest', 'sum', 'store')
+             and r.ts >= k.ts and r.ts + r.dur <= k.ts + k.dur""",
+    )
+    assert inside == len(capture) == 225 * 6

@@ -242,6 +242,8 @@ void bind_capture(nb::module_& module) {
       .def("__init__", &construct_capture)
       .def_prop_ro("loaded", [](const capture& self) { return self.data().loaded; })
       .def("metadata", &capture::info, nb::rv_policy::copy)
+      .def("path_for",
+           [](const capture& self, const std::filesystem::path& path) { return self.data().path_for(path); })
       .def("columns", &lend_columns)
       .def("summary", &capture::summary, without_gil())
       .def("statistics", &statistics_arrays)

@@ -53,6 +53,7 @@ class DeviceFit:
 
 @dataclass(frozen=True)
 class Overlay:
+    path: Path  #: What was written. A rank that recorded the capture itself puts its number in the name.
     slices: int  #: Samples written.
     left_out: int  #: Samples that fell to the cap.
     outside: int  #: Samples from before or after the trace, which are not written.
@@ -93,14 +94,15 @@ def overlay(
     if shown == 0:
         raise UsageError(_why_apart(capture, pytorch_trace, window))
 
+    own_path = capture._native.path_for(path)
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, "regions.json")
         written = trace(capture, plain, tracks=tracks, from_ns=from_ns, to_ns=to_ns, max_slices=max_slices)
         mover = _Mover(theirs, capture.info.pid, origin_ns, written.offset_ns, lines, kernel_of)
-        with open(plain, "rb") as ours:
-            _write(path, theirs, mover.events(ours))
+        with open(capture._native.path_for(plain), "rb") as ours:
+            _write(own_path, theirs, mover.events(ours))
     notes = [note for fit in fits for note in _doubts(fit, theirs)] + ([written.note] if written.note else [])
-    return Overlay(written.slices, written.left_out, len(capture) - int(shown), fits, notes)
+    return Overlay(own_path, written.slices, written.left_out, len(capture) - int(shown), fits, notes)
 
 
 def _fit(

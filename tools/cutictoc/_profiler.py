@@ -197,7 +197,7 @@ class Profiler:
         capture = Capture._from_native(native)
         if len(capture) or not self._has_gpu or self._has_attached or _native.any_library_has_kernels():
             return capture
-        return Capture(with_note(capture.info, Note("not_attached", _NOT_ATTACHED)), capture.columns)
+        return Capture(with_note(capture.info, Note("not_attached", _NOT_ATTACHED)), capture.columns, loaded=False)
 
     def _stream(self, stream: object) -> int:
         if stream is None:
