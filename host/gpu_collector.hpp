@@ -57,7 +57,7 @@ class gpu_collector {
 
   // For the thread that streams, as in `ring_reader`.
 
-  virtual backlog look() = 0;
+  virtual backlog look(i64 patience_ns) = 0;
   virtual ring_batch drain(reach how_far, u64 most_slots) = 0;
 };
 

@@ -198,9 +198,9 @@ class cuda_collector final : public gpu_collector {
 
   bool read_site(u64 address, site& into) override { return sites_.read(address, into); }
 
-  backlog look() override {
+  backlog look(i64 patience_ns) override {
     complete_at_look_ = measures_.complete();  // So all their launches are in the read that follows.
-    return reader_.value().look();
+    return reader_.value().look(patience_ns);
   }
 
   ring_batch drain(reach how_far, u64 most_slots) override {

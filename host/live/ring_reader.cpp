@@ -33,7 +33,7 @@ ring_reader::ring_reader(const ring_layout& layout, const raw_facts& facts, buff
       bare_(layout, facts.keep),
       rings_(layout.ring_count),
       before_(layout.ring_count),
-      stayed_(layout.ring_count),
+      seen_since_(layout.ring_count),
       fresh_counters_(reinterpret_cast<shard*>(source.staging())),
       after_(reinterpret_cast<ring_state*>(fresh_counters_ + shards)),
       room_(source.staging() + state_bytes(layout)) {}
@@ -46,8 +46,10 @@ u64 ring_reader::head_at(u32 ring, u64 word) const {
 bool ring_reader::is_followed(u32 ring, reach how_far) const {
   const ring_state& state = before_[ring];
   if (!is_busy(state) || state.claim == slot{}) return false;
-  return how_far == reach::everything || static_cast<i64>(looked_timer_ - claim_timer(state)) > long_visit_ns ||
-         stayed_[ring];
+  if (how_far == reach::everything || (rings_[ring].follower && state.word - 1 == rings_[ring].word)) return true;
+  // The second holds however far the estimate of the timer has drifted.
+  return static_cast<i64>(looked_timer_ - claim_timer(state)) > patience_ns_ ||
+         static_cast<i64>(looked_timer_ - seen_since_[ring]) > patience_ns_;
 }
 
 bool ring_reader::needs_two_copies(u32 ring, reach how_far) const {
@@ -69,14 +71,14 @@ u64 ring_reader::oldest_intact(u32 ring, const ring_copies& copies, const read_m
   const u64 oldest = std::max(front - std::min(front, copies.size), rings_[ring].head);
   // A copy that was made just as the warp came round hides how far it is.
   const auto overwritten = [&](u64 position) { return is_written_by(after, copies.early(position), moment); };
-  const bool moved = !std::equal(copies.first, copies.first + (twice ? copies.size : 0), copies.second);
   const bool is_new = !(after.claim == before_[ring].claim);
-  if ((moved && front_in(copies.first) > reached) || (is_new && (overwritten(oldest) || overwritten(oldest + 1))))
+  if ((twice && front_in(copies.first) > reached) || (is_new && (overwritten(oldest) || overwritten(oldest + 1))))
     return head;
   return oldest;
 }
 
-backlog ring_reader::look() {
+backlog ring_reader::look(i64 patience_ns) {
+  patience_ns_ = std::max(patience_ns, long_visit_ns);
   source_.copy(fresh_counters_, layout_.shard_offset(), state_bytes(layout_));
   source_.wait();
   looked_timer_ = source_.now_timer();
@@ -85,7 +87,7 @@ backlog ring_reader::look() {
   backlog found;
   u64 most = 0;
   for (u32 r = 0; r < layout_.ring_count; ++r) {
-    stayed_[r] = before_[r].word == after_[r].word;
+    if (before_[r].word != after_[r].word) seen_since_[r] = looked_timer_;
     const ring_state& state = before_[r] = after_[r];
     const u64 unread = head_at(r, state.word) - rings_[r].head;
     found.slots += std::min(unread, layout_.ring_slots());

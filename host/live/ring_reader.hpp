@@ -26,8 +26,9 @@ class ring_reader {
   /// `source` must outlive it.
   ring_reader(const ring_layout& layout, const raw_facts& facts, buffer_source& source);
 
-  /// Looks at the rings' states alone, which is quick.
-  backlog look();
+  /// Looks at the rings' states alone, which is quick. A stream follows a warp only once it has run for `patience_ns`,
+  /// or 2 ms if that is more.
+  backlog look(i64 patience_ns = 0);
 
   /// Takes the visits that had ended at the last `look`, and what running warps have written. With `most`, only about
   /// that many slots: the latest of each ring.
@@ -61,12 +62,13 @@ class ring_reader {
   bare_reader bare_;
   std::vector<ring_memory> rings_;
   std::vector<ring_state> before_;
-  std::vector<bool> stayed_;  // Whether the last two looks found the same state.
+  std::vector<u64> seen_since_;  // The timer at the first look that found each state.
   std::vector<shard> counters_;
   shard* const fresh_counters_;
   ring_state* const after_;
   char* const room_;
   u64 looked_timer_ = 0;
+  i64 patience_ns_ = 0;
   u64 running_slots_ = 0;  // What running warps added to the last batch.
   u64 no_ring_ = 0, first_run_ = 0;
 };

@@ -19,7 +19,7 @@ constexpr auto longest_wait = 100ms;
 constexpr double fill_to_drain = 0.25;
 constexpr u64 slots_to_drain = 1 << 19;
 // Batches that wait to be decoded ride out a stall. Past this, the rings overflow, and that is counted.
-constexpr std::size_t most_waiting_bytes = std::size_t{512} << 20;
+constexpr std::size_t most_waiting_bytes = std::size_t{768} << 20;
 // Decoding takes 16 times a batch's size. So a stream that is behind takes only this many slots at once, and only
 // batches up to this size leave their scratch memory for the next.
 constexpr u64 usual_slots = 1 << 20;
@@ -85,7 +85,7 @@ void streamer::drain(std::optional<reach> forced) {
 
 void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
   device_pace& pace = paces_[gpu.id()];
-  const backlog waiting = gpu.look();
+  const backlog waiting = gpu.look(forced ? 0 : pace.running_wait / 1ns);
   const clock::time_point now = clock::now();
   if (now - pace.running_seen > 1s) pace.running_wait = {};
   if (waiting.long_visits != 0) pace.running_seen = now;
@@ -93,7 +93,7 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
                    now - pace.drained >= (waiting.long_visits != 0 ? pace.running_wait : longest_wait);
   if (!due && !forced) return;
 
-  const bool behind = !forced && waiting_bytes_ > most_waiting_bytes / 2;
+  const bool behind = !forced && waiting_bytes_ > most_waiting_bytes / 4 * 3;
   ring_batch batch = gpu.drain(forced.value_or(reach::settled), behind ? usual_slots : ~u64{0});
   pace.drained = now;
   if (batch.fill_per_ns) {

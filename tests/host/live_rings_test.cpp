@@ -41,6 +41,7 @@ struct bench {
   }
 
   capture drain(reach how_far = reach::settled) {
+    tick(read_gap_ns);
     reader.look();
     capture part = decode(reader.read(how_far), &joiner);
     missed += lost(part);
@@ -59,6 +60,7 @@ struct bench {
   gpu device;
   steady_sm sm{1.98e9, 0x3A'FFFF'0000, 0x18A5'77C1'FFF0'0000};
   double now_ns = 0;
+  double read_gap_ns = 0;
   bool with_openings = false;
   u64 work = device.add_site("work", 1), work_opening = device.add_site("work", 2), wait = device.add_site("wait", 3);
   source bytes{device, [this] { return sm(now_ns).timer; }};
@@ -157,6 +159,7 @@ TEST(LiveRings, AStreamThatKeepsUpHasEveryRegionOnceWithItsLaunchAndIteration) {
     SCOPED_TRACE(seed);
     bench b({13, 6, 2});
     b.with_openings = seed % 2 == 1;
+    b.read_gap_ns = 2.1e6;
     program kernels(b, seed, 1500);
     kernels.run_during_copies(0.02);
     for (int round = 0; round < 250; ++round) {
@@ -195,6 +198,7 @@ TEST(LiveRings, AStreamThatFallsBehindKeepsOnlyTrueRegionsAndCountsTheRest) {
     SCOPED_TRACE(seed);
     bench b({11, 5, 2});
     b.with_openings = seed % 2 == 1;
+    b.read_gap_ns = 2.1e6;
     program kernels(b, seed, seed % 4 < 2 ? 900 : 60);
     kernels.run_during_copies(seed % 3 == 0 ? 0.9 : 0.1);
     std::mt19937 random(seed);
@@ -277,6 +281,7 @@ TEST(LiveRings, ARingThatACollectHoldsShowsNoRunningWarp) {
 
 TEST(LiveRings, AWarpThatIdlesForHoursGoesOnWhereItStopped) {
   bench b({11, 1, 2});
+  b.read_gap_ns = 2.1e6;
   warp w = b.device.claim({}, 0, b.tick());
   std::vector<double> starts;
   for (int burst = 0; burst < 12; ++burst) {

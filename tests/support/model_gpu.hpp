@@ -100,7 +100,7 @@ class collector final : public gpu_collector {
   void catch_up(bool /*works*/) override {}
 
   capture_data collect(catalog& names, u32 first_launch) override {
-    look();
+    look(0);
     capture_data data = decode_batch(drain(reach::everything, ~u64{0}), names, [this](u64 at, site& into) {
                           return read_site(at, into);
                         }).data;
@@ -126,9 +126,9 @@ class collector final : public gpu_collector {
 
   bool read_site(u64 address, site& into) override { return device_.rings.read_site(address, into); }
 
-  backlog look() override {
+  backlog look(i64 patience_ns) override {
     const std::lock_guard lock(device_.mutex);
-    return reader_.look();
+    return reader_.look(patience_ns);
   }
 
   ring_batch drain(reach how_far, u64 most_slots) override {

@@ -48,14 +48,18 @@ totals run_self_timed(cutictoc::profiler* profiler, const rig::slowdown& on) {
 /// records does not run quite as the others do.
 void print_estimates(cutictoc::profiler& profiler, const rig::slowdown& on, const totals& unrecorded,
                      const totals& all) {
-  double count = 0, draw = 0, same_run = 0, all_recorded = 0;
+  double count = 0, draw = 0, same_run = 0, same_clock = 0, all_recorded = 0;
   const auto keep_worst = [](double& worst, double ratio) {
     if (std::fabs(ratio - 1) * 100 > std::fabs(worst)) worst = (ratio - 1) * 100;
   };
   for (int run = 0; run < 10; ++run) {
     const totals sampled = run_self_timed(&profiler, on);
-    double drawn = 0;
-    for (const std::size_t warp : sampled.drawn) drawn += unrecorded.each[warp];
+    double drawn = 0, drawn_now = 0;
+    for (const std::size_t warp : sampled.drawn) {
+      drawn += unrecorded.each[warp];
+      drawn_now += sampled.each[warp];
+    }
+    keep_worst(same_clock, drawn_now * one_in / sampled.own);
     keep_worst(count, static_cast<double>(sampled.drawn.size()) * one_in / warps);
     keep_worst(draw, drawn * one_in / unrecorded.own);
     keep_worst(same_run, sampled.recorded / sampled.own);
@@ -63,6 +67,7 @@ void print_estimates(cutictoc::profiler& profiler, const rig::slowdown& on, cons
   }
   rig::print_figure("Estimated count, worst of 10", std::fabs(count), "%", 2);
   rig::print_figure("Total of the drawn warps in a run with no recording", std::fabs(draw), "%", 2);
+  rig::print_figure("Total of the drawn warps in the sampled run", std::fabs(same_clock), "%", 2);
   rig::print_figure("Estimated total against every warp's own readings", std::fabs(same_run),
                     same_run > 0 ? "% over" : "% under", 2);
   std::printf(
