@@ -140,7 +140,7 @@ void forget_parent() {
   renew_launch_notice();
 }
 
-[[gnu::constructor]] void begin() noexcept {
+[[gnu::constructor]] void begin() {
   if (!settings::given()) return;
   command = new settings;
   if (command->is_first_process()) {

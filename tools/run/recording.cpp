@@ -71,6 +71,7 @@ std::vector<note> recording::wait_for_kernels(std::chrono::seconds limit) {
                                                " was still running when the program ended."});
     } else if (const gpu_health health = answer.get(); health.now == gpu_health::state::crashed) {
       troubles.push_back(health.remark);
+      crashed_ = true;
     } else if (health.error) {
       sources_.add_note(health.remark);
     }
@@ -81,7 +82,11 @@ std::vector<note> recording::wait_for_kernels(std::chrono::seconds limit) {
 
 std::uint64_t recording::close() {
   watcher_.reset();
-  streamer_.close();
+  try {
+    streamer_.close();
+  } catch (const cuda_error&) {
+    if (!crashed_) throw;  // A crash also fails the stream, whose error says less. The file is ended all the same.
+  }
   std::uint64_t count = 0;
   for (const summary_row& row : streamer_.summary().rows()) count += row.duration.count;
   return count;

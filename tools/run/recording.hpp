@@ -30,6 +30,7 @@ class recording {
   detail::recorders sources_;
   std::optional<detail::watcher> watcher_;
   detail::streamer streamer_;
+  bool crashed_ = false;
 };
 
 }  // namespace cutictoc::run
