@@ -83,8 +83,9 @@ void recorders::cover_those_in_use() {
 }
 
 void recorders::set_recording(bool on, stream_handle stream) {
-  const gpu_collector* const current = cover_current();
-  for (const auto& gpu : gpus_) gpu->set_recording(on, gpu.get() == current ? stream : nullptr);
+  cover_current();
+  const int current = has_gpu() ? platform_->current() : cpu_device;
+  for (gpu_collector* const gpu : gpus()) gpu->set_recording(on, gpu->id() == current ? stream : nullptr);
   cpu->set_paused(!on);
   recording_ = on;
 }

@@ -58,15 +58,15 @@ class cuda_collector final : public gpu_collector {
       CUTICTOC_CHECK(cudaStreamSynchronize(stream_.get()));
     }
     apply_sampling(options.sampling, chosen_blocks_.get(), settings);
-    code_.emplace(settings, stream_.get());
+    code_ = std::make_unique<attached_code>(settings, stream_.get());
 
     if (in_background() && !in_host_memory()) side_context_ = make_side_context(id);
-    snapshots_.emplace(make_source());
+    snapshots_ = make_source();
     if (!options.streaming) return;
-    drains_.emplace(make_source());
+    drains_ = make_source();
     raw_facts facts = facts_at(timer_.last(), 0);
     facts.regions_per_warp = 0;  // It sizes the rings, and caps nothing.
-    reader_.emplace(layout_, facts, *drains_);
+    reader_ = std::make_unique<ring_reader>(layout_, facts, *drains_);
   }
 
   cuda_collector(const cuda_collector&) = delete;
@@ -200,13 +200,13 @@ class cuda_collector final : public gpu_collector {
 
   backlog look(i64 patience_ns) override {
     complete_at_look_ = measures_.complete();  // So all their launches are in the read that follows.
-    return reader_.value().look(patience_ns);
+    return reader_->look(patience_ns);
   }
 
   ring_batch drain(reach how_far, u64 most_slots) override {
     const bool last = how_far == reach::everything;
-    ring_batch batch = with_measures(reader_.value().read(how_far, most_slots),
-                                     last ? std::nullopt : std::optional(complete_at_look_));
+    ring_batch batch =
+        with_measures(reader_->read(how_far, most_slots), last ? std::nullopt : std::optional(complete_at_look_));
     measures_.forget(complete_at_look_);
     return batch;
   }
@@ -221,15 +221,15 @@ class cuda_collector final : public gpu_collector {
     return on_device(device_.id);
   }
 
-  ring_source make_source() {
+  std::unique_ptr<ring_source> make_source() {
     CUcontext copying = side_context_ ? side_context_.get() : context_.get();
-    return {rings_.settings().rings, in_host_memory() ? nullptr : copying, ring_reader::staging_bytes(layout_), timer_,
-            sites_};
+    return std::make_unique<ring_source>(rings_.settings().rings, in_host_memory() ? nullptr : copying,
+                                         ring_reader::staging_bytes(layout_), timer_, sites_);
   }
 
   ring_reader snapshot_reader() {
     if (!side_context_ && !in_host_memory()) context_.require();
-    return {layout_, facts_at(timer_.last(), 0), snapshots_.value()};
+    return {layout_, facts_at(timer_.last(), 0), *snapshots_};
   }
 
   ring_batch with_measures(ring_batch batch, std::optional<u64> complete) {
@@ -289,7 +289,7 @@ class cuda_collector final : public gpu_collector {
   pinned_memory<u64> mailbox_ = allocate_pinned<u64>(4);
   device_rings rings_;
   device_memory<u32> chosen_blocks_;
-  std::optional<attached_code> code_;
+  std::unique_ptr<attached_code> code_;
   measure_log measures_;
   locked_decoder decoder_;
   timer_estimate timer_;
@@ -297,8 +297,8 @@ class cuda_collector final : public gpu_collector {
   site_cache sites_{context_, site_stream_.get()};
   std::shared_ptr<CUctx_st> side_context_;
   std::mutex snapshot_mutex_;
-  std::optional<ring_source> snapshots_, drains_;
-  std::optional<ring_reader> reader_;
+  std::unique_ptr<ring_source> snapshots_, drains_;
+  std::unique_ptr<ring_reader> reader_;
   u64 complete_at_look_ = 0;
 };
 

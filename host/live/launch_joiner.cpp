@@ -67,6 +67,7 @@ void launch_joiner::join(decoded_batch& batch, u32& next_launch) {
   std::sort(running.begin(), running.end());
   // Beside those, only the launches that end last can have been running when the batch was read.
   std::vector<double> ends;
+  ends.reserve(info.launches.size());
   for (const launch_info& launch : info.launches) ends.push_back(launch.end_ns);
   std::sort(ends.rbegin(), ends.rend());
   const double counted_from = ends.size() > most_counted_launches ? ends[most_counted_launches] : -1e300;
@@ -88,9 +89,12 @@ void launch_joiner::join(decoded_batch& batch, u32& next_launch) {
     launch.measure = known.measure;
     ids.push_back(known.id);
 
-    const auto end = static_cast<std::size_t>(std::upper_bound(rows.launch + first, rows.launch + rows.size, launch.id) - rows.launch);
-    const bool remember = launch.end_ns >= counted_from || std::binary_search(running.begin(), running.end(), origin.grid);
-    if (remember || !known.counts.empty() || known.bare_gap) count_on(known, slice(rows, first, end - first), info, remember);
+    const auto end = static_cast<std::size_t>(
+        std::upper_bound(rows.launch + first, rows.launch + rows.size, launch.id) - rows.launch);
+    const bool remember =
+        launch.end_ns >= counted_from || std::binary_search(running.begin(), running.end(), origin.grid);
+    if (remember || !known.counts.empty() || known.bare_gap)
+      count_on(known, slice(rows, first, end - first), info, remember);
     first = end;
   }
   rename_launches(batch.data, ids);
@@ -101,7 +105,8 @@ void launch_joiner::join(decoded_batch& batch, u32& next_launch) {
 void launch_joiner::forget_the_oldest(const std::vector<u32>& running_grids) {
   std::vector<std::pair<double, u32>> by_age;
   for (const auto& [grid, launch] : latest_) {
-    if (!std::binary_search(running_grids.begin(), running_grids.end(), grid)) by_age.emplace_back(-launch.end_ns, grid);
+    if (!std::binary_search(running_grids.begin(), running_grids.end(), grid))
+      by_age.emplace_back(-launch.end_ns, grid);
   }
   std::sort(by_age.begin(), by_age.end());
   std::size_t counts = 0;

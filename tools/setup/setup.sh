@@ -78,7 +78,7 @@ need_cuda() {
   local version=13.0
   # A program runs only under a driver of its own major version or a later one.
   [[ $(nvidia-smi 2>/dev/null) == *"CUDA Version: 12."* ]] && version=12.9
-  need_conda cuda cuda-version=$version cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl cuda-nvrtc
+  need_conda cuda cuda-version=$version cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl cuda-nvrtc-dev
 }
 
 need_build_tools() {
