@@ -493,6 +493,13 @@ class lease {
     return grid_x() * grid_y() >= unit_config.huge_grid && width_x() * width_y() >= 128;
   }
 
+  /// Worked out anew for the trailer. Reading it back from the state would hold up the exit, and so a short block.
+  [[nodiscard]] __device__ __forceinline__ slot identity(bool flag) const {
+    const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
+    const u32 who = (flag ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
+    return {low(grid_id()), block_id(), low(where), high(where) | who << 16};
+  }
+
   /// `to` where `mask` has ones, which is within the ring, and else `from`.
   __device__ __forceinline__ static u32 within(u32 from, u32 to, u32 mask) {
     asm volatile("lop3.b32 %0, %0, %1, %2, 0xD8;" : "+r"(from) : "r"(to), "r"(mask));
@@ -519,15 +526,12 @@ class lease {
     u32 head = 0;
   };
 
-  __device__ __forceinline__ static search first_choice(bool huge) {
+  /// Rings are dealt out in order, from where the launch before ended, so that launches fill the whole buffer.
+  __device__ __forceinline__ static search next_in_order() {
     const u32 rings = unit_config.ring_count;
-    // In a huge grid the claim's delay counts, and the ring of the warp's hardware slot is free and in the cache.
-    u32 ring = sm_id() * unit_config.warps_per_sm + warp_slot();
-    if (huge && ring < rings) return {ring, 1};
-    // Any other is dealt out in order, from where the launch before it ended, so that it fills the whole buffer.
     const u32 block_warps = (blockDim.x * blockDim.y * blockDim.z + 31) / 32;
     const u32 grid_warps = gridDim.x * gridDim.y * gridDim.z * block_warps;
-    ring = low(grid_id()) * grid_warps + block_id() * block_warps + warp_id();
+    u32 ring = low(grid_id()) * grid_warps + block_id() * block_warps + warp_id();
     ring -= __umulhi(ring, unit_config.ring_reciprocal) * rings;
     return {min(ring, ring - rings), grid_warps <= rings / 4 ? -attempts : 1};
   }
@@ -550,32 +554,40 @@ class lease {
     return at.attempt != attempts && ++at.attempt != 0;
   }
 
-  /// Leaves beside the ring's state all that the trailer needs, so that no register holds it while the kernel runs.
   __device__ __forceinline__ void claim(u32 lanes, bool searching) {
     const bool huge = in_huge_grid();
-    search at = first_choice(huge);
-    // The whole warp loops. After one lane's loop on an atomic, ptxas would not trust the warp to converge again, and
-    // would compile the user's kernel without uniform registers.
+    // In a huge grid the claim's delay counts, and the ring of the warp's hardware slot is free and in the cache.
+    search at{sm_id() * unit_config.warps_per_sm + warp_slot(), 0};
+    if (searching && huge && at.ring < unit_config.ring_count) {
+      const u32 word = low(atomicOr(&unit_config.states[at.ring].word, 1ULL));
+      at.head = word / 2;
+      searching = (word & 1) != 0;
+      set_status(0);
+    }
+    if (__any_sync(lanes, searching)) {
+      at = next_in_order();
+      // The whole warp loops. After one lane's loop on an atomic, ptxas would not trust the warp to converge again,
+      // and would compile the user's kernel without uniform registers.
 #pragma unroll 1
-    do {
-      if (searching) searching = try_ring(at);
-    } while (__any_sync(lanes, searching));
+      do {
+        if (searching) searching = try_ring(at);
+      } while (__any_sync(lanes, searching));
+    }
     if (status() != 0) return;
     const u32 head = (at.head - (huge ? 1 : 0)) & unit_config.slot_mask;
     const u64 base = reinterpret_cast<u64>(unit_config.rings) + (u64{at.ring} << unit_config.ring_shift);
     address_ = base + head * slot_bytes;
     last_ = low(base) | unit_config.last_byte;
     const ring_state& state = unit_config.states[at.ring];
-    const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
-    const u32 who = (huge ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
-    store_if(true, reinterpret_cast<u64>(&state.identity),
-             {low(grid_id()), block_id(), low(where), high(where) | who << 16});
+    store_if(true, reinterpret_cast<u64>(&state.identity), identity(huge));
     remark_on_local_memory(kernel_, true);
     const u64 timer = read_timer();
     const u64 clock = read_clock();
     const slot pair{low(clock), high(clock), low(timer), high(timer)};
     store_if(true, reinterpret_cast<u64>(&state.claim), pair);
     store_if(!huge, address_, pair);
+    claimed_ = huge ? low(clock >> lived_shift) | 1 : 0;
+    pin(claimed_);
   }
 
   /// Writes the trailer. One register says where, since ptxas fits the user's loops around the widest point of all.
@@ -599,17 +611,14 @@ class lease {
   };
 
   __device__ __forceinline__ void release(u32 regions) {
-    constexpr u32 flag = 1 << 16;
     trailer out(next_address(unit_config.slot_mask * slot_bytes));
-    ring_state& state = out.state();
-    const bool huge = (load(state.identity).d & flag) != 0;
-    const slot claimed = load(state.claim);
-    const u32 lived = low((read_clock() - join(claimed.a, claimed.b)) >> lived_shift);
+    const bool huge = claimed_ != 0;
+    const u32 lived = huge ? low(read_clock() >> lived_shift) - claimed_ : 0;
     u32 overhead = (huge ? 0 : 1) + values_;
     u32 slots = overhead + regions;
     const bool with_tally = slots >= tally_from || lived >> brief_bits != 0;
     if (keeps_first()) {
-      slots = out.place() - low(__ldcg(&state.word) >> 1);
+      slots = out.place() - low(__ldcg(&out.state().word) >> 1);
       add_to(&counters().first_run, regions);
     }
     u32 length = slots, tally_slots = 0;
@@ -629,9 +638,7 @@ class lease {
     } else if (huge) {
       length |= brief_flag | lived * tally_from;
     }
-    slot identity = load(out.state().identity);
-    identity.d = (identity.d & ~flag) | (with_tally ? flag : 0);
-    out.append(identity);
+    out.append(identity(with_tally));
     const u64 timer = read_timer();
     const u64 clock = read_clock();
     out.append({length, low(clock), low(timer), __byte_perm(high(clock), high(timer), 0x5410)});
@@ -661,6 +668,7 @@ class lease {
   const site* kernel_;
   u64 address_ = 0;  // That of the last slot. In a lane with no ring, its high half says why.
   u32 last_ = 0;     // Where its low half stops.
+  u32 claimed_ = 0;  // In a huge grid, the clock at the claim >> lived_shift, made odd.
   bool has_ring_ = false;
   u32 passes_[4 * counter_groups] = {};
   u32 keys_[4 * counter_groups];  // Not initialised, so each is one constant and needs no register.
@@ -672,13 +680,16 @@ __device__ __forceinline__ void close_bare(const opened& region, payload value, 
   const u64 timer = read_timer();
   const u64 end = read_clock();
   // The atomic's delay is most of the cost, so it goes first. One warp's records stay in one shard, in order.
-  const bool recorder = (__activemask() & lanes_below()) == 0 && is_recording();
+  bool recorder = (__activemask() & lanes_below()) == 0;
+  if (unit_config.recording != 1) recorder = recorder && is_recording();
   const u32 grid = low(grid_id());
   const u32 index = (grid * 11 + blockIdx.x * 37 + blockIdx.y * 5 + threadIdx.x / 32) % shards;
   const u64 ticket = take_ticket_if(recorder, &unit_config.counters[index].bare_tickets);
-  remark_on_local_memory(nearby, recorder);
   const u32 block = block_id();
   const u32 who = (value.given ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
+  pin(block);
+  pin(who);
+  remark_on_local_memory(nearby, recorder);  // Its branch also keeps ptxas from awaiting the ticket ahead of those two.
   const u32 shift = unit_config.bare_shift;
   const u32 lap = low(ticket >> shift) & 0xFFFF;
   const bool on = recorder && (unit_config.keep_first == 0 || ticket >> shift == 0);
