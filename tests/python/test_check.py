@@ -130,6 +130,22 @@ def test_command(build):
     assert captures.run_cli("check", build(CUBIN), "--kernel", "unrolled", "--strict").returncode == 0
 
 
+def test_a_name_as_long_as_a_template_library_makes_is_readable(tmp_path):
+    (tmp_path / "long.cu").write_text(
+        "#include <cutictoc/cutictoc.cuh>\n"
+        "template <int...> __global__ void gemm() { TICTOC_MARK(here); }\n"
+        f"template __global__ void gemm<{', '.join(map(str, range(300)))}>();\n"
+    )
+    command = ["nvcc", "-std=c++17", f"-I{captures.ROOT / 'include'}", *CUBIN.split(), "long.cu"]
+    subprocess.run(command, check=True, timeout=300, cwd=tmp_path)
+
+    checked = cutictoc.check(tmp_path / "long.cubin")
+
+    assert checked.kernels[0].name.endswith("298, 299>()")
+    assert checked.to_text().startswith("void gemm<0, 1, 2")
+    assert "299>" not in checked.to_text()
+
+
 def test_bad_input_gets_one_line(build, tmp_path):
     (tmp_path / "cut").write_bytes(build(CUBIN).read_bytes()[:3000])
     for arguments, cause in [

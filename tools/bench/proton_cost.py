@@ -26,12 +26,12 @@ MODES = [
 
 
 @triton.jit
-def read_clock():  # type: ignore[no-untyped-def]
+def read_clock():
     return tl.inline_asm_elementwise("mov.u64 $0, %clock64;", "=l", [], tl.int64, is_pure=False, pack=1)
 
 
 @triton.jit
-def chain(out, cycles, iterations, factor, threads: tl.constexpr):  # type: ignore[no-untyped-def]
+def chain(out, cycles, iterations, factor, threads: tl.constexpr):
     index = tl.arange(0, threads)
     x = index.to(tl.float32)
     begin = read_clock()

@@ -20,6 +20,7 @@ _STRAY_INTEGERS = 3
 #: A region with more arithmetic than this for each load is about the arithmetic, and its loads are a prefetch.
 _WORK_A_LOAD = 8
 
+_LONGEST_NAME = 300
 _OWN_KERNELS = "cutictoc::detail::"  # The library calibrates its probe with instrumented kernels of its own.
 
 
@@ -265,7 +266,8 @@ def _describe(kernel: CheckedKernel, sass: bool) -> Iterator[str]:
     for field, now in vars(kernel.resources).items():
         added = "" if kernel.baseline is None else f" ({now - getattr(kernel.baseline, field):+})"
         figures.append(f"{field.replace('_', ' ')} {now}{added}")
-    yield f"{one_line(kernel.name)}, {kernel.arch}"
+    name = one_line(kernel.name)
+    yield f"{name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + '...'}, {kernel.arch}"
     yield "  " + ", ".join(figures)
 
     # Copies of one site that hold the same work share a row.

@@ -58,7 +58,10 @@ class Cubin:
     @cached_property
     def functions(self) -> list[Function]:
         usage = _USAGE.findall(_run("cuobjdump", "-res-usage", self._path))
-        names = _run("c++filt", text="".join(f"{symbol}\n" for symbol, _, _ in usage)).splitlines()
+        # By default c++filt gives up on a name as long as a CUTLASS kernel's.
+        names = _run(
+            "c++filt", "--no-recurse-limit", text="".join(f"{symbol}\n" for symbol, _, _ in usage)
+        ).splitlines()
         return [
             Function(symbol, name, int(registers), int(stack))
             for (symbol, registers, stack), name in zip(usage, names, strict=True)
