@@ -36,7 +36,7 @@ streamer::streamer(recorders& sources, const std::filesystem::path& path)
     : sources_(sources),
       log_(path.empty() ? path : path_for_process(path, sources.process()), as_streamed(sources.process())),
       committer_(most_waiting_bytes) {
-  const unsigned threads = sources.has_gpu() ? std::clamp(std::thread::hardware_concurrency(), 3U, 16U) - 2 : 0;
+  const unsigned threads = sources.has_gpu() ? std::clamp(std::thread::hardware_concurrency() * 3 / 4, 1U, 12U) : 0;
   for (unsigned i = 0; i < threads; ++i) decoders_.push_back(std::make_unique<decoder>());
   if (!sources.has_gpu()) sources.add_note(sources.no_gpu_note());
   reader_.post(0, [this] { run(); });
