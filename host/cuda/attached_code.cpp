@@ -5,6 +5,8 @@
 namespace cutictoc::detail {
 namespace {
 
+constexpr const char* other_version = "cutictoc: the code given to attach was compiled with another version's header";
+
 struct symbols {
   void* settings = nullptr;
   void* anchor = nullptr;
@@ -35,8 +37,7 @@ symbols locate_loaded(Handle code, Find find) {
           "CUTICTOC_DISABLE, and unless NVRTC compiles it, define CUTICTOC_ATTACHABLE");
     }
     check(status, "finding the probe in the code given to attach");
-    if (bytes != expected)
-      throw usage_error("cutictoc: the code given to attach was compiled with another version's header");
+    if (bytes != expected) throw usage_error(other_version);
     return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
   };
   return {global("cutictoc_config", sizeof(config)), global("cutictoc_anchor", sizeof(u64))};
@@ -91,6 +92,12 @@ u64 attached_code::attach(probed_code added) {
   if (places_.count(added) != 0) return 0;
   const symbols found = std::visit([](auto code) { return locate(code); }, added);
   if (found.settings == nullptr) return 0;
+  if (!std::holds_alternative<const unit*>(added)) {
+    u64 signature = 0;
+    CUTICTOC_CHECK(cudaMemcpyAsync(&signature, found.anchor, sizeof signature, cudaMemcpyDeviceToHost, stream_));
+    CUTICTOC_CHECK(cudaStreamSynchronize(stream_));
+    if (signature != site::signature) throw usage_error(other_version);
+  }
   auto* const address = static_cast<char*>(found.settings);
   places_[added] = {address, buffer_at(address)};
   config settings = settings_;

@@ -95,7 +95,8 @@ class cuda_collector final : public gpu_collector {
       }
       const std::string remark =
           "A kernel on " + gpu + " crashed: " + cudaGetErrorString(status) + " (" + cudaGetErrorName(status) + ")." +
-          (in_host_memory() ? "" : " What its rings held is lost; with ring_memory::host they survive a crash.");
+          (in_host_memory() ? ""
+                            : " What was still in its rings is lost; with ring_memory::host they survive a crash.");
       return {gpu_health::state::crashed,
               std::make_exception_ptr(cuda_error(status, "cutictoc: " + remark)),
               {"crashed", remark}};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "host/live/batch_split.hpp"
+
 namespace cutictoc::detail {
 namespace {
 
@@ -30,19 +32,15 @@ std::vector<running_warp> name_running(const ring_batch& batch, const decoded& f
   return all;
 }
 
-}  // namespace
-
-decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site,
-                           host_backend* scratch) {
+decoded_batch decode_one(ring_batch batch, site_directory& sites, host_backend* scratch) {
   batch.raw.slots = {batch.slots.data(), batch.slots.size()};
   batch.raw.bare = {batch.bare.data(), batch.bare.size()};
   batch.raw.facts.first_launch = 0;
-  site_directory sites(names, read_site);
   decoded_batch result{{}, {}, std::move(batch.recounted), std::move(batch.running_grids), batch.bare_gap};
   capture_info& info = result.data.info;
   decoded found = decode_on_host(batch.raw, sites, result.data, scratch);
   info.running = name_running(batch, found, sites);
-  names.describe(info);
+  sites.names().describe(info);
 
   device_info& device = info.devices.emplace_back(batch.device);
   set_clock(device, found);
@@ -56,6 +54,29 @@ decoded_batch decode_batch(ring_batch batch, catalog& names, const site_director
   info.measures = std::move(batch.measures);
   result.origins = std::move(found.origins);
   return result;
+}
+
+}  // namespace
+
+decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site) {
+  site_directory sites(names, read_site);
+  return decode_one(std::move(batch), sites, nullptr);
+}
+
+std::vector<decoded_batch> decode_in_parts(ring_batch batch, catalog& names, const site_directory::reader& read_site,
+                                           host_backend& scratch, std::size_t least_slots) {
+  site_directory sites(names, read_site);
+  std::vector<decoded_batch> parts;
+  const auto add = [&](ring_batch part) {
+    const bool usual = part.slots.size() + 2 * part.bare.size() <= usual_slots;
+    parts.push_back(decode_one(std::move(part), sites, usual ? &scratch : nullptr));
+  };
+  for (ring_batch& part : split_off_launches(batch, least_slots)) {
+    add(std::move(part));
+    batch.ran -= std::min<u64>(batch.ran, parts.back().data.samples.view.size);
+  }
+  add(std::move(batch));
+  return parts;
 }
 
 void rename_launches(capture_data& data, const std::vector<u32>& ids) {

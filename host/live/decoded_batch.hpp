@@ -13,10 +13,17 @@ struct decoded_batch {
   bool bare_gap = false;
 };
 
-/// Any number of threads may decode at once, if `read_site` allows it. One that does so again and again gives its
-/// own `scratch`.
-decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site,
-                           host_backend* scratch = nullptr);
+/// Any number of threads may decode at once, if `read_site` allows it.
+decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site);
+
+/// A stream decodes about this many slots at once, and no fewer.
+inline constexpr std::size_t least_part_slots = 50'000;
+/// Decoding takes 16 times the slots' size. Only up to this many is that memory kept for the next time.
+inline constexpr std::size_t usual_slots = 1 << 20;
+
+/// The same for a stream, a few launches at a time. The last part has the measures and the losses.
+std::vector<decoded_batch> decode_in_parts(ring_batch batch, catalog& names, const site_directory::reader& read_site,
+                                           host_backend& scratch, std::size_t least_slots = least_part_slots);
 
 /// Replaces each launch's id `i`, wherever it stands in `data`, with `ids[i]`.
 void rename_launches(capture_data& data, const std::vector<u32>& ids);

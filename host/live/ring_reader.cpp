@@ -246,6 +246,9 @@ void ring_reader::read_ended(u32 ring, const ring_copies& copies, u64 oldest, ri
 
 void ring_reader::count_shards(ring_batch& batch) {
   batch.counters = counters_;
+  for (u32 s = 0; s < shards; ++s) {  // It is judged against the regions of the batch that first has it.
+    batch.counters[s].orphaned &= ~std::exchange(orphaned_[s], counters_[s].orphaned);
+  }
   u64 no_ring = 0, first_run = 0;
   for (const shard& each : counters_) {
     no_ring += each.no_ring;

@@ -70,6 +70,7 @@ class ring_reader {
   u64 looked_timer_ = 0;
   i64 patience_ns_ = 0;
   u64 running_slots_ = 0;  // What running warps added to the last batch.
+  std::array<u32, shards> orphaned_{};
   u64 no_ring_ = 0, first_run_ = 0;
 };
 

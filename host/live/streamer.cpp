@@ -20,9 +20,6 @@ constexpr double fill_to_drain = 0.25;
 constexpr u64 slots_to_drain = 1 << 19;
 // Batches that wait to be decoded ride out a stall. Past this, the rings overflow, and that is counted.
 constexpr std::size_t most_waiting_bytes = std::size_t{768} << 20;
-// Decoding takes 16 times a batch's size. So a stream that is behind takes only this many slots at once, and only
-// batches up to this size leave their scratch memory for the next.
-constexpr u64 usual_slots = 1 << 20;
 constexpr std::size_t least_batch_bytes = std::size_t{256} << 10;
 
 capture_info as_streamed(capture_info process) {
@@ -93,6 +90,7 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
                    now - pace.drained >= (waiting.long_visits != 0 ? pace.running_wait : longest_wait);
   if (!due && !forced) return;
 
+  // One that is behind takes no more at once than its decoders keep memory for.
   const bool behind = !forced && waiting_bytes_ > most_waiting_bytes / 4 * 3;
   ring_batch batch = gpu.drain(forced.value_or(reach::settled), behind ? usual_slots : ~u64{0});
   pace.drained = now;
@@ -104,16 +102,13 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
   const std::size_t bytes = batch.slots.size() * sizeof(slot) + batch.bare.size() * sizeof(bare_record);
   if (!forced && batch.says_nothing()) return;
 
-  const auto decoding =
-      std::make_shared<std::packaged_task<decoded_batch()>>([this, &gpu, own = std::move(batch)]() mutable {
-        thread_local host_backend scratch;
-        const bool usual = own.slots.size() + 2 * own.bare.size() <= usual_slots;
-        if (usual) scratch.reserve(usual_slots * 256);
-        return decode_batch(
-            std::move(own), *sources_.names, [&](u64 address, site& into) { return gpu.read_site(address, into); },
-            usual ? &scratch : nullptr);
-      });
-  const auto decoded = std::make_shared<std::future<decoded_batch>>(decoding->get_future());
+  using parts = std::vector<decoded_batch>;
+  const auto decoding = std::make_shared<std::packaged_task<parts()>>([this, &gpu, own = std::move(batch)]() mutable {
+    thread_local host_backend scratch;
+    const auto read_site = [&](u64 address, site& into) { return gpu.read_site(address, into); };
+    return decode_in_parts(std::move(own), *sources_.names, read_site, scratch);
+  });
+  const auto decoded = std::make_shared<std::future<parts>>(decoding->get_future());
   // The first of those with the least to do, so that a light load keeps the scratch memory of few.
   decoder& chosen = **std::min_element(decoders_.begin(), decoders_.end(), [](const auto& a, const auto& b) {
     return a->waiting_bytes < b->waiting_bytes;
@@ -127,11 +122,12 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
   committer_.post(std::max(bytes, least_batch_bytes), [this, decoded, bytes, id = gpu.id()] {
     waiting_bytes_ -= bytes;
     try {
-      decoded_batch part = decoded->get();
-      joiners_[id].join(part, next_launch_);
-      // A measure with CPU regions alone is the CPU's, so those go first.
-      if (!part.data.info.measures.empty()) commit_threads();
-      commit(std::move(part.data), 0);
+      for (decoded_batch& part : decoded->get()) {
+        joiners_[id].join(part, next_launch_);
+        // A measure with CPU regions alone is the CPU's, so those go first.
+        if (!part.data.info.measures.empty()) commit_threads();
+        commit(std::move(part.data), 0);
+      }
     } catch (const std::exception& error) {
       fail(error);
     }

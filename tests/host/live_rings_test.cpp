@@ -4,6 +4,7 @@
 #include <random>
 
 #include "host/live/launch_joiner.hpp"
+#include "kernels/host_backend.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_gpu.hpp"
 
@@ -31,30 +32,32 @@ struct bench {
     return all;
   }
 
-  capture decode(ring_batch batch, launch_joiner* joining) {
-    batch.device.id = 0;
-    batch.device.timer_step_ns = 32;
-    decoded_batch part =
-        decode_batch(std::move(batch), names, [&](u64 at, site& into) { return device.read_site(at, into); });
-    if (joining != nullptr) joining->join(part, next_launch);
+  static capture as_capture(decoded_batch part) {
     return capture(std::make_shared<capture_data>(std::move(part.data)));
   }
 
-  capture drain(reach how_far = reach::settled) {
+  /// Returns how many samples it brought.
+  std::size_t drain(reach how_far = reach::settled) {
     tick(read_gap_ns);
     reader.look();
-    capture part = decode(reader.read(how_far), &joiner);
-    missed += lost(part);
-    exact = exact && part.info().devices[0].losses.exact;
-    parts.push_back(part);
-    for (const sample& s : part.samples()) samples.push_back(s);
-    return part;
+    ring_batch batch = reader.read(how_far);
+    batch.device.id = 0;
+    batch.device.timer_step_ns = 32;
+    const std::size_t before = samples.size();
+    for (decoded_batch& each : decode_in_parts(std::move(batch), names, device.site_reader(), scratch, 8)) {
+      joiner.join(each, next_launch);
+      const capture& part = parts.emplace_back(as_capture(std::move(each)));
+      missed += lost(part);
+      exact = exact && part.info().devices[0].losses.exact;
+      for (const sample& s : part.samples()) samples.push_back(s);
+    }
+    return samples.size() - before;
   }
 
   capture snapshot(u64 most = ~u64{0}) {
     ring_reader fresh(device.layout, facts(), bytes);
     fresh.look();
-    return decode(fresh.read(reach::everything, most), nullptr);
+    return as_capture(decode_batch(fresh.read(reach::everything, most), names, device.site_reader()));
   }
 
   gpu device;
@@ -66,6 +69,7 @@ struct bench {
   source bytes{device, [this] { return sm(now_ns).timer; }};
   ring_reader reader{device.layout, facts(), bytes};
   catalog names;
+  host_backend scratch;
   launch_joiner joiner;
   u32 next_launch = 0;
   std::vector<capture> parts;
@@ -343,7 +347,7 @@ TEST(LiveRings, BareRegionsCountOnAcrossReadsUntilSomeAreLost) {
   for (const sample& s : b.samples) ASSERT_EQ(std::tuple(s.launch, s.iteration), std::tuple(0U, s.value.value()));
 
   ++b.device.counters[5].bare_tickets;  // A record that is about to be written.
-  EXPECT_TRUE(b.drain().samples().empty());
+  EXPECT_EQ(b.drain(), 0U);
   --b.device.counters[5].bare_tickets;
   run(20);
   run(2);
