@@ -1038,10 +1038,15 @@ class scope {
     return &cutictoc_site;                                         \
   }()
 #else
-#define CUTICTOC_DETAIL_TOKEN_SITE(text, serial)                   \
-  __extension__({                                                  \
-    CUTICTOC_DETAIL_SITE(cutictoc_site, token, text, ',', serial); \
-    &cutictoc_site;                                                \
+// In a template, nvcc refuses a static variable that stands directly in a statement expression.
+#define CUTICTOC_DETAIL_TOKEN_SITE(text, serial)                                                                     \
+  __extension__({                                                                                                    \
+    constexpr const char* cutictoc_function = __builtin_FUNCTION();                                                  \
+    [] {                                                                                                             \
+      static constexpr ::cutictoc::detail::site cutictoc_site(::cutictoc::detail::use::token, {text, ','}, __FILE__, \
+                                                              cutictoc_function, __LINE__, serial);                  \
+      return &cutictoc_site;                                                                                         \
+    }();                                                                                                             \
   })
 #endif
 #define CUTICTOC_DETAIL_START(text, serial, name, ...) \

@@ -145,6 +145,8 @@ template <class T>
 ANYWHERE T tied(T x) {
   TIC(any, cutictoc::tie(x));
   TOC(any, cutictoc::value(1), cutictoc::tie(x));
+  cutictoc::token in_template = TICTOC_START(any);
+  TICTOC_END(in_template);
   return x;
 }
 
