@@ -401,10 +401,15 @@ __device__ __forceinline__ reading read_clocks() {
 }
 
 /// Spills are known only after the compiler has run, so the kernel itself looks at how far its stack has grown.
-__device__ __forceinline__ void remark_on_local_memory(const site* where, bool recorder) {
+__device__ __forceinline__ u32 stack_pointer() {
   u32 stack;
-  asm volatile("stacksave.u32 %0;" : "=r"(stack));
-  if (!recorder || stack >= unit_config.stack_top) return;
+  asm("stacksave.u32 %0;" : "=r"(stack));
+  return stack;
+}
+
+__device__ __forceinline__ void remark_on_local_memory(const site* where) {
+  const u32 stack = stack_pointer();
+  if (stack >= unit_config.stack_top) return;
   const u64 address = reinterpret_cast<u64>(where);
   u64& framed = unit_config.counters[low(address >> 9) % shards].framed;
   if (framed == 0) framed = address >> 8 << frame_bits | (unit_config.stack_top - stack) / 8;
@@ -580,7 +585,7 @@ class lease {
     last_ = low(base) | unit_config.last_byte;
     const ring_state& state = unit_config.states[at.ring];
     store_if(true, reinterpret_cast<u64>(&state.identity), identity(huge));
-    remark_on_local_memory(kernel_, true);
+    remark_on_local_memory(kernel_);
     const u64 timer = read_timer();
     const u64 clock = read_clock();
     const slot pair{low(clock), high(clock), low(timer), high(timer)};
@@ -681,15 +686,17 @@ __device__ __forceinline__ void close_bare(const opened& region, payload value, 
   const u64 end = read_clock();
   // The atomic's delay is most of the cost, so it goes first. One warp's records stay in one shard, in order.
   bool recorder = (__activemask() & lanes_below()) == 0;
-  if (unit_config.recording != 1) recorder = recorder && is_recording();
+  // All that is rare is behind one branch, and what does not change is left for the compiler to take out of loops.
+  if (unit_config.recording != 1 || stack_pointer() < unit_config.stack_top) {
+    recorder = recorder && is_recording();
+    if (recorder) remark_on_local_memory(nearby);
+  }
   const u32 grid = low(grid_id());
   const u32 index = (grid * 11 + blockIdx.x * 37 + blockIdx.y * 5 + threadIdx.x / 32) % shards;
   const u64 ticket = take_ticket_if(recorder, &unit_config.counters[index].bare_tickets);
-  const u32 block = block_id();
-  const u32 who = (value.given ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
-  pin(block);
-  pin(who);
-  remark_on_local_memory(nearby, recorder);  // Its branch also keeps ptxas from awaiting the ticket ahead of those two.
+  const u32 block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  const u32 warp = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / 32;
+  const u32 who = (value.given ? 1 : 0) | warp << 1 | sm_id() << 6;
   const u32 shift = unit_config.bare_shift;
   const u32 lap = low(ticket >> shift) & 0xFFFF;
   const bool on = recorder && (unit_config.keep_first == 0 || ticket >> shift == 0);
