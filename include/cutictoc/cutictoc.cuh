@@ -556,7 +556,9 @@ class lease {
     }
     set_status(homeless);
     at.ring = __umulhi((at.ring * 0x85EBCA6BU + low(read_clock())) * 0x9E3779B1U, unit_config.ring_count);
-    return at.attempt != attempts && ++at.attempt != 0;
+    const bool more = at.attempt != attempts;
+    at.attempt += more ? 1 : 0;
+    return more && at.attempt != 0;
   }
 
   __device__ __forceinline__ void claim(u32 lanes, bool searching) {
