@@ -24,12 +24,6 @@ bool is_possible(const ring_layout& layout, keep policy, const ring_extent& ring
   return ring.written() >= 2 && ring.overhead() <= ring.written();
 }
 
-bool is_possible(keep policy, const shard& counters) {
-  constexpr int count_bits = 56;  // A GPU would take years to count that far.
-  return (counters.bare_tickets | counters.no_ring | counters.first_run) >> count_bits == 0 &&
-         (policy == keep::first || counters.first_run == 0);
-}
-
 void suggest_options(const ring_layout& layout, const raw_facts& facts, u32 warp_slots, const census& counted,
                      const decoded& found, loss_info& losses) {
   u64 fullest = 0, tickets = 0, first_run = 0;
@@ -72,6 +66,12 @@ void note_local_memory(const census& counted, site_directory& sites, std::vector
 }
 
 }  // namespace
+
+bool is_possible(keep policy, const shard& counters) {
+  constexpr int count_bits = 56;  // A GPU would take years to count that far.
+  return (counters.bare_tickets | counters.no_ring | counters.first_run) >> count_bits == 0 &&
+         (policy == keep::first || counters.first_run == 0);
+}
 
 census take_census(const ring_layout& layout, keep policy, const u64* words, const shard* counters) {
   census counted;

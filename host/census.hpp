@@ -20,6 +20,9 @@ struct census {
   bool damaged = false;  ///< A state or a counter holds what no probe can have written.
 };
 
+/// Whether probes alone can have brought a shard to these counts.
+bool is_possible(keep policy, const shard& counters);
+
 /// `words` has each ring's state, and `counters` each shard, from a moment when no warp held a ring.
 census take_census(const ring_layout& layout, keep policy, const u64* words, const shard* counters);
 

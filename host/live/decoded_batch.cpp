@@ -45,9 +45,10 @@ decoded_batch decode_one(ring_batch batch, site_directory& sites, host_backend* 
   device_info& device = info.devices.emplace_back(batch.device);
   set_clock(device, found);
   device.losses = batch.losses;
-  device.losses.exact = device.losses.exact && !found.damaged;
+  device.losses.exact = device.losses.exact && !found.damaged && !batch.damaged;
   device.losses.overflowed = batch.ran - std::min<u64>(batch.ran, result.data.samples.view.size);
   census counted;
+  counted.damaged = batch.damaged;
   counted.counters = std::move(batch.counters);
   info.notes = write_notes(batch.raw.facts, counted, found, device.losses, sites);
   info.notes.insert(info.notes.end(), batch.notes.begin(), batch.notes.end());

@@ -35,6 +35,7 @@ struct ring_batch {
   u64 ran = 0;       ///< The regions that this batch accounts for, kept or not.
   loss_info losses;  ///< Less `overflowed`, which is `ran` less what the decoder keeps.
   bool bare_gap = false;
+  bool damaged = false;  ///< A state or a counter holds what no probe can have written.
   /// Warps whose iterations do not go on from earlier batches, since entries between them are lost.
   std::vector<warp_name> recounted;
   std::vector<u32> running_grids;
@@ -48,7 +49,8 @@ struct ring_batch {
   std::vector<note> notes;
 
   [[nodiscard]] bool says_nothing() const {
-    return slots.empty() && ran == 0 && losses.no_ring == 0 && losses.exact && measures.empty() && notes.empty();
+    return slots.empty() && ran == 0 && losses.no_ring == 0 && losses.exact && !damaged && measures.empty() &&
+           notes.empty();
   }
 
   /// Makes the slots from `first` on one extent.

@@ -22,6 +22,12 @@ u64 room_bytes(const ring_layout& layout) {
 bool is_busy(const ring_state& state) { return (state.word & 1) != 0; }
 u64 claim_timer(const ring_state& state) { return join_halves(state.claim.c, state.claim.d); }
 
+/// Keeps every distance from a claim within what integers hold.
+bool has_possible_claim(const ring_state& state, u64 now_timer) {
+  constexpr u64 a_year_ns = u64{1} << 55;
+  return state.claim == slot{} || now_timer - claim_timer(state) + a_year_ns < 2 * a_year_ns;
+}
+
 }  // namespace
 
 u64 ring_reader::staging_bytes(const ring_layout& layout) { return state_bytes(layout) + room_bytes(layout); }
@@ -177,6 +183,10 @@ ring_batch ring_reader::read(reach how_far, u64 most) {
 }
 
 void ring_reader::read_ring(u32 ring, const ring_copies& copies, const read_plan& plan, ring_batch& batch) {
+  if (!has_possible_claim(after_[ring], plan.moment.now_timer)) {
+    after_[ring].claim = {};
+    batch.damaged = true;
+  }
   ring_memory& own = rings_[ring];
   const ring_state& before = before_[ring];
   const ring_state& after = after_[ring];
@@ -184,7 +194,8 @@ void ring_reader::read_ring(u32 ring, const ring_copies& copies, const read_plan
   const bool same_warp = is_followed(ring, plan.how_far) && after.word == before.word && after.claim == before.claim;
 
   if (head != own.head) {
-    const u64 oldest = std::max(oldest_intact(ring, copies, plan.moment), head - std::min(head, plan.most_a_ring));
+    const u64 oldest =
+        std::max(oldest_intact(ring, copies, plan.moment), head - std::min({head, copies.size, plan.most_a_ring}));
     read_ended(ring, copies, oldest, batch);
   }
   if (!same_warp) return;
@@ -214,6 +225,8 @@ void ring_reader::read_ended(u32 ring, const ring_copies& copies, u64 oldest, ri
   const u64 head = head_at(ring, word);
   const u64 written = head - own.head;
   const u64 overhead = (word - own.word - 2 * written) >> overhead_shift;
+  const bool went_back = own.word != 0 && written >> (overhead_shift - 2) != 0;
+  batch.damaged = batch.damaged || went_back;
   const std::size_t first = batch.slots.size();
   u64 from = std::max(own.head, oldest);
   extent_edges edges;
@@ -231,7 +244,7 @@ void ring_reader::read_ended(u32 ring, const ring_copies& copies, u64 oldest, ri
   // The overhead's count wraps. That does no harm where few regions are left to count.
   constexpr int overhead_bits = 64 - overhead_shift;
   const u64 counted = overhead + (own.follower ? own.follower->counted() : 0);
-  if (facts_.keep == keep::latest)
+  if (facts_.keep == keep::latest && !went_back)
     batch.ran += followed_whole ? low_bits(written - counted, overhead_bits) : written - std::min(written, counted);
   if (!followed_whole && written >> overhead_bits != 0) batch.losses.exact = false;
 
@@ -253,7 +266,11 @@ void ring_reader::count_shards(ring_batch& batch) {
   for (const shard& each : counters_) {
     no_ring += each.no_ring;
     first_run += each.first_run;
+    batch.damaged = batch.damaged || !is_possible(facts_.keep, each);
   }
+  batch.damaged = batch.damaged || no_ring < no_ring_ || first_run < first_run_;
+  no_ring_ = std::min(no_ring_, no_ring);
+  first_run_ = std::min(first_run_, first_run);
   batch.losses.no_ring = no_ring - std::exchange(no_ring_, no_ring);
   batch.ran += first_run - std::exchange(first_run_, first_run);
 }

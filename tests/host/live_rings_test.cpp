@@ -4,9 +4,11 @@
 #include <random>
 
 #include "host/live/launch_joiner.hpp"
+#include "host/stream/joined_launches.hpp"
 #include "kernels/host_backend.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_gpu.hpp"
+#include "tests/support/stray_writes.hpp"
 
 namespace {
 
@@ -32,7 +34,11 @@ struct bench {
     return all;
   }
 
-  static capture as_capture(decoded_batch part) {
+  capture as_capture(decoded_batch part) {
+    join_launches(part.data.info);
+    if (with_strays) expect_well_formed(part.data, false);
+    warned += warns_of_damage(part.data.info) ? 1 : 0;
+    EXPECT_TRUE(with_strays || warned == 0);
     return capture(std::make_shared<capture_data>(std::move(part.data)));
   }
 
@@ -64,7 +70,8 @@ struct bench {
   steady_sm sm{1.98e9, 0x3A'FFFF'0000, 0x18A5'77C1'FFF0'0000};
   double now_ns = 0;
   double read_gap_ns = 0;
-  bool with_openings = false;
+  bool with_openings = false, with_strays = false;
+  u32 warned = 0;
   u64 work = device.add_site("work", 1), work_opening = device.add_site("work", 2), wait = device.add_site("wait", 3);
   source bytes{device, [this] { return sm(now_ns).timer; }};
   ring_reader reader{device.layout, facts(), bytes};
@@ -354,6 +361,47 @@ TEST(LiveRings, BareRegionsCountOnAcrossReadsUntilSomeAreLost) {
   EXPECT_EQ(b.missed, 12U);
   EXPECT_EQ(b.samples.size(), 40U);
   EXPECT_EQ(b.samples.back().iteration, -1);
+}
+
+TEST(LiveRings, StrayWritesLeaveEveryReadWellFormedAndBounded) {
+  u32 warned = 0;
+  for (u32 seed = 0; seed < fuzz_seeds(60) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    bench b({11, 6, 2});
+    b.with_openings = seed % 2 == 1;
+    b.with_strays = true;
+    program kernels(b, seed, seed % 4 < 2 ? 400 : 40);
+    std::mt19937 random(seed);
+    const auto step = [&] {
+      kernels.step();
+      if (random() % 8 == 0) b.device.close_bare({}, 0, b.work, b.sm(b.now_ns - 500), b.tick());
+      if (random() % (4U << seed % 7) == 0) damage_while_running(b.device, random);
+    };
+    b.bytes.meanwhile = [&] {
+      if (random() % 8 == 0) step();
+    };
+    for (int round = 0; round < 20; ++round) {
+      for (u32 i = random() % 60; i > 0; --i) step();
+      const capture part = round % 7 == 6 ? b.snapshot() : b.drain(round == 19 ? reach::everything : reach::settled);
+      ASSERT_LE(part.samples().size(), 3 * b.device.slots.size() + b.device.bare.size());
+    }
+    warned += b.warned != 0 ? 1 : 0;
+  }
+  EXPECT_GT(warned, 40U);
+}
+
+TEST(LiveRings, AStateThatGoesBackIsDamageAndNoOverflow) {
+  bench b({11, 1, 2});
+  b.with_strays = true;
+  for (int i = 0; i < 2; ++i) {
+    warp w = b.device.claim({}, 0, b.tick());
+    b.pass(w, b.work);
+    b.device.release(w, b.tick());
+  }
+  b.drain();
+  b.device.words[0] = 0;
+  EXPECT_TRUE(has_note(b.drain().info(), "damaged_rings"));
+  EXPECT_EQ(b.missed, 0U);
 }
 
 }  // namespace

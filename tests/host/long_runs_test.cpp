@@ -6,6 +6,7 @@
 #include "host/cpu_recorder.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_gpu.hpp"
+#include "tests/support/stray_writes.hpp"
 
 namespace {
 
@@ -143,6 +144,27 @@ TEST_F(LongRuns, TheSummaryGrowsUnaskedWhileThreadsAndDevicesRecord) {
   profiler.close();
   EXPECT_EQ(count_of(profiler.summary(), "work"), 400U);
   EXPECT_EQ(count_of(profiler.summary(), "submit"), 80U);
+}
+
+TEST_F(LongRuns, AStreamGoesOnThroughStrayWrites) {
+  const std::filesystem::path path = testing::TempDir() + "strays " + std::to_string(getpid()) + ".arrows";
+  cutictoc::profiler_options options = streamed();
+  options.streaming->path = path;
+  cutictoc::profiler profiler(options);
+  std::mt19937 random(1);
+  for (std::uint32_t grid = 1; grid <= fuzz_seeds(200); ++grid) {
+    ring_model::warp w = begin(0, grid);
+    for (const bool to_the_end : {false, true}) {
+      run(0, w, static_cast<int>(random() % 30), to_the_end);
+      const std::lock_guard lock(gpus.devices[0].mutex);
+      damage_while_running(gpus.devices[0].rings, random);
+    }
+    if (grid % 8 == 0) profiler.flush();
+  }
+  profiler.close();
+  EXPECT_GT(count_of(profiler.summary(), "work"), 1000U);
+  EXPECT_THAT(profiler.summary().to_string(), testing::AllOf(HasSubstr("stray write"), has_no_nan()));
+  EXPECT_TRUE(std::filesystem::remove(path));
 }
 
 TEST_F(LongRuns, ClosingAfterACrashThrowsAndKeepsWhatWasDrained) {

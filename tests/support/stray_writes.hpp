@@ -63,9 +63,23 @@ inline void damage(ring_model::gpu& device, std::uint32_t hits, std::mt19937& ra
   }
 }
 
+/// One write, which may also hit the description of a running warp. Only the first ring's busy bit can change, so
+/// that warps still find rings.
+inline void damage_while_running(ring_model::gpu& device, std::mt19937& random) {
+  const auto before = device.words;
+  if (random() % 5 == 0) {
+    stray_write(bytes_of(device.holders), any_stray(random), random);
+  } else {
+    damage(device, 1, random);
+  }
+  for (std::size_t r = 1; r < before.size(); ++r) device.words[r] = (device.words[r] & ~1ULL) | (before[r] & 1);
+}
+
 inline bool warns_of_damage(const cutictoc::capture_info& info) {
   return has_note(info, "damaged_rings") || has_note(info, "unknown_sites");
 }
+
+inline auto has_no_nan() { return testing::Not(testing::ContainsRegex("[^a-z](nan|inf)[^a-z]")); }
 
 /// Makes the checks that loading makes. `thoroughly` also goes through the file's metadata, and the summary.
 inline void expect_well_formed(const cutictoc::detail::capture_data& data, bool thoroughly) {
@@ -80,6 +94,5 @@ inline void expect_well_formed(const cutictoc::detail::capture_data& data, bool 
     for (const cutictoc::role_time& role : launch.roles) EXPECT_TRUE(std::isfinite(role.lifetime_ns));
   }
   if (!thoroughly) return;
-  EXPECT_THAT(cutictoc::capture(std::make_shared<capture_data>(data)).summary().to_string(),
-              testing::Not(testing::ContainsRegex("[^a-z](nan|inf)[^a-z]")));
+  EXPECT_THAT(cutictoc::capture(std::make_shared<capture_data>(data)).summary().to_string(), has_no_nan());
 }
