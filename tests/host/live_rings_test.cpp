@@ -382,8 +382,9 @@ TEST(LiveRings, StrayWritesLeaveEveryReadWellFormedAndBounded) {
     };
     for (int round = 0; round < 20; ++round) {
       for (u32 i = random() % 60; i > 0; --i) step();
-      const capture part = round % 7 == 6 ? b.snapshot() : b.drain(round == 19 ? reach::everything : reach::settled);
-      ASSERT_LE(part.samples().size(), 3 * b.device.slots.size() + b.device.bare.size());
+      const reach how_far = round == 19 ? reach::everything : reach::settled;
+      ASSERT_LE(round % 7 == 6 ? b.snapshot().samples().size() : b.drain(how_far),
+                3 * b.device.slots.size() + b.device.bare.size());
     }
     warned += b.warned != 0 ? 1 : 0;
   }
@@ -400,7 +401,8 @@ TEST(LiveRings, AStateThatGoesBackIsDamageAndNoOverflow) {
   }
   b.drain();
   b.device.words[0] = 0;
-  EXPECT_TRUE(has_note(b.drain().info(), "damaged_rings"));
+  b.drain();
+  EXPECT_TRUE(has_note(b.parts.back().info(), "damaged_rings"));
   EXPECT_EQ(b.missed, 0U);
 }
 
