@@ -32,7 +32,7 @@ void bare_reader::read(buffer_source& source, char* staging, reach how_far, u64 
   for (u32 s = 0; s < shards; ++s) {
     const u64 tickets = batch.counters[s].bare_tickets;
     const u64 unread = std::exchange(next_[s], tickets);
-    batch.damaged = batch.damaged || tickets < unread;
+    batch.damaged = batch.damaged || (tickets - unread) >> 56 != 0;  // It went back, or years ahead.
     if (tickets <= unread) continue;
     const u64 end = keep_ == keep::first ? std::min(tickets, size) : tickets;
     const u64 begin = std::max(unread, end - std::min({end, size, most}));

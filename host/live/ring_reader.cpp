@@ -185,7 +185,9 @@ ring_batch ring_reader::read(reach how_far, u64 most) {
 void ring_reader::read_ring(u32 ring, const ring_copies& copies, const read_plan& plan, ring_batch& batch) {
   if (!has_possible_claim(after_[ring], plan.moment.now_timer)) {
     after_[ring].claim = {};
-    batch.damaged = true;
+    // Not at each poll, which would add a batch to the stream every time.
+    batch.damaged =
+        batch.damaged || plan.how_far == reach::everything || head_at(ring, before_[ring].word) != rings_[ring].head;
   }
   ring_memory& own = rings_[ring];
   const ring_state& before = before_[ring];
@@ -263,12 +265,14 @@ void ring_reader::count_shards(ring_batch& batch) {
     batch.counters[s].orphaned &= ~std::exchange(orphaned_[s], counters_[s].orphaned);
   }
   u64 no_ring = 0, first_run = 0;
+  bool possible = true;
   for (const shard& each : counters_) {
     no_ring += each.no_ring;
     first_run += each.first_run;
-    batch.damaged = batch.damaged || !is_possible(facts_.keep, each);
+    possible = possible && is_possible(facts_.keep, each);
   }
-  batch.damaged = batch.damaged || no_ring < no_ring_ || first_run < first_run_;
+  const bool changed = no_ring != no_ring_ || first_run != first_run_;
+  batch.damaged = batch.damaged || (changed && !possible) || no_ring < no_ring_ || first_run < first_run_;
   no_ring_ = std::min(no_ring_, no_ring);
   first_run_ = std::min(first_run_, first_run);
   batch.losses.no_ring = no_ring - std::exchange(no_ring_, no_ring);
