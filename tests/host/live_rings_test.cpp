@@ -63,7 +63,9 @@ struct bench {
   capture snapshot(u64 most = ~u64{0}) {
     ring_reader fresh(device.layout, facts(), bytes);
     fresh.look();
-    return as_capture(decode_batch(fresh.read(reach::everything, most), names, device.site_reader()));
+    ring_batch batch = fresh.read(reach::everything, most);
+    batch.device.id = 0;
+    return as_capture(decode_batch(std::move(batch), names, device.site_reader()));
   }
 
   gpu device;
