@@ -127,7 +127,9 @@ TEST(host_backend, sort_is_stable_for_any_spread_of_keys) {
     std::vector<std::uint64_t> keys(random() % 20000);
     for (auto& k : keys) k = random() >> (seed % 2 == 0 ? seed : random() % 64);
     if (seed % 4 == 1) {  // A few bits here and there, on both sides of a power of two.
-      const std::uint64_t mask = random() & random() & random(), offset = seed % 8 == 1 ? 0 : mask / 2;
+      std::uint64_t mask = random();
+      for (int i = 0; i < 2; ++i) mask &= random();
+      const std::uint64_t offset = seed % 8 == 1 ? 0 : mask / 2;
       for (auto& k : keys) k = (std::uint64_t{1} << 63) + (random() & mask >> seed) - (offset >> seed);
     }
     std::vector<std::uint32_t> order(keys.size());

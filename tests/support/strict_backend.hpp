@@ -11,6 +11,7 @@
 /// `for_each` backwards.
 struct strict_backend : cutictoc::detail::host_backend {
   using host_backend::sort;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the algorithms are templates over their back end.
   void sort(cutictoc::detail::array<std::uint64_t> keys, cutictoc::detail::array<std::uint32_t> values, int bits) {
     EXPECT_GT(bits, 0);
     EXPECT_LE(bits, 64);
