@@ -24,7 +24,7 @@ struct ring_extent {
 /// Whether an extent's first and last visits are parts, with a claim or a trailer that the host made up.
 struct extent_edges {
   bool resumed = false;  ///< The first goes on from an earlier read.
-  bool joined = false;  ///< It lacks nothing since that read, and the first slot says where that ended, as a claim.
+  bool joined = false;   ///< It lacks nothing since that read, and the first slot says where that ended, as a claim.
   bool open = false;     ///< The last has not ended. Its exit is no reading of the two clocks.
 };
 

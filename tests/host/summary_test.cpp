@@ -197,9 +197,9 @@ TEST(summary, says_what_was_sampled_and_marks_estimates) {
   EXPECT_EQ(drawn.rows()[0].estimated_count, 64);
   EXPECT_EQ(drawn.rows()[0].estimated_total_ns, 12800);
   EXPECT_EQ(drawn.rows()[1].estimated_total_ns, 50) << "CPU threads always record";
-  EXPECT_THAT(words(drawn), AllOf(HasSubstr("samples est. count mean p50 p99 max est. total a - 2 64 200 ns"),
-                                  HasSubstr("12.8 µs"), HasSubstr("one launch in 2 and one block in 16"),
-                                  HasSubstr("wrapped in measure or label")));
+  EXPECT_THAT(words(drawn),
+              AllOf(HasSubstr("samples est. count mean p50 p99 max est. total a - 2 64 200 ns"), HasSubstr("12.8 µs"),
+                    HasSubstr("one launch in 2 and one block in 16"), HasSubstr("wrapped in measure or label")));
   info.sampling = {1, 1, {3, 17}, {0}};
   EXPECT_THAT(words(info, {{0, 1}}), AllOf(HasSubstr("only blocks 3, 17 and only warp 0 of a block"),
                                            Not(HasSubstr("est.")), Not(HasSubstr("graph"))));
@@ -244,10 +244,10 @@ GPU 0)"));
   capture_info closed = hung(false);
   closed.running[0].site.reset();
   closed.notes = {{"crashed", "A trap."}};
-  EXPECT_THAT(words(closed, {{0, 1}}),
-              AllOf(HasSubstr("Running at the crash"), HasSubstr("17's producer last closed `load` at a.cu:7, 2.00 s ago"),
-                    HasSubstr("0's producer began 2.00 s ago and has closed no region"),
-                    HasSubstr("-DCUTICTOC_OPEN_REGIONS")));
+  EXPECT_THAT(
+      words(closed, {{0, 1}}),
+      AllOf(HasSubstr("Running at the crash"), HasSubstr("17's producer last closed `load` at a.cu:7, 2.00 s ago"),
+            HasSubstr("0's producer began 2.00 s ago and has closed no region"), HasSubstr("-DCUTICTOC_OPEN_REGIONS")));
 }
 
 TEST(summary, running_warps_take_few_lines_and_keep_the_odd_one) {
