@@ -163,5 +163,7 @@ class unit {
   unit* const next;
 };
 
-}  // namespace CUTICTOC_DETAIL_OF_PROTOCOL(protocol_)
+// clang-format off
+}  // The protocol's namespace.
+// clang-format on
 }  // namespace cutictoc::detail

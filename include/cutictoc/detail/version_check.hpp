@@ -8,6 +8,7 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] bool cutictoc_announce_head
 
 namespace cutictoc::detail {
 
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): each file must run it as it is loaded.
 [[maybe_unused]] static const bool headers_announced =
     &cutictoc_announce_headers != nullptr && cutictoc_announce_headers(CUTICTOC_VERSION_MAJOR, CUTICTOC_VERSION_MINOR);
 
