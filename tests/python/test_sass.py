@@ -61,14 +61,16 @@ def test_the_disabled_build_is_the_uninstrumented_kernel(source, arch, tmp_path)
 def test_regions_that_are_switched_off_leave_no_trace(compiler, tmp_path):
     def build(source, *flags):
         if compiler == "nvcc":
-            return sass(source, tmp_path / "a.cubin", "sm_90", *flags)
-        log, cubin = nvrtc(source, *flags)
-        assert log == ""
-        (tmp_path / "a.cubin").write_bytes(cubin)
-        # NVRTC keeps the sites that nothing names, so the others move in the table of addresses.
+            kernels = sass(source, tmp_path / "a.cubin", "sm_90", *flags)
+        else:
+            log, cubin = nvrtc(source, *flags)
+            assert log == ""
+            (tmp_path / "a.cubin").write_bytes(cubin)
+            kernels = disassemble(tmp_path / "a.cubin")
+        # The sites that are left can move in the table of addresses.
         return {
             name: [Instruction(re.sub(r"c\[0x4\]\[\w+\]", "site", each.text)) for each in code]
-            for name, code in disassemble(tmp_path / "a.cubin").items()
+            for name, code in kernels.items()
         }
 
     names = ["math", "copy", "scale", "done", "square"]
