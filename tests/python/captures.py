@@ -67,7 +67,7 @@ def build(region, duration_ns, *, gpu=GPU, kinds=None, info=None, **given):
     used = {launch.device for launch in launches} or {0}
     devices = [CPU if number == CPU_DEVICE else dataclasses.replace(gpu, id=number) for number in sorted(used)]
     fields = dict(host="testhost", regions=regions, roles=roles, sites=sites, devices=devices)
-    return Capture(Info(**(fields | dict(launches=launches, measures=measures) | (info or {}))), columns)
+    return Capture._of(Info(**(fields | dict(launches=launches, measures=measures) | (info or {}))), columns)
 
 
 def loop(regions=None, *, launches=1, blocks=8, warps=4, iterations=16, sms=4, noise=0.05, seed=0, scale=None, **rest):

@@ -16,11 +16,11 @@ def _span(values):
 def write(path, parts):
     """Each part is a capture, whose names start with those of the parts before it. Returns where each batch ends."""
     header = _info.to_json(_info.Info(host="testhost", streamed=True))
-    schema = pa.table(parts[0].columns._asdict()).schema.with_metadata({"cutictoc": header})
+    schema = pa.table(parts[0]._columns._asdict()).schema.with_metadata({"cutictoc": header})
     known, ends = json.loads(header), []
     with open(path, "wb") as file, pa.ipc.new_stream(file, schema) as writer:
         for part in parts:
-            info, rows = dataclasses.asdict(part.info), part.columns
+            info, rows = dataclasses.asdict(part.info), part._columns
             changes = {name: info[name][len(known[name]) :] for name in ("regions", "roles", "sites", "notes")}
             changes |= {name: info[name] for name in ("devices", "sampling", "running") if info[name]}
             known = info

@@ -14,7 +14,7 @@ def shares(capture):
 
 def test_statistics_match_numpy():
     capture = captures.loop(launches=2)
-    columns = capture.columns
+    columns = capture._columns
     rows = capture.statistics(["sm", "region"]).to_pylist()
     assert [(row["sm"], row["region"]) for row in rows] == [(sm, name) for sm in range(4) for name in ("load", "math")]
     for row in rows:
@@ -39,7 +39,7 @@ def test_an_unknown_key_is_named():
 def test_a_summary_outlives_its_capture_and_columns_cannot_change():
     capture = captures.build("a", [5, 7])
     with pytest.raises(ValueError, match="read-only"):
-        capture.columns.duration_ns[0] = 1
+        capture._columns.duration_ns[0] = 1
     figures = capture.summary().rows[0].duration
     del capture
     assert figures.sum_ns == 12
@@ -61,7 +61,7 @@ def test_a_summary_outlives_its_capture_and_columns_cannot_change():
     ],
 )
 def test_lists_and_ranges(choice, blocks):
-    assert np.unique(captures.loop().filter(block=choice).columns.block).tolist() == blocks
+    assert np.unique(captures.loop().filter(block=choice)._columns.block).tolist() == blocks
 
 
 def test_names_select():

@@ -108,7 +108,7 @@ def test_the_probes_inside_a_region_are_not_its_work(kernels):
 
 
 def test_added_registers_and_spills(build):
-    kernels = {kernel.name: kernel for kernel in cutictoc.check(build(CUBIN), build(DISABLED)).kernels}
+    kernels = {kernel.name: kernel for kernel in cutictoc.check(build(CUBIN), baseline=build(DISABLED)).kernels}
     assert kernels["tied"].resources.registers > kernels["tied"].baseline.registers > 0
     assert warnings(kernels["tied"]) == []
     assert kernels["crowded"].resources.local_stores > kernels["crowded"].baseline.local_stores == 0
@@ -142,8 +142,8 @@ def test_a_name_as_long_as_a_template_library_makes_is_readable(tmp_path):
     checked = cutictoc.check(tmp_path / "long.cubin")
 
     assert checked.kernels[0].name.endswith("298, 299>()")
-    assert checked.to_text().startswith("void gemm<0, 1, 2")
-    assert "299>" not in checked.to_text()
+    assert str(checked).startswith("void gemm<0, 1, 2")
+    assert "299>" not in str(checked)
 
 
 def test_bad_input_gets_one_line(build, tmp_path):

@@ -21,7 +21,7 @@ def run(seed, math=1.0, launches=10, between=0.01, **options):
 
 
 def verdicts(*arguments, **options):
-    return {change.name: change.verdict for change in cutictoc.diff(*arguments, **options).changes}
+    return {change._title: change.verdict for change in cutictoc.diff(*arguments, **options).regions}
 
 
 def notes(*arguments, **options):
@@ -37,7 +37,7 @@ def test_critical_values_match_the_tables(confidence, degrees, expected):
 
 
 def test_finds_the_region_that_changed():
-    load, math = cutictoc.diff(run(0), run(1, math=1.1)).changes
+    load, math = cutictoc.diff(run(0), run(1, math=1.1)).regions
     assert (load.verdict, math.verdict) == ("same", "slower")
     assert 0.05 < math.low < 0.1 < math.high < 0.15
     assert verdicts(run(0), run(1, math=0.8))["math"] == "faster"
@@ -54,14 +54,14 @@ def test_many_warps_do_not_pass_for_many_observations():
 def test_the_interval_holds_the_true_change_as_often_as_it_says():
     shifts = np.random.default_rng(0).lognormal(0, 0.04, 400)  # Of each run as a whole.
     runs = [run(i, shift * (1.3 if i % 2 else 1), between=0.1) for i, shift in enumerate(shifts)]
-    changes = [cutictoc.diff(*runs[i : i + 2], confidence=0.8, region="math").changes[0] for i in range(0, 400, 2)]
+    changes = [cutictoc.diff(*runs[i : i + 2], confidence=0.8, region="math").regions[0] for i in range(0, 400, 2)]
     assert np.mean([change.low < 0.3 < change.high for change in changes]) == approx(0.8, abs=0.08)
 
 
 def test_one_huge_launch_is_too_few():
     result = cutictoc.diff(run(0, launches=1, blocks=500), run(1, math=2))
-    assert (result.changes[1].verdict, result.changes[1].low) == ("too few launches", None)
-    assert result.changes[1].change == approx(1, abs=0.1)
+    assert (result.regions[1].verdict, result.regions[1].low) == ("too few launches", None)
+    assert result.regions[1].change == approx(1, abs=0.1)
     assert "Too few launches" in str(result)
 
 
@@ -79,7 +79,7 @@ def test_cycles_leave_out_a_change_of_clock_rate():
     after = run(1, regions={"load": 500, "math": 1250}, gpu=dataclasses.replace(captures.GPU, measured_hz=1.6e9))
     assert notes(before, after) == ["clocks_differ"]
     assert set(verdicts(before, after).values()) == {"slower"}
-    assert set(verdicts(before, after, cycles=True).values()) == {"same"}
+    assert set(verdicts(before, after, unit="cycles").values()) == {"same"}
 
 
 def test_says_when_the_number_of_passes_changed():
@@ -99,7 +99,7 @@ def test_labels_are_compared_apart():
             {"math": 1000}, launches=10, seed=seed, scale=lambda r: np.where(r["launch"] % 2, 50, small)
         )
         measures = [dataclasses.replace(each, label=["small", "large"][each.id % 2]) for each in capture.info.measures]
-        return cutictoc.Capture(dataclasses.replace(capture.info, measures=measures), capture.columns)
+        return cutictoc.Capture._of(dataclasses.replace(capture.info, measures=measures), capture._columns)
 
     assert verdicts(two_sizes(0, 1), two_sizes(1, 1.2)) == {"math (small)": "slower", "math (large)": "same"}
 
@@ -109,7 +109,7 @@ def test_a_kernel_can_be_faster_while_a_region_is_slower():
     for options in ({}, {"region": "math", "iteration": "3"}):
         (kernel,) = cutictoc.diff(before, after, **options).kernels
         assert (kernel.name, kernel.verdict, kernel.change) == ("kernel", "faster", approx(12 / 14 - 1, abs=0.02))
-    (in_cycles,) = cutictoc.diff(before, after, cycles=True).kernels
+    (in_cycles,) = cutictoc.diff(before, after, unit="cycles").kernels
     assert in_cycles.before.mean == approx(2 * kernel.before.mean)
 
 
@@ -123,7 +123,7 @@ def test_timers_and_threads_have_no_kernel():
 def test_regions_of_no_length_give_no_nan():
     empty = run(0, regions={"nothing": 0})
     assert (
-        json.loads(json.dumps(cutictoc.diff(empty, empty).to_dict(), allow_nan=False))["changes"][0]["change"] is None
+        json.loads(json.dumps(cutictoc.diff(empty, empty).to_dict(), allow_nan=False))["regions"][0]["change"] is None
     )
 
 
@@ -169,16 +169,17 @@ def test_command(folder, options, status, words):
 def test_json_keeps_the_exit_status(folder):
     done = captures.run_cli("diff", "a", "slow", "--fail-above", "5%", "--json", cwd=folder)
     result = json.loads(done.stdout)
-    assert (done.returncode, result["failed"], result["changes"][1]["after"]["launches"]) == (1, ["math"], 10)
+    assert (done.returncode, result["failed"], result["regions"][1]["after"]["launches"]) == (1, ["math"], 10)
+    assert (result["fail_above"], result["undecided"], result["status"]) == (0.05, [], 1)
 
 
 def test_the_shift_between_two_processes_raises_no_alarm():
     """Identical runs in two processes on an H100 differed by up to 1.7%, with next to no spread within either."""
     result = cutictoc.diff(run(1, between=0.0005), run(2, math=1.017, between=0.0005), region="math")
-    assert [each.verdict for each in result.changes] == ["same"]
+    assert [each.verdict for each in result.regions] == ["same"]
 
 
 def test_a_region_that_waits_for_memory_may_shift_with_its_process():
     """On an H100, a load whose launches differed by 5.5% differed by 13% between two processes."""
     result = cutictoc.diff(run(1, between=0.055), run(2, math=1.13, between=0.055), region="math")
-    assert [each.verdict for each in result.changes] == ["unclear"]
+    assert [each.verdict for each in result.regions] == ["unclear"]

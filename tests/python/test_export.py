@@ -44,6 +44,23 @@ def test_parquet_keeps_names_and_metadata(tmp_path):
     assert json.loads(table.schema.metadata[b"cutictoc"])["regions"] == ["=1+1", "b"]
 
 
+def test_a_file_serves_as_its_capture(tmp_path):
+    capture = captures.loop()
+    path = capture.save(tmp_path / "c")
+    assert len(read_csv(cutictoc.export(path, tmp_path / "out.csv"))) == len(capture)
+    assert cutictoc.trace(path, tmp_path / "out.json").slices == len(capture)
+    assert cutictoc.plot(path, beside=str(path), view="breakdown").axes
+
+
+def test_each_rank_writes_its_own_table_trace_and_plot(tmp_path):
+    made = captures.loop(info={"rank": 1, "world_size": 2})
+    recorded = cutictoc.Capture._of(made.info, made._columns, loaded=False)
+    paths = {cutictoc.export(recorded, tmp_path / "out.csv"), cutictoc.trace(recorded, tmp_path / "out.json").path}
+    cutictoc.plot(recorded, tmp_path / "out.svg", view="breakdown")
+    assert {path.name for path in paths} == {"out.rank1.csv", "out.rank1.json"}
+    assert set(tmp_path.iterdir()) == {*paths, tmp_path / "out.rank1.svg"}
+
+
 def test_no_samples_export_as_a_header(tmp_path):
     cutictoc.export(captures.build([], []), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().startswith('"region","site",')
@@ -76,7 +93,7 @@ def test_the_cap_says_what_it_left_out(tmp_path, capsys):
 
     capture.save(tmp_path / "c")
     assert main(["trace", str(tmp_path / "c"), "-o", str(tmp_path / "out"), "--max-slices", "100"]) == 0
-    assert capsys.readouterr().err == f"cutictoc: warning: {result.note}\n"
+    assert capsys.readouterr().err == f"cutictoc: warning: {result.notes[0].text}\n"
 
 
 @pytest.mark.parametrize("options", [{"max_slices": -1}, {"tracks": "lane"}, {"format": "xml"}, {"from_ns": 1e15}])

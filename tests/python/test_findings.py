@@ -68,15 +68,15 @@ def test_slow_block():
 
 def test_a_slow_block_that_others_work_around_is_no_finding():
     capture = loop(blocks=64, iterations=4, scale=slow(lambda rows: rows["block"] == 0, 2))
-    start = capture.columns.start_ns.copy()
-    later = (capture.columns.sm == 0) & (capture.columns.block > 0)
+    start = capture._columns.start_ns.copy()
+    later = (capture._columns.sm == 0) & (capture._columns.block > 0)
     start[later] -= 24_000
-    assert codes(cutictoc.Capture(capture.info, capture.columns._replace(start_ns=start))) == []
+    assert codes(cutictoc.Capture._of(capture.info, capture._columns._replace(start_ns=start))) == []
 
 
 def test_a_slow_block_names_its_value():
     capture = loop(scale=slow(lambda rows: rows["block"] == 5, 1.45), value=lambda rows: rows["block"])
-    assert "with value 5 (attention)" in only(capture, names={5: "attention"}).text
+    assert "with value 5 (attention)" in only(capture, value_names={5: "attention"}).text
 
 
 def test_slow_thread():
@@ -93,7 +93,9 @@ def test_slow_value():
     def value(rows):
         return (rows["iteration"] + rows["block"]) % 8
 
-    finding = only(loop(value=value, scale=slow(lambda rows: value(rows) == 3, 4)), names={("math", 3): "attention"})
+    finding = only(
+        loop(value=value, scale=slow(lambda rows: value(rows) == 3, 4)), value_names={("math", 3): "attention"}
+    )
     assert (finding.code, finding.region, finding.figures["values"]) == ("slow_value", "math", [3])
     assert "value 3 (attention)" in finding.text
     assert finding.share == approx(18 / (8 * 8 + 18), rel=0.05)
@@ -102,7 +104,7 @@ def test_slow_value():
 def test_idle_tail():
     finding = only(loop(blocks=34))
     assert finding.code == "idle_tail"
-    assert finding.figures == {"idle_sms": 14, "sms": 16, "blocks": 34, "wave": 16, "tail_ns": approx(128e3, rel=0.03)}
+    assert finding.figures == dict(idle_sm_count=14, sm_count=16, block_count=34, wave=16, tail_ns=approx(128e3, 0.03))
     assert finding.share == approx(14 / 16 / 3, rel=0.03)
 
 
@@ -158,7 +160,7 @@ def test_no_region_around_the_only_region():
 
 def renamed(capture, names):
     regions = [names.get(name, name) for name in capture.info.regions]
-    return cutictoc.Capture(dataclasses.replace(capture.info, regions=regions), capture.columns)
+    return cutictoc.Capture._of(dataclasses.replace(capture.info, regions=regions), capture._columns)
 
 
 @pytest.mark.parametrize("name", ["wait_full", "recv"])
@@ -189,7 +191,7 @@ def test_no_overlap():
     start = np.tile(2000 * np.arange(20), 2) + 1000 * (role == "consumer")
     capture = captures.build(np.repeat(["load", "math"], 20), 1000, role=role, warp=role == "consumer", start_ns=start)
     (finding,) = [each for each in cutictoc.report(capture).findings if each.code == "no_overlap"]
-    assert (finding.share, finding.figures["overlap"]) == (approx(0.5), 0)
+    assert (finding.share, finding.figures["of_shorter"]) == (approx(0.5), 0)
 
 
 def test_overlap_counts_time_once_however_many_warps_are_in_it():
@@ -213,7 +215,9 @@ def test_findings_are_ranked_by_the_time_at_stake():
 
 def test_the_order_of_rows_does_not_matter():
     capture = slow_block()
-    shuffled = cutictoc.Capture(capture.info, capture.columns.take(np.random.default_rng(0).permutation(len(capture))))
+    shuffled = cutictoc.Capture._of(
+        capture.info, capture._columns.take(np.random.default_rng(0).permutation(len(capture)))
+    )
     first, second = only(capture), only(shuffled)
     assert (first.text, first.stake_ns) == (second.text, second.stake_ns)
 
@@ -226,7 +230,7 @@ def test_rows_in_any_order_with_the_widest_keys():
 def test_kernels_are_judged_apart():
     capture = loop(launches=4, scale=lambda rows: np.where(rows["launch"] % 2, 10, 1 + 2 * (rows["block"] == 5)))
     launches = [dataclasses.replace(each, kernel=f"k{each.id % 2}") for each in capture.info.launches]
-    capture = cutictoc.Capture(dataclasses.replace(capture.info, launches=launches), capture.columns)
+    capture = cutictoc.Capture._of(dataclasses.replace(capture.info, launches=launches), capture._columns)
     assert only(capture).kernel == "k0"
     assert codes(capture, launch="k1") == []
 

@@ -107,7 +107,7 @@ def test_the_pytorch_example(torch, softmax, tmp_path, capsys):
 
 def test_each_replay_of_a_pytorch_graph_is_a_launch_and_a_measure(torch, softmax):
     capture = softmax.in_a_graph(torch.randn(64, 4096, device="cuda"), replays=7)
-    assert capture.statistics_arrays("launch")["count"].tolist() == [192] * 7
+    assert capture.statistics("launch")["count"].to_pylist() == [192] * 7
     assert [(row.label, row.calls, row.empty_calls) for row in capture.summary().measures] == [("replay", 7, 0)]
 
 
@@ -154,10 +154,10 @@ def test_only_launches_between_attach_and_detach_record(module, steps):
         steps(3)
         profiler.detach(module)
         steps(4)
-        profiler.attach(module.module.ptr, "module")
+        profiler.attach(module.module.ptr, kind="module")
         steps(5)
     steps(6)
-    assert profiler.collect().statistics_arrays("launch")["count"].tolist() == [6, 10]
+    assert profiler.collect().statistics("launch")["count"].to_pylist() == [6, 10]
 
 
 def test_a_cubin_from_nvcc_records_if_it_is_attachable(cupy, options, tmp_path):
@@ -167,7 +167,7 @@ def test_a_cubin_from_nvcc_records_if_it_is_attachable(cupy, options, tmp_path):
     with cutictoc.Profiler() as profiler:
         profiler.attach(cubin)
         cubin.get_function("steps")((2,), (32,), (np.int32(3),))
-    assert profiler.collect().statistics_arrays("value")["count"].tolist() == [2, 2, 2]
+    assert profiler.collect().statistics("value")["count"].to_pylist() == [2, 2, 2]
 
 
 def test_code_with_no_probe_is_refused(cupy):
@@ -198,7 +198,7 @@ def test_sampling_options_reach_the_device(module, steps):
     with cutictoc.Profiler(blocks=[1, 5]) as profiler:
         profiler.attach(module)
         steps(3, blocks=8)
-    assert sorted(set(profiler.collect().columns.block.tolist())) == [1, 5]
+    assert sorted(set(profiler.collect().samples["block"].to_pylist())) == [1, 5]
 
 
 def test_attached_code_streams(module, steps, tmp_path):

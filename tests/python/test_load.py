@@ -83,7 +83,7 @@ def test_a_cut_at_any_byte_gives_the_whole_batches(tmp_path):
             continue
         with pytest.warns(cutictoc.CaptureWarning, match="cut short"):
             loaded = cutictoc.load(path)
-        assert loaded.columns.duration_ns.tolist() == [1, 2, 3, 4][: 2 * sum(end <= size for end in ends)]
+        assert loaded._columns.duration_ns.tolist() == [1, 2, 3, 4][: 2 * sum(end <= size for end in ends)]
 
 
 def test_a_cut_file_of_the_librarys_own_keeps_its_shares(tmp_path):

@@ -75,10 +75,10 @@ def test_a_real_barrier_finds_the_offset_that_the_steady_clock_knows(tmp_path):
     assert done.returncode == 0, done.stderr
     near, far = (cutictoc.load(tmp_path / f"run.rank{rank}.arrows") for rank in range(2))
     elsewhere = dict(host="far", origin_steady_ns=0, origin_unix_ns=far.info.origin_unix_ns + 3 * 10**9)
-    moved = cutictoc.Capture(dataclasses.replace(far.info, **elsewhere), far.columns)
+    moved = cutictoc.Capture._of(dataclasses.replace(far.info, **elsewhere), far._columns)
     truth, found = cutictoc.merge([near, far]), cutictoc.merge([near, moved], barrier="sync")
     assert found.info.ranks[1].alignment == "barrier"
-    assert abs(found.columns.start_ns - truth.columns.start_ns).max() <= found.info.ranks[1].error_ns < 1e9
+    assert abs(found._columns.start_ns - truth._columns.start_ns).max() <= found.info.ranks[1].error_ns < 1e9
 
 
 @pytest.mark.parametrize(

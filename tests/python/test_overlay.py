@@ -97,7 +97,7 @@ def test_the_cap_is_spent_on_the_traces_time(merge):
     result, both = merge(capture, kineto(capture, launches=slice(10, 15)), max_slices=6)
     assert (result.slices, result.left_out, result.outside, result.fits[0].unmatched) == (6, 4, 30, 0)
     assert [event["args"]["correlation"] for event in named(both, "kernel")] == [10, 11, 12]
-    assert "cap" in result.notes[0] and len(named(both, result.notes[0])) == 1
+    assert "cap" in result.notes[0].text and len(named(both, result.notes[0].text)) == 1
 
 
 def test_a_bad_fit_and_a_missing_kernel_are_told(merge):
@@ -108,20 +108,20 @@ def test_a_bad_fit_and_a_missing_kernel_are_told(merge):
     result, _ = merge(capture, theirs)
     assert (result.slices, result.fits[0].matched, result.fits[0].unmatched) == (40, 19, 1)
     assert result.fits[0].misfit_ns == pytest.approx(19.4e3, abs=500)
-    assert "no kernel was found for 1 launch" in result.notes[0] and "outside their kernel" in result.notes[1]
+    assert "no kernel was found for 1 launch" in result.notes[0].text and "outside their kernel" in result.notes[1].text
 
 
 def test_a_trace_with_no_kernels_says_what_to_switch_on(merge):
     capture = made_up()
     theirs = kineto(capture)
     result, _ = merge(capture, theirs | {"traceEvents": theirs["traceEvents"][-1:]})
-    assert result.slices == 40 and "ProfilerActivity.CUDA" in result.notes[0]
+    assert result.slices == 40 and "ProfilerActivity.CUDA" in result.notes[0].text
 
 
 def test_a_rank_that_recorded_the_capture_writes_its_own_file(tmp_path):
     capture = made_up(info=dict(origin_unix_ns=ORIGIN_NS, rank=1, world_size=2))
     (tmp_path / "in.json").write_text(json.dumps(kineto(capture)))
-    recorded = cutictoc.Capture(capture.info, capture.columns, loaded=False)
+    recorded = cutictoc.Capture._of(capture.info, capture._columns, loaded=False)
     result = cutictoc.overlay(recorded, tmp_path / "in.json", tmp_path / "out.json.gz")
     assert "rank1" in result.path.name and set(tmp_path.iterdir()) == {tmp_path / "in.json", result.path}
     assert len(named(json.loads(gzip.decompress(result.path.read_bytes())), "inner")) == 20
@@ -189,7 +189,9 @@ REAL = captures.DATA / "pytorch"
 def test_real_launches_find_their_kernels_though_the_host_clock_is_off(tmp_path, clock_error_ns):
     capture = cutictoc.load(REAL / "softmax.arrows")
     info = dataclasses.replace(capture.info, origin_unix_ns=capture.info.origin_unix_ns + clock_error_ns)
-    result = cutictoc.overlay(cutictoc.Capture(info, capture.columns), REAL / "trace.json.gz", tmp_path / "out.json")
+    result = cutictoc.overlay(
+        cutictoc.Capture._of(info, capture._columns), REAL / "trace.json.gz", tmp_path / "out.json"
+    )
 
     [fit] = result.fits
     assert (fit.matched, fit.misfit_ns, result.notes) == (225, 0, [])

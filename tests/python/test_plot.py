@@ -216,7 +216,7 @@ def test_nesting_matches_a_plain_search(seed):
         if len(around):
             expected[row] = around[end[around].argmin()]
     assert {
-        i: o for inner, outer in nested_pairs(capture.columns) for i, o in zip(inner, outer, strict=True)
+        i: o for inner, outer in nested_pairs(capture._columns) for i, o in zip(inner, outer, strict=True)
     } == expected
 
 
@@ -295,7 +295,7 @@ def test_two_captures_share_their_scales(tmp_path):
     slow, fast = captures.loop({"a": 900}), captures.loop({"a": 100, "b": 50})
     left, right, _ = cutictoc.plot(slow, beside=fast, view="iterations").axes
     assert left.get_ylim() == right.get_ylim()
-    assert_legible(cutictoc.plot(slow, beside=fast, view=list(_VIEWS), names=["before", "after"]))
+    assert_legible(cutictoc.plot(slow, beside=fast, view=list(_VIEWS), titles=["before", "after"]))
 
     slow.save(tmp_path / "before")
     fast.save(tmp_path / "after")

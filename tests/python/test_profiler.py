@@ -71,7 +71,7 @@ def test_measures_label_what_ran_in_them(steps):
         with profiler.label("second"):
             steps(2)
         capture = profiler.collect()
-    assert capture.filter(launch="第一").columns.value.tolist() == [0, 1, 2]
+    assert capture.filter(launch="第一")._columns.value.tolist() == [0, 1, 2]
     assert len(capture.filter(launch="second", value="one")) == 1
     assert [row.label for row in capture.summary().measures] == ["第一", "second"]
 
@@ -86,7 +86,7 @@ def test_a_capture_outlives_its_profiler_and_equals_its_file(steps, tmp_path):
     assert (capture.info, str(capture.summary())) == (loaded.info, str(loaded.summary()))
     assert capture.statistics("value").equals(loaded.statistics("value"))
 
-    values = capture.columns.value
+    values = capture._columns.value
     assert np.shares_memory(values, capture._native.columns()[-1]) and not values.flags.writeable
     del capture, profiler
     gc.collect()
@@ -129,7 +129,7 @@ def test_options_and_pauses_reach_the_library(steps, keep, kept):
         profiler.resume()
         steps(10)
     capture = profiler.collect()
-    assert capture.columns.value.tolist() == kept
+    assert capture._columns.value.tolist() == kept
     assert "Lost: 6 regions" in capture._repr_html_()
 
 
@@ -265,9 +265,9 @@ def test_attach_says_what_it_takes():
     with cutictoc.Profiler() as profiler:
         with pytest.raises(TypeError, match="RawKernel"):
             profiler.attach("kernel.cubin")
-        for arguments, message in [((1234,), "kind='module'"), ((0, "module"), "null"), ((1234, "cubin"), "choose")]:
+        for handle, kind, message in [(1234, None, "kind='module'"), (0, "module", "null"), (1234, "cubin", "choose")]:
             with pytest.raises(cutictoc.UsageError, match=message):
-                profiler.attach(*arguments)
+                profiler.attach(handle, kind=kind)
 
 
 def test_a_cuda_error_survives_a_trip_to_another_process():

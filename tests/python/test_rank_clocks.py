@@ -46,12 +46,12 @@ def job(seed, *, hosts=("a", "a", "b", "c", "c"), steps=20, drift=50e-6, device=
 
 def errors(merged, truths):
     """Each rank's worst distance from the truth, with rank 0 taken as right."""
-    off = [merged.filter(rank=rank).columns.start_ns - truth for rank, truth in enumerate(truths)]
+    off = [merged.filter(rank=rank)._columns.start_ns - truth for rank, truth in enumerate(truths)]
     return [np.abs(each - off[0][0]).max() for each in off]
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize(("option", "alignment"), [({"barrier": "sync"}, "barrier"), ({"align": "go"}, "mark")])
+@pytest.mark.parametrize(("option", "alignment"), [({"barrier": "sync"}, "barrier"), ({"mark": "go"}, "mark")])
 def test_hosts_3_s_apart_are_aligned_within_the_stated_error(seed, option, alignment):
     ranks, truths = job(seed, device=seed % 2 - 1)
     merged = cutictoc.merge(ranks, **option)
@@ -66,7 +66,7 @@ def test_one_pass_through_a_barrier_gives_a_bound_and_one_mark_none():
     assert all(
         error <= rank.error_ns + 1e-3 for rank, error in zip(merged.info.ranks, errors(merged, truths), strict=True)
     )
-    merged = cutictoc.merge(ranks, align="go")
+    merged = cutictoc.merge(ranks, mark="go")
     assert (merged.info.ranks[2].alignment, merged.info.ranks[2].error_ns) == ("unaligned", None)
     assert max(errors(merged, truths)) < 50_000
 
@@ -92,7 +92,7 @@ def test_a_system_clock_that_was_never_set_costs_no_precision():
         captures.threads(info=dict(rank=rank, world_size=2, host=str(rank), origin_unix_ns=unix_ns))
         for rank, unix_ns in enumerate([1_700_000_000 * SECOND, SECOND])
     ]
-    assert np.array_equal(cutictoc.merge(ranks).filter(rank=1).columns.start_ns, ranks[1].columns.start_ns)
+    assert np.array_equal(cutictoc.merge(ranks).filter(rank=1)._columns.start_ns, ranks[1]._columns.start_ns)
 
 
 def test_what_cannot_be_a_barrier_is_refused():
@@ -101,8 +101,8 @@ def test_what_cannot_be_a_barrier_is_refused():
     for given, option, cause in (
         (ranks, dict(barrier="snyc"), "ranks 0-4 recorded no region or mark of that name"),
         (ranks, dict(barrier="go"), "does not enclose a barrier"),
-        (fewer, dict(align="go"), r"different numbers of passes \(ranks 0-3: 20; rank 4: 19\)"),
-        (ranks, dict(barrier="sync", align="go"), "not both"),
+        (fewer, dict(mark="go"), r"different numbers of passes \(ranks 0-3: 20; rank 4: 19\)"),
+        (ranks, dict(barrier="sync", mark="go"), "not both"),
     ):
         with pytest.raises(cutictoc.UsageError, match=cause):
             cutictoc.merge(given, **option)

@@ -60,7 +60,7 @@ def test_a_merge_keeps_every_sample_with_its_rank_and_names(files):
         assert set(part.samples["rank"].to_pylist()) == {number}
         for column in ("region", "block", "iteration", "duration_ns"):
             assert part.samples[column].to_pylist() == own.samples[column].to_pylist()
-        assert part.columns.start_ns == pytest.approx(own.columns.start_ns + 1000 * number)
+        assert part._columns.start_ns == pytest.approx(own._columns.start_ns + 1000 * number)
         assert part.summary().rows[0].share == pytest.approx(own.summary().rows[0].share)
         assert [each.measure for each in part.info.launches] == [each.id for each in part.info.measures]
 
@@ -81,7 +81,7 @@ def test_merges_can_be_merged(files):
     again, direct = cutictoc.merge(halves), cutictoc.merge(files)
     assert again.info.ranks == direct.info.ranks
     assert again.info.notes == direct.info.notes
-    assert again.columns.start_ns == pytest.approx(direct.columns.start_ns)
+    assert again._columns.start_ns == pytest.approx(direct._columns.start_ns)
 
 
 def test_a_loaded_capture_is_saved_under_the_name_given(files, tmp_path):
@@ -95,7 +95,7 @@ def test_what_a_rank_records_in_python_goes_to_its_own_file(tmp_path, monkeypatc
     with cutictoc.Profiler() as profiler:
         assert profiler.collect().save(tmp_path / "run.arrows") == tmp_path / "run.rank3.arrows"
     made = rank(3)
-    part = cutictoc.Capture(made.info, made.columns, loaded=False).filter(region="math")
+    part = cutictoc.Capture._of(made.info, made._columns, loaded=False).filter(region="math")
     assert part.save(tmp_path / "part.arrows") == tmp_path / "part.rank3.arrows"
 
 
@@ -123,16 +123,16 @@ def test_a_fault_of_all_ranks_is_told_once():
     slow = dataclasses.replace(captures.GPU, sm_count=4, measured_hz=1e9)
     report = cutictoc.report([rank(number, gpu=slow) for number in range(4)])
     assert sorted(each.rank for each in report.findings) == [0, 1, 2, 3]
-    assert report.to_text().count("throttling:") == 1
-    assert "Also on ranks" in report.to_text()
+    assert str(report).count("throttling:") == 1
+    assert "Also on ranks" in str(report)
 
 
 @pytest.mark.parametrize("options", [[], ["--by", "site,sm", "--top", "5"], ["--rank", "1-2", "--region", "math"]])
 def test_files_in_any_order_and_their_merge_give_one_report(files, options, capsys):
     merged = cutictoc.merge(files)
     merged.save("all.arrows")
-    shuffled = merged.columns.take(np.random.default_rng(0).permutation(len(merged)))
-    cutictoc.Capture(merged.info, shuffled).save("shuffled.arrows")
+    shuffled = merged._columns.take(np.random.default_rng(0).permutation(len(merged)))
+    cutictoc.Capture._of(merged.info, shuffled).save("shuffled.arrows")
     texts = set()
     for given in (files, files[::-1], ["all.arrows"], ["shuffled.arrows"]):
         assert main(["report", *given, *options]) == 0
@@ -143,14 +143,14 @@ def test_files_in_any_order_and_their_merge_give_one_report(files, options, caps
 
 def test_the_top_groups_are_those_of_all_ranks(files, capsys):
     assert main(["report", *files, "--by", "region,block", "--top", "3"]) == 0
-    assert capsys.readouterr().out.rstrip() == cutictoc.report(files, ["region", "block"]).to_text(top=3)
+    assert capsys.readouterr().out.rstrip() == cutictoc.report(files, by=["region", "block"])._text(top=3)
 
 
 def test_a_name_is_wrong_only_if_no_rank_has_it():
     ranks = [rank(0, {"a": 100, "b": 100}, of=2), rank(1, {"a": 100, "c": 100}, of=2)]
     report = cutictoc.report(ranks, region="b,c", waits="c", overlaps=[("a", "b")])
     assert {(row.region, row.rank, row.ranks) for row in report.slowest} == {("b", 0, 1), ("c", 1, 1)}
-    assert "No samples on rank 1." in cutictoc.report(ranks, region="b").to_text()
+    assert "No samples on rank 1." in str(cutictoc.report(ranks, region="b"))
     for wrong, cause in (
         (dict(region="d"), "unknown region 'd'; the ranks have 'a', 'b', 'c'"),
         (dict(waits="d"), "unknown region 'd'"),
@@ -166,7 +166,7 @@ def test_losses_add_up_and_are_traced_to_their_rank():
     ranks = [rank(0, of=3), rank(1, of=3, gpu=lossy), rank(2, of=3, gpu=lossy)]
     merged = cutictoc.merge(ranks)
     assert [each.info.devices[0].losses.total for each in (merged, merged.filter(rank=0))] == [14, 0]
-    assert "Regions were lost, so totals are short, on ranks 1-2." in cutictoc.report(ranks).to_text()
+    assert "Regions were lost, so totals are short, on ranks 1-2." in str(cutictoc.report(ranks))
 
 
 @pytest.mark.parametrize("command", [["report"], ["summary"], ["merge", "-o", "all.arrows"]])
@@ -203,7 +203,7 @@ def test_ranks_that_sample_differently_are_compared_by_estimates_and_not_merged(
     ranks = [rank(0, of=2), rank(1, of=2, blocks=4, info=dict(sampling=Sampling(one_block_in=4)))]
     report = cutictoc.report(ranks)
     assert {row.busiest_rank for row in report.slowest} == {1}
-    assert "totals are estimates" in report.to_text()
+    assert "totals are estimates" in str(report)
     with pytest.raises(UsageError, match="the sampling of rank 1 is not that of rank 0"):
         cutictoc.merge(ranks)
 
@@ -277,8 +277,8 @@ def test_a_trace_keeps_the_ranks_apart(tmp_path, name, make):
 def test_no_row_of_a_plot_holds_two_ranks():
     ranks = [rank(number, of=5, blocks=132, sms=132, iterations=1) for number in range(4)]
     merged = cutictoc.merge([*ranks, rank(4, of=5, make=captures.threads)])
-    tracks = tracks_of(merged.info, merged.columns)
-    pairs = set(zip(tracks.of(merged.columns).tolist(), merged.samples["rank"].to_pylist(), strict=True))
+    tracks = tracks_of(merged.info, merged._columns)
+    pairs = set(zip(tracks.of(merged._columns).tolist(), merged.samples["rank"].to_pylist(), strict=True))
     assert len(pairs) == len({track for track, _ in pairs}) == tracks.count
 
 

@@ -14,7 +14,7 @@ BUILT = {
     "slow_block": ("step", 2 / 3, {"blocks": [17]}),
     "slow_sm": ("step", 1 / 2, {"sms": [5]}),
     "slow_value": ("expert", 3 / 11, {"values": [3]}),
-    "idle_tail": ("step", 124 / 132 / 3, {"blocks": 272, "wave": 132, "idle_sms": 124}),
+    "idle_tail": ("step", 124 / 132 / 3, {"block_count": 272, "wave": 132, "idle_sm_count": 124}),
     "role_wait": ("wait_full", 2 / 3, {"role": "consumer", "on_role": "producer", "on_region": "load"}),
     "slow_start": ("step", 6 / 22, {"iterations": 2}),
     "drift": ("step", 0.38, {}),

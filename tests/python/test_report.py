@@ -68,32 +68,32 @@ def test_each_moment_is_self_time_of_the_open_region_that_closes_first(seed, mon
 def test_groups_by_each_key(path, key):
     samples = cutictoc.load(path).samples
     expected = samples.group_by(key).aggregate([("duration_ns", "mean")]).to_pydict()
-    groups = cutictoc.report(path, key).groups.to_pydict()
+    groups = cutictoc.report(path, by=key).groups.to_pydict()
     assert dict(zip(groups[key], groups["mean_ns"], strict=True)) == approx(dict(zip(*expected.values(), strict=True)))
 
 
 def test_command_groups_filters_and_names_values(path):
-    options = ["--by", "region, value", "--launch", "1", "--name", "math:3=attention", "--value", "attention"]
+    options = ["--by", "region, value", "--launch", "1", "--value-name", "math:3=attention", "--value", "attention"]
     (group,) = json.loads(captures.run_cli("report", path, *options, "--json").stdout)["groups"]
     assert (group["region"], group["value"], group["value_name"], group["count"]) == ("math", 3, "attention", 128)
     assert "3 (attention)" in captures.run_cli("report", path, *options).stdout
 
 
 def test_a_long_table_says_what_it_left_out(path):
-    text = cutictoc.report(path, ["block", "iteration"]).to_text(top=5)
+    text = cutictoc.report(path, by=["block", "iteration"])._text(top=5)
     assert "5 of 128 groups" in text
 
 
 def test_names_stay_plain_text_on_one_line():
     name = '=a "b",\n<$漢字>\x1b[0m'
-    result = cutictoc.report(captures.loop({name: 5}), "region")
+    result = cutictoc.report(captures.loop({name: 5}), by="region")
     assert "\x1b" not in str(result) and '=a "b",\\n<$漢字>' in str(result)
     assert json.loads(json.dumps(result.to_dict()))["findings"][0]["region"] == name
 
 
 @pytest.mark.parametrize("durations", [[], [0], [5], [0, 0, 0]])
 def test_next_to_no_samples(durations):
-    result = cutictoc.report(captures.build(["a"] * len(durations), np.array(durations, dtype=float)), "sm")
+    result = cutictoc.report(captures.build(["a"] * len(durations), np.array(durations, dtype=float)), by="sm")
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["samples"] == len(durations)
     assert "nan" not in str(result)
 
@@ -114,9 +114,9 @@ def test_a_capture_that_pyarrow_filtered_and_sorted(path, tmp_path):
         (["--region", "lod"], "unknown region 'lod'"),
         (["--wait", "lod"], "unknown region 'lod'"),
         (["--overlap", "load", "mth"], "unknown region 'mth'"),
-        (["--name", "lod:1=x"], "unknown region 'lod'"),
-        (["--name", "attention"], "is not like 3=attention"),
-        (["--name", "4294967296=x"], "32 bits"),
+        (["--value-name", "lod:1=x"], "unknown region 'lod'"),
+        (["--value-name", "attention"], "is not like 3=attention"),
+        (["--value-name", "4294967296=x"], "32 bits"),
         (["--sm", "900"], "matches nothing"),
         (["--top", "0"], "positive"),
     ],
@@ -153,7 +153,7 @@ def test_any_capture_gives_a_sane_report(seed):
         value=column(1, 5, 2**32) - 1,
         start_ns=column(1, 10**4, 10**12),
     )
-    result = cutictoc.report(capture, ["role", "value"], overlaps=[("a", "wait")] * (seed % 2))
+    result = cutictoc.report(capture, by=["role", "value"], overlaps=[("a", "wait")] * (seed % 2))
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["samples"] == size
     assert all(0.05 <= finding.share <= 1 and finding.code in str(result) for finding in result.findings[:8])
     assert all(0 <= group["self_ns"] <= group["sum_ns"] for group in result.groups.to_pylist())

@@ -219,7 +219,7 @@ def test_a_file_that_cannot_be_written_leaves_the_program_running(steps):
 def test_options_reach_the_profiler(steps):
     options = ["--regions-per-warp=1000", "--one-block-in=4", "--warps=0-2,5", "--bytes=1.5MiB", "--watchdog=500ms"]
 
-    assert profile(steps, "record", options=[*options, "--host-rings"]).returncode == 0
+    assert profile(steps, "record", options=[*options, "--memory=host"]).returncode == 0
 
     sampling = cutictoc.load(OUTPUT).info.sampling
     assert (sampling.one_block_in, list(sampling.warps)) == (4, [0, 1, 2, 5])
@@ -234,7 +234,7 @@ def test_options_reach_the_profiler(steps):
         (["echo", "ran"], {"output": "."}, "regular file"),
         (["echo", "input"], {"output": "input"}, "would replace"),
         (["echo", "ran"], {"options": ["--bytes=12"]}, "bytes is 12, but must be from"),
-        (["echo", "ran"], {"options": ["--watchdog=soon"]}, "such as 2s"),
+        (["echo", "ran"], {"options": ["--watchdog=soon"]}, "not a time with a unit"),
         (["echo", "ran"], {"options": ["--one-block-in=0"]}, "from 1 to"),
         (["echo", "ran"], {"options": ["--blocks=0-999999999"]}, "at most"),
     ],

@@ -16,7 +16,7 @@ from cutictoc._info import Losses, Measure, RunningWarp, Sampling
 
 
 def with_info(capture, **fields):
-    return cutictoc.Capture(dataclasses.replace(capture.info, **fields), capture.columns)
+    return cutictoc.Capture._of(dataclasses.replace(capture.info, **fields), capture._columns)
 
 
 def step(number):
@@ -52,7 +52,7 @@ def test_the_batches_metadata_is_joined(path):
 
 
 def test_a_summary_by_batches_is_that_of_the_whole(path):
-    summary, whole = cutictoc.summarize(path), cutictoc.load(path).summary()
+    summary, whole = cutictoc.summary(path), cutictoc.load(path).summary()
     assert figures(summary) == figures(whole)
     assert str(summary).startswith(str(whole))
     assert captures.run_cli("summary", path).stdout == str(summary)
@@ -62,7 +62,7 @@ def test_it_can_be_saved_and_written_back(path, tmp_path):
     capture = cutictoc.load(path)
     capture.save(tmp_path / "saved")
     assert cutictoc.load(tmp_path / "saved").info == capture.info
-    assert str(cutictoc.summarize(tmp_path / "saved")) == str(capture.summary())
+    assert str(cutictoc.summary(tmp_path / "saved")) == str(capture.summary())
     table = pa.ipc.open_stream(path.read_bytes()).read_all()
     with pa.ipc.new_stream(str(tmp_path / "bare"), table.schema) as writer:
         writer.write_table(table)
@@ -81,7 +81,7 @@ def test_a_cut_leaves_whole_batches_and_their_metadata(tmp_path):
         with pytest.warns(cutictoc.CaptureWarning, match="cut short"):
             capture = cutictoc.load(path)
         with pytest.warns(cutictoc.CaptureWarning, match="cut short"):
-            assert figures(cutictoc.summarize(path)) == figures(capture.summary())
+            assert figures(cutictoc.summary(path)) == figures(capture.summary())
         assert len(capture) == 4 * whole
         assert [note.code for note in capture.info.notes] == ["cut_file"]
         if whole:
@@ -89,7 +89,7 @@ def test_a_cut_leaves_whole_batches_and_their_metadata(tmp_path):
             assert capture.info.devices[0].losses.overflowed == 10 * (whole - 1)
 
 
-@pytest.mark.parametrize("read", [cutictoc.load, cutictoc.summarize, lambda path: cutictoc.load(path, from_ns=1e6)])
+@pytest.mark.parametrize("read", [cutictoc.load, cutictoc.summary, lambda path: cutictoc.load(path, from_ns=1e6)])
 def test_damage_to_any_byte_is_an_error_or_a_result(path, read):
     data, random, refused = path.read_bytes(), np.random.default_rng(1), 0
     for place in random.choice(len(data), 200):
@@ -119,9 +119,9 @@ def test_a_window_has_exactly_its_samples(path, saved, window, launches):
     whole = cutictoc.load(path)
     if saved:
         whole.save(path)
-    part, rows = cutictoc.load(path, **window), whole.columns
+    part, rows = cutictoc.load(path, **window), whole._columns
     wanted = (rows.start_ns + 100 >= window.get("from_ns", 0)) & (rows.start_ns <= window.get("to_ns", 1e9))
-    assert part.columns.start_ns.tolist() == rows.start_ns[wanted & np.isin(rows.launch, launches)].tolist()
+    assert part._columns.start_ns.tolist() == rows.start_ns[wanted & np.isin(rows.launch, launches)].tolist()
     assert [launch.id for launch in part.info.launches] == launches
     assert [measure.label for measure in part.info.measures] == [f"step {number}" for number in launches if number]
 
@@ -152,7 +152,7 @@ def test_a_file_larger_than_memory_is_refused_at_once_and_read_in_part(path):
     with pytest.raises(cutictoc.UsageError, match=r"too many to load.*cutictoc summary"):
         cutictoc.load(path)
     assert len(cutictoc.load(path, to_ns=1e3)) == 4
-    assert figures(cutictoc.summarize(path))["frame"][0] == 10
+    assert figures(cutictoc.summary(path))["frame"][0] == 10
 
 
 def test_commands_take_a_window(path, tmp_path):
@@ -168,18 +168,18 @@ def test_commands_take_a_window(path, tmp_path):
 def test_report_shows_running_warps_and_sampling(tmp_path, streamed, samples):
     running = [RunningWarp(block=block, site=0, inside=True, for_ns=2e9) for block in range(131)]
     info = dataclasses.replace(step(0).info, running=running, sampling=Sampling(one_block_in=16, warps=[0]))
-    capture, path = cutictoc.Capture(info, step(0).columns.take(np.arange(samples))), tmp_path / "hung"
+    capture, path = cutictoc.Capture._of(info, step(0)._columns.take(np.arange(samples))), tmp_path / "hung"
     streams.write(path, [capture]) if streamed else capture.save(path)
     loaded = cutictoc.load(path).info
     assert (loaded.running, loaded.sampling) == (info.running, info.sampling)
-    for text in (str(cutictoc.report(path)), str(cutictoc.summarize(path))):
+    for text in (str(cutictoc.report(path)), str(cutictoc.summary(path))):
         assert "131 blocks of kernel\n  - 131 blocks wait in `frame` at kernel.cu:10 for 2.00 s" in text
         assert "one block in 16 and only warp 0" in text
     assert len(cutictoc.report(path).to_dict()["running"]) == 131
 
 
 def test_a_notebook_does_not_hide_what_was_missed_or_sampled(path):
-    assert "<details open>" in cutictoc.summarize(path)._repr_html_()
+    assert "<details open>" in cutictoc.summary(path)._repr_html_()
     assert "<details open>" in with_info(step(0), sampling=Sampling(one_launch_in=2))._repr_html_()
     assert "<details>" in step(0)._repr_html_()
 

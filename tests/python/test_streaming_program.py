@@ -27,7 +27,7 @@ def stream(*command, **options):
 def test_the_file_has_what_the_program_summarised(program, tmp_path):
     done = stream(program, STEPS, tmp_path / "run.arrows")
     assert done.returncode == 0
-    assert str(cutictoc.summarize(tmp_path / "run.arrows")) == done.stdout
+    assert str(cutictoc.summary(tmp_path / "run.arrows")) == done.stdout
     capture = cutictoc.load(tmp_path / "run.arrows")
     assert (len(capture), capture.info.regions) == (SAMPLES, ["frame", "late_region"])
     assert [launch.measure for launch in capture.info.launches] == list(range(STEPS))

@@ -78,7 +78,7 @@ def test_every_slice_of_a_tangle_reads_back(path, tracks):
     samples, _ = read(path)
     got = Counter((s.name, s.start, s.duration, s.path, s.iteration, s.value, s.warp) for s in samples)
     assert got == Counter(map(expected, range(count)))
-    assert (result.slices, result.left_out, result.note) == (count, 0, "")
+    assert (result.slices, result.left_out, result.notes) == (count, 0, [])
 
 
 def test_deep_nesting_loses_nothing(path):
@@ -127,8 +127,8 @@ def test_the_cap_keeps_the_earliest_and_says_so(path):
     samples, spans = read(path)
     assert [s.start for s in samples] == [0] * 4 + [10] * 4 + [20] * 2
     assert (result.slices, result.left_out) == (10, 1990)
-    assert "1,990 of 2,000 samples, which start at 20.0 ns or later" in result.note
-    assert [(s.name, s.start) for s in spans if s.category == "note"] == [(result.note, 20)]
+    assert "1,990 of 2,000 samples, which start at 20.0 ns or later" in result.notes[0].text
+    assert [(s.name, s.start) for s in spans if s.category == "note"] == [(result.notes[0].text, 20)]
 
 
 def test_a_slice_takes_at_most_40_bytes(tmp_path):

@@ -32,14 +32,14 @@ def main() -> int:
     if not same or not slower:
         parser.error(f"{folder} has no runs of record_diff_trial")
 
-    alarms = sum(any(each.verdict in ("slower", "faster") for each in result.changes) for result in same)
+    alarms = sum(any(each.verdict in ("slower", "faster") for each in result.regions) for result in same)
     failures = sum(bool(result.above(LIMIT)) for result in same)
-    catches = sum(any(each.region == SLOWED for each in result.above(LIMIT)) for result in slower)
+    catches = sum(any(each.name == SLOWED for each in result.above(LIMIT)) for result in slower)
     print(f"identical runs: {alarms} alarms in {len(same)} pairs; {failures} fail --fail-above {LIMIT:.0%}")
     print(f"slowed runs:    {catches} caught in {len(slower)} pairs")
     for name, results in (("identical", same), ("slowed", slower)):
-        for region in sorted({each.region for result in results for each in result.changes}):
-            changes = [each.change or 0 for result in results for each in result.changes if each.region == region]
+        for region in sorted({each.name for result in results for each in result.regions}):
+            changes = [each.change or 0 for result in results for each in result.regions if each.name == region]
             middle = statistics.median(changes)
             print(f"  {name} {region}: median {middle:+.2%}, from {min(changes):+.2%} to {max(changes):+.2%}")
     return 0 if alarms <= MOST_ALARMS * len(same) and catches >= FEWEST_CATCHES * len(slower) else 1

@@ -25,9 +25,9 @@ def write(paths: list[Path], size: int) -> None:
     regions = {"load": 400, "math": 1000, "store": 300, "tile": 100}
     capture = captures.loop(regions, blocks=500, warps=8, iterations=max(size // 16_000, 1), sms=125, noise=0.2)
     for rank, path in enumerate(paths):
-        cutictoc.Capture(dataclasses.replace(capture.info, rank=rank, world_size=len(paths)), capture.columns).save(
-            path
-        )
+        cutictoc.Capture._of(
+            dataclasses.replace(capture.info, rank=rank, world_size=len(paths)), capture._columns
+        ).save(path)
 
 
 def main() -> int:

@@ -35,7 +35,7 @@ def write(shape: str, size: int, path: Path) -> None:
     else:
         regions = {"load": 400, "math": 1000, "store": 300, "tile": 100}
         capture = captures.loop(regions, blocks=500, warps=8, iterations=size // 16_000, sms=125, noise=0.2)
-    columns = capture.columns
+    columns = capture._columns
     if shape == "nested":
         start, duration = columns.start_ns.copy(), columns.duration_ns.copy()
         duration[3::4] += start[3::4] - start[::4]
@@ -43,7 +43,7 @@ def write(shape: str, size: int, path: Path) -> None:
         columns = columns._replace(start_ns=start, duration_ns=duration)
     elif shape == "shuffled":
         columns = columns.take(np.random.default_rng(0).permutation(len(capture)))
-    cutictoc.Capture(capture.info, columns).save(path)
+    cutictoc.Capture._of(capture.info, columns).save(path)
 
 
 def measure(path: Path, options: list[str]) -> tuple[float, float, int]:

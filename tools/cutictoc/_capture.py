@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from . import _info, _native, _subset
+from . import _info, _subset
 from ._columns import KEYS, MISSING, Array, Columns
-from ._errors import NoMatchError, UsageError
+from ._errors import NoMatchError
 from ._html import summary_html
 from ._info import Info, Note
+from ._native import Capture as NativeCapture
+from ._native import Metadata, Summary
 from ._ranks import layout
-from ._select import Choice, Item, as_list, as_typed, has_value, key_column, select
+from ._select import Choice, Item, as_keys, as_list, as_typed, has_value, key_column, select
 from ._text import counted, listed
 
 StrPath = str | PathLike[str]
@@ -26,25 +28,34 @@ _PASS_KEYS = {"iteration", "value"}
 class Capture:
     """What a profiler or a timer recorded. Immutable; `cutictoc.load` and a `Profiler` make them."""
 
+    _info: Info
+    #: Read-only.
+    _columns: Columns
+    _metadata: Metadata
+    _native: NativeCapture
     #: That of the file that it was loaded from.
     _format_version: int | None = None
 
-    def __init__(
-        self, info: Info, columns: Columns, metadata: _native.Metadata | None = None, loaded: bool = True
-    ) -> None:
+    def __init__(self) -> None:
+        raise TypeError("a Capture comes from cutictoc.load, cutictoc.merge or a Profiler")
+
+    @classmethod
+    def _of(cls, info: Info, columns: Columns, metadata: Metadata | None = None, loaded: bool = True) -> "Capture":
         """`metadata` is `info` as the native module has it already. With many launches, converting is slow.
 
         Unless `loaded`, this process recorded the samples, and the files made of them are named for its rank.
         """
         for column in columns:
             column.flags.writeable = False
-        self._info = info
-        self._columns = columns
-        self._metadata = metadata or _native.Metadata.from_json(_info.to_json(info))
-        self._native = _native.Capture(self._metadata, columns, loaded)
+        capture = cls.__new__(cls)
+        capture._info = info
+        capture._columns = columns
+        capture._metadata = metadata or Metadata.from_json(_info.to_json(info))
+        capture._native = NativeCapture(capture._metadata, columns, loaded)
+        return capture
 
     @classmethod
-    def _from_native(cls, native: _native.Capture) -> "Capture":
+    def _from_native(cls, native: NativeCapture) -> "Capture":
         """Shares its samples, and the statistics that the GPU has already reduced."""
         capture = cls.__new__(cls)
         capture._metadata = native.metadata()
@@ -69,11 +80,6 @@ class Capture:
         """Names, sites, devices, clock fits, losses, launches and measures."""
         return self._info
 
-    @property
-    def columns(self) -> Columns:
-        """The samples as read-only NumPy arrays, with regions and roles as indices into `info`."""
-        return self._columns
-
     @cached_property
     def samples(self) -> pa.Table:
         """One row a sample, with names resolved, and its `rank` if ranks were merged. It shares the capture's memory.
@@ -87,24 +93,21 @@ class Capture:
         metadata = _info.to_json(self._info, **{_info.SAMPLE_COUNT: len(self)})
         return pa.table(arrays, metadata={_info.METADATA_KEY: metadata})
 
-    def summary(self) -> _native.Summary:
+    def summary(self) -> Summary:
         """Prints as the C++ summary does. `rows` has each region's share and statistics, by device and role."""
         return self._summary
 
-    def statistics(self, by: str | Iterable[str] = "region") -> pa.Table:
+    def statistics(self, by: str | Iterable[str]) -> pa.Table:
         """Statistics of `duration_ns`, one row for each combination of the keys `by` that has samples, sorted by them.
 
         The keys are region, site, role, rank, launch, device, sm, block, warp, iteration and value. With none, all
         samples are one group.
         """
-        return pa.table({name: self._to_arrow(name, array) for name, array in self.statistics_arrays(by).items()})
+        return pa.table({name: self._to_arrow(name, array) for name, array in self._statistics_arrays(by).items()})
 
-    def statistics_arrays(self, by: str | Iterable[str] = "region") -> dict[str, Array]:
+    def _statistics_arrays(self, by: str | Iterable[str]) -> dict[str, Array]:
         """`statistics` as NumPy arrays: regions and roles are indices, an unknown iteration and an absent value -1."""
-        keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
-        for key in keys:
-            if key not in KEYS:
-                raise UsageError(f"unknown column {key!r}; samples can be grouped by {', '.join(KEYS)}")
+        keys = list(as_keys(by))
         return self._statistics_by_rank(keys) if "rank" in keys else self._native.statistics(keys)
 
     def filter(
@@ -163,7 +166,7 @@ class Capture:
         text = f"Filtered by {wording}: {len(columns.region):,} of {counted(len(self), 'sample')}."
         if choices.keys() & _PASS_KEYS:
             text += " Shares are these samples' part of their warps' whole lifetime."
-        return Capture(_info.with_note(info, Note("filtered", text)), columns, loaded=self._native.loaded)
+        return Capture._of(_info.with_note(info, Note("filtered", text)), columns, loaded=self._native.loaded)
 
     def save(self, path: StrPath) -> Path:
         """Writes an Arrow IPC stream, and returns where. If it fails, an earlier file at `path` is intact.
@@ -173,11 +176,11 @@ class Capture:
         return self._native.save(path)
 
     @cached_property
-    def _summary(self) -> _native.Summary:
+    def _summary(self) -> Summary:
         return self._native.summary()
 
     def _with_columns(self, **replaced: Array) -> "Capture":
-        return Capture(self._info, self._columns._replace(**replaced), self._metadata)
+        return Capture._of(self._info, self._columns._replace(**replaced), self._metadata)
 
     def _statistics_by_rank(self, keys: list[str]) -> dict[str, Array]:
         """A rank's samples are grouped as if they were all of its first launch."""

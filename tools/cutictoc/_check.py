@@ -40,8 +40,8 @@ class Region:
     file: str
     line: int
     bare: bool
-    start: int  # the addresses of the two reads
-    end: int
+    start_address: int  # of the two reads
+    end_address: int
     work: dict[str, int]  # instructions by kind, on all paths, each counted once
     overhead: int  # other instructions: the probes' own, moves and branches
     loops: bool
@@ -80,19 +80,19 @@ class Check:
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
 
-    def to_text(self, sass: bool = False) -> str:
+    def _text(self, sass: bool = False) -> str:
         total = f"{counted(len(self.kernels), 'kernel')}, {counted(len(self.warnings), 'warning')}."
         return "\n\n".join([*("\n".join(_describe(kernel, sass)) for kernel in self.kernels), total])
 
     def __repr__(self) -> str:
-        return self.to_text()
+        return self._text()
 
 
 def check(
     binary: str | PathLike[str],
-    baseline: str | PathLike[str] | None = None,
     *,
-    kernel: str = "",
+    baseline: str | PathLike[str] | None = None,
+    kernel: str | None = None,
     arch: str | None = None,
 ) -> Check:
     """Looks at each instrumented kernel whose name contains `kernel`. Needs cuobjdump and nvdisasm, and no GPU.
@@ -106,7 +106,7 @@ def check(
         chosen = [unit for unit in probed if arch is None or unit.arch == "sm_" + arch.removeprefix("sm_")]
         if not chosen:
             raise UsageError(f"{binary} has no code for {arch}, only for {listed(sorted({u.arch for u in probed}))}")
-        functions = [(unit, each) for unit in chosen for each in unit.functions if kernel in each.name]
+        functions = [(unit, each) for unit in chosen for each in unit.functions if (kernel or "") in each.name]
         functions = [(unit, each) for unit, each in functions if not each.name.startswith(_OWN_KERNELS)]
         checked: list[CheckedKernel] = []
         with progress("checking", len(functions), "kernel") as advance:
@@ -161,8 +161,8 @@ def _region(flow: Flow, span: Span, inside: set[int], work: list[int]) -> Region
         file=span.site.file,
         line=span.site.line,
         bare=span.bare,
-        start=flow.code[span.start].address,
-        end=flow.code[span.end].address,
+        start_address=flow.code[span.start].address,
+        end_address=flow.code[span.end].address,
         work=dict(kinds.most_common()),
         overhead=len(inside) - len(work),
         loops=flow.has_cycle(inside),

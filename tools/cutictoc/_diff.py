@@ -12,16 +12,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._capture import Capture, StrPath
-from ._errors import UsageError
+from ._capture import Capture
+from ._errors import UsageError, require_one_of
 from ._info import CPU_DEVICE, Device, Info, Note
-from ._load import load
+from ._load import Source, load
 from ._select import Choice
 from ._student import critical_value
 from ._table import table
 from ._text import duration, listed, one_line
 
-FEWEST_LAUNCHES = 3
+_FEWEST_LAUNCHES = 3
 #: Two runs of one program differ by up to about this much in ways that no launch within a run shows.
 _RUN_TO_RUN = 0.02
 #: A region that waits for memory varies from launch to launch, and from process to process with where its data happens
@@ -31,6 +31,7 @@ _MOST_RUN_SPREAD = 0.04
 _OTHER_RATE = 0.02
 _OTHER_COUNT = 0.02
 
+Gate = Literal["regions", "kernels"]
 Verdict = Literal["slower", "faster", "same", "unclear", "too few launches", "only before", "only after"]
 
 
@@ -47,7 +48,7 @@ class Side:
 
 @dataclasses.dataclass(frozen=True)
 class Change:
-    region: str  # or a kernel, in `Diff.kernels`
+    name: str  # of a region or a kernel
     part: str  # the label or kernel, where both captures ran the region under several
     before: Side | None
     after: Side | None
@@ -57,8 +58,8 @@ class Change:
     verdict: Verdict
 
     @property
-    def name(self) -> str:
-        return f"{self.region} ({self.part})" if self.part else self.region
+    def _title(self) -> str:
+        return f"{self.name} ({self.part})" if self.part else self.name
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -67,19 +68,19 @@ class Diff:
 
     unit: Literal["ns", "cycles"]
     confidence: float  # that all the regions' intervals hold together, and likewise the kernels'
-    changes: list[Change]
+    regions: list[Change]
     kernels: list[Change]  # of a launch from start to end, whatever part of it the filters keep
     notes: list[Note]
 
-    def above(self, limit: float) -> list[Change]:
-        """The regions that are, with confidence, more than `limit` slower: 0.05 for 5%."""
-        return [each for each in self.changes if each.low is not None and each.low > limit]
+    def above(self, limit: float, *, gate: Gate = "regions") -> list[Change]:
+        """The regions, or kernels, that are more than `limit` slower with confidence: 0.05 for 5%."""
+        return [each for each in self._gated(gate) if each.low is not None and each.low > limit]
 
-    def undecided(self, limit: float) -> list[Change]:
-        """The regions of both captures that may or may not be more than `limit` slower."""
+    def undecided(self, limit: float, *, gate: Gate = "regions") -> list[Change]:
+        """Those of both captures that may or may not be more than `limit` slower."""
         return [
             each
-            for each in self.changes
+            for each in self._gated(gate)
             if each.before and each.after
             if each.low is None or each.high is None or each.low <= limit < each.high
         ]
@@ -88,8 +89,12 @@ class Diff:
         return dataclasses.asdict(self)
 
     def __repr__(self) -> str:
-        tables = [self._table("region", self.changes), *([self._table("kernel", self.kernels)] if self.kernels else [])]
+        tables = [self._table("region", self.regions), *([self._table("kernel", self.kernels)] if self.kernels else [])]
         return "\n".join(["\n\n".join(tables), *(f"Note: {one_line(note.text)}" for note in self.notes)])
+
+    def _gated(self, gate: Gate) -> list[Change]:
+        require_one_of("gate", gate, ("regions", "kernels"))
+        return self.regions if gate == "regions" else self.kernels
 
     def _table(self, title: str, changes: list[Change]) -> str:
         def mean(side: Side | None) -> str:
@@ -97,7 +102,7 @@ class Diff:
 
         rows = [
             [
-                each.name,
+                each._title,
                 mean(each.before),
                 mean(each.after),
                 "-" if each.change is None else f"{each.change:+.1%}",
@@ -112,17 +117,19 @@ class Diff:
 
 
 def diff(
-    before: Capture | StrPath,
-    after: Capture | StrPath,
+    before: Source,
+    after: Source,
     *,
     confidence: float = 0.99,
-    cycles: bool = False,
+    unit: Literal["time", "cycles"] = "time",
     **filters: Choice | None,
 ) -> Diff:
-    """Compares the mean time of a pass through each region and of each kernel's launch; with `cycles`, in cycles.
+    """Compares the mean time of a pass through each region and of each kernel's launch.
 
     `filters` are those of `Capture.filter`, and apply to both. Raises `UsageError` if no region is in both.
     """
+    require_one_of("unit", unit, ("time", "cycles"))
+    cycles = unit == "cycles"
     if not 0 < confidence < 1:
         raise UsageError(f"the confidence must lie between 0% and 100%, not at {100 * confidence:g}%")
     (old_info, old), (new_info, new) = (
@@ -176,7 +183,7 @@ def _kernel_runs(info: Info, cycles: bool) -> dict[str, _Runs]:
 
 
 def _observe(
-    source: Capture | StrPath, name: str, cycles: bool, filters: dict[str, Choice | None]
+    source: Source, name: str, cycles: bool, filters: dict[str, Choice | None]
 ) -> tuple[Info, dict[str, _Runs]]:
     try:
         capture = source if isinstance(source, Capture) else load(source, launch=filters.get("launch"))
@@ -185,7 +192,7 @@ def _observe(
         raise UsageError(f"{name if isinstance(source, Capture) else source}: {error}") from None
     info = capture.info
     if cycles:
-        capture = Capture(info, capture.columns._replace(duration_ns=capture.columns.cycles.astype(np.float64)))
+        capture = capture._with_columns(duration_ns=capture._columns.cycles.astype(np.float64))
 
     names = _launch_names(info)
     timed = {site.region for site in info.sites if site.kind == "timer"}
@@ -203,7 +210,7 @@ def _observe(
 
 
 def _rows(capture: Capture, *keys: str) -> Iterator[dict[str, Any]]:
-    arrays = capture.statistics_arrays(keys)
+    arrays = capture._statistics_arrays(keys)
     names = (*keys, "count", "mean_ns", "stddev_ns")
     return (dict(zip(names, row, strict=True)) for row in zip(*(arrays[name].tolist() for name in names), strict=True))
 
@@ -233,14 +240,14 @@ def _variance(side: Side) -> float:
     return spread**2 / side.launches + between_runs**2
 
 
-def _compare(region: str, part: str, before: Side | None, after: Side | None, *, confidence: float) -> Change:
+def _compare(name: str, part: str, before: Side | None, after: Side | None, *, confidence: float) -> Change:
     if before is None or after is None:
-        return Change(region, part, before, after, None, None, None, "only before" if before else "only after")
+        return Change(name, part, before, after, None, None, None, "only before" if before else "only after")
     if before.mean <= 0 or after.mean <= 0:
-        return Change(region, part, before, after, None, None, None, "unclear")
+        return Change(name, part, before, after, None, None, None, "unclear")
     ratio = after.mean / before.mean
-    if min(before.launches, after.launches) < FEWEST_LAUNCHES:
-        return Change(region, part, before, after, ratio - 1, None, None, "too few launches")
+    if min(before.launches, after.launches) < _FEWEST_LAUNCHES:
+        return Change(name, part, before, after, ratio - 1, None, None, "too few launches")
 
     # Welch's interval on the logarithm of the ratio.
     variances = [(_variance(side), side.launches - 1) for side in (before, after)]
@@ -250,7 +257,7 @@ def _compare(region: str, part: str, before: Side | None, after: Side | None, *,
     factor = math.exp(min(math.hypot(margin, _RUN_TO_RUN), 20))
     low, high = ratio / factor - 1, ratio * factor - 1
     verdict: Verdict = "slower" if low > 0 else "faster" if high < 0 else "same" if factor < 1.05 else "unclear"
-    return Change(region, part, before, after, ratio - 1, low, high, verdict)
+    return Change(name, part, before, after, ratio - 1, low, high, verdict)
 
 
 def _gpus(info: Info) -> list[Device]:
@@ -267,7 +274,7 @@ def _device_notes(before: Info, after: Info, cycles: bool) -> Iterator[Note]:
         first, second = (np.mean([gpu.measured_hz or gpu.nominal_hz for gpu in gpus]) for gpus in (old, new))
         if abs(second - first) > _OTHER_RATE * first:
             effect = "Time spent on memory takes more cycles at the higher rate."
-            effect = effect if cycles else "That alone changes the times; --cycles leaves it out."
+            effect = effect if cycles else "That alone changes the times; --unit cycles leaves it out."
             text = f"The clock rates differ: {first / 1e6:,.0f} MHz before, {second / 1e6:,.0f} MHz after. {effect}"
             yield Note("clocks_differ", text)
         if not cycles and {gpu.model for gpu in old} != {gpu.model for gpu in new}:
@@ -280,10 +287,10 @@ def _device_notes(before: Info, after: Info, cycles: bool) -> Iterator[Note]:
 
 
 def _sample_notes(changes: list[Change]) -> Iterator[Note]:
-    if few := [each.name for each in changes if each.verdict == "too few launches"]:
+    if few := [each._title for each in changes if each.verdict == "too few launches"]:
         text = (
             f"Too few launches to judge {listed(few)}. The warps of one launch are not independent samples: record at "
-            f"least {FEWEST_LAUNCHES} launches on each side, and better 10."
+            f"least {_FEWEST_LAUNCHES} launches on each side, and better 10."
         )
         yield Note("too_few_launches", text)
     names = defaultdict(list)
@@ -291,7 +298,7 @@ def _sample_notes(changes: list[Change]) -> Iterator[Note]:
         if each.before and each.after:
             old, new = (side.samples / side.launches for side in (each.before, each.after))
             if abs(new - old) > _OTHER_COUNT * old:
-                names[f"{old:,.0f} to {new:,.0f}"].append(each.name)
+                names[f"{old:,.0f} to {new:,.0f}"].append(each._title)
     for counts, group in names.items():
         text = f"The passes a launch went from {counts} in {listed(group)}. The change shown is that of one pass."
         yield Note("passes_differ", text)

@@ -1,5 +1,7 @@
 """What the package raises and warns of. Failed file operations raise OSError."""
 
+from collections.abc import Collection
+
 
 class Error(Exception):
     """The base of this package's errors. The text is one line that names the cause."""
@@ -30,3 +32,8 @@ class CudaError(Error):
 
 class CaptureWarning(UserWarning):
     """A capture opened, but not all of it."""
+
+
+def require_one_of(what: str, given: object, known: Collection[str]) -> None:
+    if given not in known:
+        raise UsageError(f"unknown {what} {given!r}; choose from {', '.join(known)}")

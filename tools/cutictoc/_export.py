@@ -1,13 +1,15 @@
 """The samples as a table for other programs."""
 
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from ._capture import Capture, StrPath
-from ._errors import UsageError
+from ._capture import StrPath
+from ._errors import require_one_of
+from ._load import Source, as_capture
 from ._output import replacing
 from ._progress import progress
 
@@ -16,15 +18,16 @@ _BATCH_ROWS = 1 << 20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def export(capture: Capture, path: StrPath, *, format: str | None = None) -> None:
-    """Writes `capture.samples` as "csv" or "parquet"; by default, as the ending of `path` says.
+def export(capture: Source, path: StrPath, *, format: Literal["csv", "parquet"] | None = None) -> Path:
+    """Writes `capture.samples` as "csv" or "parquet"; by default, as the ending of `path` says. Returns where.
 
     In CSV, a name that a spreadsheet would run as a formula gets a leading apostrophe. Parquet keeps names as they
     are, and `info` in its metadata. If writing fails, an earlier file at `path` is intact.
     """
     kind = format or Path(path).suffix.lower().lstrip(".")
-    if kind not in ("csv", "parquet"):
-        raise UsageError(f"unknown table format {kind!r}; choose from csv, parquet")
+    require_one_of("table format", kind, ("csv", "parquet"))
+    capture = as_capture(capture)
+    path = capture._native.path_for(path)
     table = _as_plain_text(capture.samples) if kind == "csv" else capture.samples
     writer_type = pyarrow.csv.CSVWriter if kind == "csv" else pyarrow.parquet.ParquetWriter
     with (
@@ -35,6 +38,7 @@ def export(capture: Capture, path: StrPath, *, format: str | None = None) -> Non
         for batch in table.to_batches(_BATCH_ROWS):
             writer.write_batch(batch)
             advance(batch.num_rows)
+    return path
 
 
 def _as_plain_text(table: pa.Table) -> pa.Table:

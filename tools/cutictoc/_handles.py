@@ -4,7 +4,7 @@ import ctypes
 import sys
 from typing import Any, Literal, NamedTuple
 
-from ._errors import UsageError
+from ._errors import UsageError, require_one_of
 
 CodeKind = Literal["module", "library"]
 
@@ -45,8 +45,8 @@ def current_stream() -> int:
 
 def loaded_code(code: Any, kind: CodeKind | None) -> tuple[Code, object]:
     """The handle, and the object whose end would unload it. CuPy compiles here if it has not yet."""
-    if kind not in (None, "module", "library"):
-        raise UsageError(f"unknown kind {kind!r}; choose from module, library")
+    if kind is not None:
+        require_one_of("kind", kind, ("module", "library"))
     if _is(code, "cupy", "RawKernel"):
         code = code.kernel
     if _is(code, "cupy", "RawModule", "Function"):

@@ -94,6 +94,9 @@ class Note:
     code: str
     text: str
 
+    def __str__(self) -> str:
+        return self.text
+
 
 @dataclass(frozen=True)
 class ValueName:
@@ -162,11 +165,6 @@ class Info:
     def __repr__(self) -> str:
         return f"Info(host={self.host!r}, regions={self.regions!r}, launches=<{len(self.launches)}>, ...)"
 
-    def value_name(self, region: str, value: int) -> str | None:
-        """The name given to that value of that region, or else to that value of every region."""
-        names = {entry.region: entry.name for entry in self.value_names if entry.value == value}
-        return names.get(region, names.get(""))
-
 
 _NESTED: dict[type, dict[str, type]] = {
     Device: {"losses": Losses},
@@ -200,6 +198,12 @@ def from_native(metadata: _native.Metadata) -> Info:
 
 def to_json(info: Info, **further: object) -> str:
     return json.dumps({"format_version": _native.FORMAT_VERSION, **vars(info), **further}, default=vars)
+
+
+def value_name(info: Info, region: str, value: int) -> str | None:
+    """The name given to that value of that region, or else to that value of every region."""
+    names = {entry.region: entry.name for entry in info.value_names if entry.value == value}
+    return names.get(region, names.get(""))
 
 
 def with_note(info: Info, note: Note) -> Info:

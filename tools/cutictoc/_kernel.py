@@ -47,7 +47,7 @@ class Kernel:
         self.launches = launches
         self.device = next(device for device in self.info.devices if device.id == launches[0].device)
         self.on_cpu = self.device.id == CPU_DEVICE
-        self._columns = capture.columns
+        self._columns = capture._columns
         self.rows = rows.in_capture
         self._opens_warp = rows.opens_warp
         self.site = self.column("site")
@@ -194,7 +194,7 @@ def kernels(capture: Capture, launches: Iterable[Launch]) -> Iterator[Kernel]:
     ids = np.array([launch.id for launch in capture.info.launches], dtype=np.uint32)
     rank_of = np.array([ranks.get(launch.id, len(ranks)) for launch in capture.info.launches], dtype=np.int64)
 
-    columns = capture.columns
+    columns = capture._columns
     block_bits = int(columns.block.max(initial=0)).bit_length()
     key = np.empty(len(capture), dtype=np.int64)
     for first in range(0, len(key), _CHUNK):

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable
 
-from . import _info, _native, _subset
+from . import _info, _subset
 from ._batches import Batch, Reader, joined, reading
 from ._capture import Capture, StrPath
 from ._column_builder import ColumnBuilder
@@ -14,6 +14,8 @@ from ._info import Info, Note
 from ._select import Choice
 from ._text import counted
 from ._window import Window
+
+Source = Capture | StrPath
 
 _ROW_BYTES = sum(dtype.itemsize for dtype in DTYPES.values())
 _MAX_ROWS = 2**31 - 1
@@ -33,41 +35,34 @@ def load(
     window = Window(from_ns, to_ns, launch)
     with reading(path, mapped=window.narrows) as reader:
         if not reader.streamed:
-            capture = _read_saved(reader)
+            capture = read_saved(reader)
         elif window.narrows:
             capture = _read_part(path, reader, window)
         else:
             capture = _read_streamed(path, reader)
-    _warn_of_damage(path, reader)
+    warn_of_damage(path, reader)
     capture = window.cut(capture)
     capture._format_version = reader.format_version
     return capture
 
 
-def summarize(path: StrPath) -> _native.Summary:
-    """The summary of a capture file. A streamed one is read a batch at a time, so it may be of any size.
-
-    Its percentiles are then within 1%, as those of a streaming profiler are. Warns and raises as `load` does.
-    """
-    with reading(path) as reader:
-        summary = _summarize_batches(reader) if reader.streamed else _read_saved(reader).summary()
-    _warn_of_damage(path, reader)
-    return summary
+def as_capture(source: Source) -> Capture:
+    return source if isinstance(source, Capture) else load(source)
 
 
-def _warn_of_damage(path: StrPath, reader: Reader) -> None:
+def warn_of_damage(path: StrPath, reader: Reader) -> None:
     if reader.damage:
         warnings.warn(f"{os.fspath(path)}: {reader.damage}", CaptureWarning, stacklevel=3)
 
 
-def _read_saved(reader: Reader) -> Capture:
-    columns = _columns(reader, reader, reader.size // _ROW_BYTES)
+def read_saved(reader: Reader) -> Capture:
+    columns = read_columns(reader, reader, reader.size // _ROW_BYTES)
     info = saved_info = _info.from_native(reader.header)
     for note in reader.notes:
         info = _info.with_note(info, note)
     if reader.count != reader.saved_count and (reader.saved_count is not None or not reader.whole):
         info = _for_other_rows(info, columns, reader.saved_count)
-    return Capture(info, columns, reader.header if info is saved_info else None)
+    return Capture._of(info, columns, reader.header if info is saved_info else None)
 
 
 def _read_streamed(path: StrPath, reader: Reader) -> Capture:
@@ -79,30 +74,19 @@ def _read_streamed(path: StrPath, reader: Reader) -> Capture:
         launches.append(batch.launches)
         measures.append(batch.measures)
     metadata = joined(reader.final_facts, launches, measures)
-    return Capture(_info.from_native(metadata), builder.finish(), metadata)
+    return Capture._of(_info.from_native(metadata), builder.finish(), metadata)
 
 
 def _read_part(path: StrPath, reader: Reader, window: Window) -> Capture:
     batches, measures, facts = window.choose(reader)
     count = sum(batch.rows.num_rows for batch in batches)
     _require_room(path, count)
-    columns = _columns(reader, batches, count)
+    columns = read_columns(reader, batches, count)
     info = _info.from_native(joined(facts, [batch.launches for batch in batches], measures))
-    return Capture(_subset.for_launches(info, columns), columns)
+    return Capture._of(_subset.for_launches(info, columns), columns)
 
 
-def _summarize_batches(reader: Reader) -> _native.Summary:
-    statistics = _native.RunStatistics()
-    running, their_launches = reader.facts["running"], b"[]"
-    for batch in reader:
-        if reader.facts["running"] is not running:
-            running, their_launches = reader.facts["running"], batch.launches
-        needed = {name: reader.facts[name] for name in ("format_version", "regions", "roles", "sites", "devices")}
-        statistics.add(joined(needed, [batch.launches], [batch.measures]), _columns(reader, [batch], len(batch.rows)))
-    return statistics.summarize(joined(reader.final_facts, [their_launches]))
-
-
-def _columns(reader: Reader, batches: Iterable[Batch], capacity: int) -> Columns:
+def read_columns(reader: Reader, batches: Iterable[Batch], capacity: int) -> Columns:
     builder = ColumnBuilder(reader.facts, reader.schema, capacity)
     for batch in batches:
         builder.append(batch.rows)

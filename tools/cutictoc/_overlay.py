@@ -17,11 +17,12 @@ from ._alignment import Line, Spans, align
 from ._capture import Capture, StrPath
 from ._columns import MISSING
 from ._errors import UsageError
-from ._info import CPU_DEVICE, Launch
+from ._info import CPU_DEVICE, Launch, Note
+from ._load import Source, as_capture
 from ._output import replacing
 from ._ranks.sources import one_process
 from ._text import counted, duration
-from ._trace import trace
+from ._trace import Tracks, trace
 
 #: A larger misfit gets a note.
 _TOLERANCE_NS = 5e3
@@ -58,15 +59,15 @@ class Overlay:
     left_out: int  #: Samples that fell to the cap.
     outside: int  #: Samples from before or after the trace, which are not written.
     fits: list[DeviceFit]
-    notes: list[str]  #: Reasons not to trust the picture, or that it is incomplete.
+    notes: list[Note]  #: Reasons not to trust the picture, or that it is incomplete.
 
 
 def overlay(
-    capture: Capture,
+    capture: Source,
     pytorch_trace: StrPath,
     path: StrPath,
     *,
-    tracks: str = "warp",
+    tracks: Tracks = "warp",
     max_slices: int = _native.DEFAULT_MAX_SLICES,
 ) -> Overlay:
     """Writes the trace from `torch.profiler`'s `export_chrome_trace`, with the capture's tracks under its streams.
@@ -75,7 +76,7 @@ def overlay(
     Each GPU's times are moved by one offset and one drift, fitted so that launches lie in their kernels.
     If writing fails, an earlier file at `path` is intact.
     """
-    capture = one_process(capture)
+    capture = one_process(as_capture(capture))
     theirs = _kineto.read(pytorch_trace)
     origin_ns = capture.info.origin_unix_ns - theirs.base_ns
     window = (theirs.first_us * 1e3 - origin_ns, theirs.last_us * 1e3 - origin_ns)
@@ -89,8 +90,8 @@ def overlay(
 
     ends = [(end - line.offset) / (1 + line.drift) for line in lines.values() for end in window]
     from_ns, to_ns = min(ends), max(ends)
-    start = capture.columns.start_ns
-    shown = np.count_nonzero((start <= to_ns) & (start + capture.columns.duration_ns >= from_ns))
+    start = capture._columns.start_ns
+    shown = np.count_nonzero((start <= to_ns) & (start + capture._columns.duration_ns >= from_ns))
     if shown == 0:
         raise UsageError(_why_apart(capture, pytorch_trace, window))
 
@@ -99,9 +100,9 @@ def overlay(
         plain = Path(folder, "regions.json")
         written = trace(capture, plain, tracks=tracks, from_ns=from_ns, to_ns=to_ns, max_slices=max_slices)
         mover = _Mover(theirs, capture.info.pid, origin_ns, written.offset_ns, lines, kernel_of)
-        with open(capture._native.path_for(plain), "rb") as ours:
+        with open(written.path, "rb") as ours:
             _write(own_path, theirs, mover.events(ours))
-    notes = [note for fit in fits for note in _doubts(fit, theirs)] + ([written.note] if written.note else [])
+    notes = [note for fit in fits for note in _doubts(fit, theirs)] + written.notes
     return Overlay(own_path, written.slices, written.left_out, len(capture) - int(shown), fits, notes)
 
 
@@ -132,7 +133,7 @@ def _fit(
 def _why_apart(capture: Capture, pytorch_trace: StrPath, window: tuple[float, float]) -> str:
     if len(capture) == 0:
         return "the capture has no samples"
-    first, last = capture.columns.start_ns.min(), capture.columns.start_ns.max()
+    first, last = capture._columns.start_ns.min(), capture._columns.start_ns.max()
     where = "holds no sample of the capture"
     if first > window[1] or last < window[0]:
         gap, side = (first - window[1], "before") if first > window[1] else (window[0] - last, "after")
@@ -140,13 +141,15 @@ def _why_apart(capture: Capture, pytorch_trace: StrPath, window: tuple[float, fl
     return f"{os.fspath(pytorch_trace)} {where}; both profilers must be on while the kernels run"
 
 
-def _doubts(fit: DeviceFit, theirs: _kineto.Trace) -> Iterator[str]:
+def _doubts(fit: DeviceFit, theirs: _kineto.Trace) -> Iterator[Note]:
     if fit.device not in theirs.kernels:
-        yield f"The trace has no kernel on GPU {fit.device}. Give torch.profiler the activity ProfilerActivity.CUDA."
+        text = f"The trace has no kernel on GPU {fit.device}. Give torch.profiler the activity ProfilerActivity.CUDA."
+        yield Note("no_kernels", text)
     elif fit.unmatched:
-        yield f"On GPU {fit.device}, no kernel was found for {counted(fit.unmatched, 'launch')} in the trace's time."
+        text = f"On GPU {fit.device}, no kernel was found for {counted(fit.unmatched, 'launch')} in the trace's time."
+        yield Note("unmatched", text)
     if fit.misfit_ns > _TOLERANCE_NS:
-        yield f"On GPU {fit.device}, regions lie up to {duration(fit.misfit_ns)} outside their kernel."
+        yield Note("misfit", f"On GPU {fit.device}, regions lie up to {duration(fit.misfit_ns)} outside their kernel.")
 
 
 def _write(path: StrPath, theirs: _kineto.Trace, ours: Iterable[bytes]) -> None:

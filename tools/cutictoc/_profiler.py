@@ -10,7 +10,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from . import _handles, _native
-from ._errors import Error, UsageError
+from ._errors import Error, UsageError, require_one_of
 from ._handles import CodeKind
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ class Profiler:
             raise UsageError(f"a value has 32 bits and no sign, so it cannot be {value}")
         self._native.name_value(region, value, name)
 
-    def attach(self, code: object, kind: CodeKind | None = None) -> None:
+    def attach(self, code: object, *, kind: CodeKind | None = None) -> None:
         """Lets code that was loaded at run time record, and keeps it alive until `detach` or `close`.
 
         `code` is CuPy's RawKernel or RawModule, cuda-python's ObjectCode, CUmodule or CUlibrary, or a raw handle,
@@ -137,7 +137,7 @@ class Profiler:
             self._attached.setdefault(loaded, owner)
             self._has_attached = True
 
-    def detach(self, code: object, kind: CodeKind | None = None) -> None:
+    def detach(self, code: object, *, kind: CodeKind | None = None) -> None:
         """Call it before unloading attached code. Waits for the device; the regions come with the next collect."""
         loaded, _ = _handles.loaded_code(code, kind)
         with self._changing:
@@ -153,7 +153,7 @@ class Profiler:
             last, self._last_capture = self._last_capture, None
             return self._wrapped(last or self._native.collect())
 
-    def snapshot(self, most_regions: int | None = None) -> "Capture":
+    def snapshot(self, *, most_regions: int | None = None) -> "Capture":
         """What the rings hold now, and in `info.running` where each running warp is. It neither waits nor empties.
 
         `most_regions` makes it quicker: about that many are kept of each device, the latest of each ring.
@@ -197,7 +197,7 @@ class Profiler:
         capture = Capture._from_native(native)
         if len(capture) or not self._has_gpu or self._has_attached or _native.any_library_has_kernels():
             return capture
-        return Capture(with_note(capture.info, Note("not_attached", _NOT_ATTACHED)), capture.columns, loaded=False)
+        return Capture._of(with_note(capture.info, Note("not_attached", _NOT_ATTACHED)), capture._columns, loaded=False)
 
     def _stream(self, stream: object) -> int:
         if stream is None:
@@ -223,8 +223,7 @@ def _set_numbers(options: _native.ProfilerOptions, name: str, value: object) -> 
 
 
 def _chosen(choices: type[_Choice], option: str, name: str) -> _Choice:
-    if name not in choices.__members__:
-        raise UsageError(f"unknown {option} {name!r}; choose from {', '.join(choices.__members__)}")
+    require_one_of(option, name, choices.__members__)
     return choices[name]
 
 

@@ -9,17 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from . import _report_text
-from ._capture import Capture, StrPath
-from ._columns import KEYS, Array
+from ._capture import Capture
+from ._columns import Array
 from ._errors import UsageError
 from ._findings import diagnose
 from ._findings.finding import Finding, region_name
 from ._findings.roles import Overlap, Roles, Wait
-from ._info import ValueName
+from ._info import ValueName, value_name
 from ._kernel import Kernel, kernels
-from ._load import load
+from ._load import Source, as_capture
+from ._native import Summary
 from ._progress import progress
-from ._select import Choice, as_list
+from ._select import Choice, as_keys, as_list
 from ._text import listed
 
 if TYPE_CHECKING:
@@ -47,10 +48,8 @@ class Request(NamedTuple):
         overlaps: Iterable[Sequence[str]],
         filters: Mapping[str, Choice | None],
     ) -> "Request":
-        keys = None if by is None else tuple(dict.fromkeys([by] if isinstance(by, str) else by))
-        _require_known("column", keys or (), KEYS, "samples can be grouped by")
         return cls(
-            keys,
+            None if by is None else as_keys(by),
             {key if isinstance(key, tuple) else ("", key): name for key, name in (names or {}).items()},
             [waits] if isinstance(waits, str) else list(waits),
             [(first, second) for first, second in overlaps] or None,
@@ -76,18 +75,22 @@ class Home(NamedTuple):
 class Report:
     """What `cutictoc.report` gives. It prints as the command does."""
 
-    capture: Capture  # filtered
-    by: tuple[str, ...] | None
+    _capture: Capture  # filtered
+    _by: tuple[str, ...] | None
     findings: list[Finding]  # most time at stake first
     waits: list[Wait]
     overlaps: list[Overlap]
     _self_ns: Array | None  # by group; None where nothing nests
     _homes: dict[str, Home]
 
+    @property
+    def summary(self) -> Summary:
+        return self._capture.summary()
+
     @cached_property
     def groups(self) -> pa.Table:
         """`Capture.statistics`, with `self_ns` and, if grouped by value, `value_name`."""
-        groups = self.capture.statistics(self._keys)
+        groups = self._capture.statistics(self._keys)
         groups = groups.append_column("self_ns", groups["sum_ns"] if self._self_ns is None else [self._self_ns])
         if "value" in self._keys:
             groups = groups.add_column(self._keys.index("value") + 1, "value_name", self._value_names(groups))
@@ -95,39 +98,39 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        info = self.capture.info
+        info = self._capture.info
         return {
-            "samples": len(self.capture),
+            "samples": len(self._capture),
             "by": list(self._keys),
             "groups": self.groups.to_pylist(),
             "findings": [dataclasses.asdict(each) for each in self.findings],
         } | _report_text.details(self.waits, self.overlaps, info)
 
-    def to_text(self, top: int = 40) -> str:
+    def _text(self, top: int = 40) -> str:
         """Of more than `top` groups, it shows those with the most time."""
-        parts = [str(self.capture.summary()).rstrip()]
-        if len(self.capture):
-            if self.by is not None or self._self_ns is not None:
+        parts = [str(self.summary).rstrip()]
+        if len(self._capture):
+            if self._by is not None or self._self_ns is not None:
                 parts.append(self._groups_text(top))
             parts += [_report_text.roles_text(self.waits, self.overlaps), _report_text.findings_text(self.findings)]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
-        return self.to_text()
+        return self._text()
 
     @property
     def _keys(self) -> tuple[str, ...]:
-        return ("region",) if self.by is None else self.by
+        return ("region",) if self._by is None else self._by
 
     def _value_names(self, groups: pa.Table) -> pa.Array:
         """Where groups join regions, a value has the name that those regions agree on."""
-        info = self.capture.info
+        info = self._capture.info
         values = groups["value"].fill_null(-1).to_numpy()
         names = np.full(len(values), None)
         named = {entry.value for entry in info.value_names}
         for row in np.flatnonzero(np.isin(values, list(named))).tolist():
             regions = [groups["region"][row].as_py()] if "region" in self._keys else info.regions
-            given = {info.value_name(region, int(values[row])) for region in regions} - {None}
+            given = {value_name(info, region, int(values[row])) for region in regions} - {None}
             names[row] = given.pop() if len(given) == 1 else None
         return pa.array(names, pa.string())
 
@@ -135,9 +138,9 @@ class Report:
         """The groups to print, and how many there are in all."""
         if self._keys == ("region",) and self._self_ns is not None:
             # Unless roles or devices split a region, the summary has its statistics, which saves a sort of all samples.
-            rows = self.capture.summary().rows
+            rows = self.summary.rows
             if len(rows) == len(self._self_ns) <= top:
-                rows = sorted(rows, key=lambda row: self.capture.info.regions.index(row.region))
+                rows = sorted(rows, key=lambda row: self._capture.info.regions.index(row.region))
                 names = {"count", *_report_text.TIMES.values()} - {"self_ns"}
                 return [
                     {"region": row.region, "self_ns": own_ns} | {name: getattr(row.duration, name) for name in names}
@@ -147,14 +150,14 @@ class Report:
 
     def _groups_text(self, top: int) -> str:
         nests = self._self_ns is not None
-        return _report_text.groups_text(self._keys, *self._top_groups(top), nests, lambda _: self.capture.info.sites)
+        return _report_text.groups_text(self._keys, *self._top_groups(top), nests, lambda _: self._capture.info.sites)
 
 
 def report(
-    capture: Capture | StrPath | Iterable[Capture | StrPath],
-    by: str | Iterable[str] | None = None,
+    captures: Source | Iterable[Source],
     *,
-    names: Names | None = None,
+    by: str | Iterable[str] | None = None,
+    value_names: Names | None = None,
     waits: Iterable[str] = (),
     overlaps: Iterable[Sequence[str]] = (),
     **filters: Choice | None,
@@ -165,17 +168,18 @@ def report(
     `RanksReport`, which names the slowest rank for each region.
 
     `by` and `filters` are those of `Capture.statistics` and `Capture.filter`. Self time and findings need all that a
-    launch did, so they are worked out before any filter but `rank`, `launch` and `device`. `names` adds names of
-    values, `waits` marks regions as waiting whatever they are called, and `overlaps` lists pairs of regions to compare.
+    launch did, so they are worked out before any filter but `rank`, `launch` and `device`. `value_names` maps a
+    value, or a region and a value, to a name. `waits` marks regions as waiting whatever they are called, and `overlaps`
+    lists pairs of regions to compare.
     """
     from ._ranks.digest import digest
     from ._ranks.report import combine
     from ._ranks.sources import as_sources
 
-    request = Request.of(by, names, waits, overlaps, filters)
-    sources = as_sources(capture)
+    request = Request.of(by, value_names, waits, overlaps, filters)
+    sources = as_sources(captures)
     if len(sources) == 1:
-        whole = sources[0] = sources[0] if isinstance(sources[0], Capture) else load(sources[0])
+        whole = sources[0] = as_capture(sources[0])
         if not whole.info.ranks:
             return analyse(whole, request)
     return combine([digest(source, place, request) for place, source in enumerate(sources)], request)
@@ -184,7 +188,9 @@ def report(
 def analyse(whole: Capture, request: Request) -> Report:
     """Of one process."""
     keys, names, waits, pairs, filters = request
-    _require_known("region", request.regions(), whole.info.regions)
+    for name in request.regions():
+        if name not in whole.info.regions:
+            raise UsageError(f"unknown region {name!r}; this capture has {listed(whole.info.regions)}")
     if names:
         whole = _with_names(whole, names)
 
@@ -206,20 +212,20 @@ def analyse(whole: Capture, request: Request) -> Report:
             if isinstance(kernel.rows, slice) and kernel.size == len(whole):
                 own_ns = kernel.self_ns
             elif kernel.self_ns is not None:
-                own_ns = whole.columns.duration_ns.copy() if own_ns is None else own_ns
+                own_ns = whole._columns.duration_ns.copy() if own_ns is None else own_ns
                 own_ns[kernel.rows] = kernel.self_ns
             advance(kernel.size)
             del kernel, roles
 
     if filters.get("region") is not None or filters.get("role") is not None:
-        regions = {whole.info.regions[index] for index in np.flatnonzero(np.bincount(shown.columns.region))}
+        regions = {whole.info.regions[index] for index in np.flatnonzero(np.bincount(shown._columns.region))}
         findings = [each for each in findings if each.region in regions]
     self_ns = None
     if own_ns is not None:
         # One filtered copy at a time.
         del shown
         own = whole._with_columns(duration_ns=own_ns)
-        self_ns = own.filter(**filters).statistics_arrays(("region",) if keys is None else keys)["sum_ns"]
+        self_ns = own.filter(**filters)._statistics_arrays(("region",) if keys is None else keys)["sum_ns"]
         shown = whole.filter(**filters)
     findings.sort(key=lambda each: -each.stake_ns)
     return Report(shown, keys, findings, found_waits, found_overlaps, self_ns, homes)
@@ -232,12 +238,6 @@ def _add_homes(homes: dict[str, Home], kernel: Kernel) -> None:
             homes[region] = Home(kernel.name, kernel.device.id, site, kernel.time_ns)
 
 
-def _require_known(what: str, asked: Iterable[str], known: Sequence[str], have: str = "this capture has") -> None:
-    for name in asked:
-        if name not in known:
-            raise UsageError(f"unknown {what} {name!r}; {have} {listed(known)}")
-
-
 def _with_names(capture: Capture, given: Mapping[tuple[str, int], str]) -> Capture:
     for _, value in given:
         if not 0 <= value < 2**32:
@@ -248,4 +248,4 @@ def _with_names(capture: Capture, given: Mapping[tuple[str, int], str]) -> Captu
         if (entry.region, entry.value) not in given and ("", entry.value) not in given
     ]
     added = [ValueName(region, int(value), name) for (region, value), name in given.items()]
-    return Capture(dataclasses.replace(capture.info, value_names=kept + added), capture.columns)
+    return Capture._of(dataclasses.replace(capture.info, value_names=kept + added), capture._columns)

@@ -7,9 +7,9 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
-from ._columns import Array, Columns
-from ._errors import UsageError
-from ._info import CPU_DEVICE, Info
+from ._columns import KEYS, Array, Columns
+from ._errors import UsageError, require_one_of
+from ._info import CPU_DEVICE, Info, value_name
 from ._ranks.layout import rank_of
 from ._text import listed
 
@@ -24,6 +24,14 @@ _NO_END = 2**63 - 1
 
 def as_list(choice: Choice) -> list[Item]:
     return [choice] if isinstance(choice, str | range) or not isinstance(choice, Iterable) else list(choice)
+
+
+def as_keys(by: str | Iterable[str]) -> tuple[str, ...]:
+    """The columns to group by, each once."""
+    keys = tuple(dict.fromkeys([by] if isinstance(by, str) else by))
+    for key in keys:
+        require_one_of("column", key, KEYS)
+    return keys
 
 
 def as_typed(choice: list[Item], most: int = 8) -> str:
@@ -110,7 +118,7 @@ def _named_values(info: Info, columns: Columns, words: list[str]) -> Mask:
     mask = np.zeros(len(columns.value), dtype=np.bool_)
     for entry in info.value_names:
         if entry.name in words:
-            applies = np.array([info.value_name(region, entry.value) == entry.name for region in info.regions])
+            applies = np.array([value_name(info, region, entry.value) == entry.name for region in info.regions])
             mask |= (columns.value == entry.value) & applies[columns.region]
     return mask
 

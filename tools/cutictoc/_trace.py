@@ -1,36 +1,54 @@
 """A capture as a timeline for https://ui.perfetto.dev."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from . import _native
-from ._capture import Capture, StrPath
-from ._errors import UsageError
+from ._capture import StrPath
+from ._errors import UsageError, require_one_of
+from ._info import Note
+from ._load import Source, as_capture
 from ._progress import progress
+
+Tracks = Literal["warp", "role"]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What `cutictoc.trace` wrote."""
+
+    path: Path  #: A rank that recorded the capture itself puts its number in the name.
+    slices: int  #: Samples written.
+    left_out: int  #: Samples that fell to the cap.
+    bytes: int
+    offset_ns: int  #: Added to every time, so that none is negative.
+    notes: list[Note]
 
 
 def trace(
-    capture: Capture,
+    capture: Source,
     path: StrPath,
     *,
-    format: str | None = None,
-    tracks: str = "warp",
+    format: Literal["perfetto", "json"] | None = None,
+    tracks: Tracks = "warp",
     from_ns: float | None = None,
     to_ns: float | None = None,
     max_slices: int = _native.DEFAULT_MAX_SLICES,
-) -> _native.TraceResult:
-    """Writes a trace, and says how many `slices` it has and how many the cap `left_out`, also as a `note`.
+) -> Trace:
+    """Writes a trace: by default Chrome's JSON if `path` ends in .json, and else Perfetto's own format.
 
-    `format` is "perfetto" or "json" (Chrome's); by default JSON if `path` ends in .json. `tracks` is "warp" or
-    "role". A sample must touch the window from `from_ns` to `to_ns`. Those that start first are kept, up to
-    `max_slices`; zero is no cap. If writing fails, an earlier file at `path` is intact.
+    A sample must touch the window from `from_ns` to `to_ns`. Those that start first are kept, up to `max_slices`;
+    zero is no cap. If writing fails, an earlier file at `path` is intact.
     """
     kind = format or ("json" if Path(path).suffix.lower() == ".json" else "perfetto")
-    if kind not in ("perfetto", "json"):
-        raise UsageError(f"unknown trace format {kind!r}; choose from perfetto, json")
-    if tracks not in ("warp", "role"):
-        raise UsageError(f"unknown tracks {tracks!r}; choose from warp, role")
+    require_one_of("trace format", kind, ("perfetto", "json"))
+    require_one_of("tracks", tracks, ("warp", "role"))
     if max_slices < 0:
         raise UsageError(f"the cap on slices cannot be negative ({max_slices}); zero means no cap")
+    capture = as_capture(capture)
     cap = min(max_slices, len(capture))
     with progress("writing", cap or len(capture), "slice") as advance:
-        return capture._native.trace(path, kind == "json", tracks == "role", from_ns, to_ns, cap, advance)
+        done = capture._native.trace(path, kind == "json", tracks == "role", from_ns, to_ns, cap, advance)
+    notes = [Note("left_out", done.note)] if done.note else []
+    return Trace(capture._native.path_for(path), done.slices, done.left_out, done.bytes, done.offset_ns, notes)

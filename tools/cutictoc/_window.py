@@ -71,7 +71,7 @@ class Window:
         capture = capture.filter(launch=self._launch)
         if not self._timed:
             return capture
-        whole = capture.columns
+        whole = capture._columns
         ends = whole.start_ns + whole.duration_ns
         rows = (ends >= self._ns[0]) & (whole.start_ns <= self._ns[1])
         if not rows.any():
@@ -84,7 +84,7 @@ class Window:
         info = _subset.for_launches(capture.info, columns)
         info = _subset.for_warps(info, _subset.warp_spans(columns), _subset.warp_spans(whole))
         text = f"Cut to the time {_time_text(self._ns)}: {counted(len(columns.region), 'sample')}."
-        return Capture(_info.with_note(info, Note("filtered", text)), columns)
+        return Capture._of(_info.with_note(info, Note("filtered", text)), columns)
 
     def _may_be_in(self, batch: Batch) -> bool:
         """A batch with no rows may still add to a launch's lifetime, but that has no time to be in a window."""

@@ -33,6 +33,16 @@ def add_output(parser: argparse.ArgumentParser, text: str) -> None:
     parser.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help=text)
 
 
+def add_unit(parser: argparse.ArgumentParser, text: str) -> None:
+    parser.add_argument("--unit", choices=["time", "cycles"], default="time", help=f"{text} (default: time)")
+
+
+def add_tracks_and_cap(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--tracks", choices=["warp", "role"], default="warp", help="what a track holds (default: warp)")
+    add("--max-slices", metavar="N", type=int, default=1_000_000, help="the cap; 0 for none (default: %(default)s)")
+
+
 def refuse_to_overwrite(output: Path, *captures: Path) -> None:
     if output.exists() and any(output.samefile(capture) for capture in captures):
         raise UsageError(f"{output}: the output would replace the capture that it is made from")

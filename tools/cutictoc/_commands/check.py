@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("binary", metavar="BINARY", type=Path, help="an executable, library, object file, fatbin or cubin")
     add("--baseline", metavar="DISABLED_BUILD", type=Path, help="the same, built with -DCUTICTOC_DISABLE")
-    add("--kernel", metavar="TEXT", default="", help="only kernels with this in their name")
+    add("--kernel", metavar="TEXT", help="only kernels with this in their name")
     add("--arch", metavar="SM", help="only this architecture, such as sm_90")
     add("--sass", action="store_true", help="list the instructions of each region")
     add("--strict", action="store_true", help="exit with status 1 if there is a warning")
@@ -27,6 +27,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from .._check import check
 
-    result = check(args.binary, args.baseline, kernel=args.kernel, arch=args.arch)
-    print(json.dumps(result.to_dict()) if args.json else result.to_text(args.sass))
+    result = check(args.binary, baseline=args.baseline, kernel=args.kernel, arch=args.arch)
+    print(json.dumps(result.to_dict()) if args.json else result._text(args.sass))
     return int(args.strict and bool(result.warnings))

@@ -12,7 +12,6 @@ too few launches to judge; else 0.
 """
 
 import argparse
-import dataclasses
 import json
 import re
 from pathlib import Path
@@ -44,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--confidence", metavar="PERCENT", type=_percent, default=0.99, help="of all intervals together (default: 99%%)"
     )
-    add("--cycles", action="store_true", help="compare cycles, not time: for runs at different clock rates")
+    _options.add_unit(parser, "what to compare; cycles suit runs at different clock rates")
     add("--json", action="store_true", help="print JSON")
     _options.add_filters(parser)
 
@@ -56,18 +55,18 @@ def run(args: argparse.Namespace) -> int:
     filters = {key: choice for key, choice in vars(args).items() if key in KEYS}
     timed = args.from_ns is not None or args.to_ns is not None
     before, after = (_options.load_window(path, args) if timed else path for path in (args.before, args.after))
-    result = diff(before, after, confidence=args.confidence, cycles=args.cycles, **filters)
+    result = diff(before, after, confidence=args.confidence, unit=args.unit, **filters)
     if args.fail_above is None:
         print(json.dumps(result.to_dict()) if args.json else result)
         return 0
 
     limit = f"{100 * args.fail_above:g}%"
-    judged = dataclasses.replace(result, changes=result.kernels) if args.gate == "kernels" else result
-    if not any(each.before and each.after for each in judged.changes):
+    judged = result._gated(args.gate)
+    if not any(each.before and each.after for each in judged):
         raise UsageError(f"the captures have no {args.gate} in common to judge")
-    failed = [each.name for each in judged.above(args.fail_above)]
-    undecided = [each.name for each in judged.undecided(args.fail_above)]
-    unjudged = [each.name for each in judged.changes if each.verdict == "too few launches"]
+    failed = [each._title for each in result.above(args.fail_above, gate=args.gate)]
+    undecided = [each._title for each in result.undecided(args.fail_above, gate=args.gate)]
+    unjudged = [each._title for each in judged if each.verdict == "too few launches"]
     if failed:
         status, outcome = _REGRESSED, f"Failed: more than {limit} slower in {listed(failed)}."
     elif unjudged:

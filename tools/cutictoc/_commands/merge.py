@@ -1,7 +1,7 @@
 """Join the captures of a job's ranks into one.
 
 Every command reads the result, and takes --rank to choose among its ranks. Ranks of one host share a clock. Ranks on
-other hosts are labelled unaligned, unless --barrier or --align names something that they all passed.
+other hosts are labelled unaligned, unless --barrier or --mark names something that they all passed.
 
 examples:
   cutictoc merge run.rank*.arrows -o run.arrows
@@ -20,14 +20,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _options.add_output(parser, "the merged capture (.arrows)")
     clocks = parser.add_mutually_exclusive_group()
     clocks.add_argument("--barrier", metavar="REGION", help="a region around a barrier of all ranks: bounds the error")
-    clocks.add_argument("--align", metavar="NAME", help="a mark or region right after such a barrier: estimates it")
+    clocks.add_argument("--mark", metavar="NAME", help="a mark or region right after such a barrier: estimates it")
 
 
 def run(args: argparse.Namespace) -> int:
     from .._ranks.merge import merge
 
     _options.refuse_to_overwrite(args.output, *args.files)
-    merged = merge(args.files, barrier=args.barrier, align=args.align)
+    merged = merge(args.files, barrier=args.barrier, mark=args.mark)
     merged.save(args.output)
     print(f"{one_line(str(args.output))}: {counted(len(merged), 'sample')}")
     for note in merged.info.notes:

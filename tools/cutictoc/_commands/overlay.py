@@ -12,14 +12,14 @@ import warnings
 from pathlib import Path
 
 from .._text import counted, one_line
-from . import _options, trace
+from . import _options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     _options.add_file(parser)
     parser.add_argument("trace", metavar="TRACE", type=Path, help="what export_chrome_trace wrote (.json or .json.gz)")
     _options.add_output(parser, "the trace with both (.json or .json.gz)")
-    trace.add_tracks_and_cap(parser)
+    _options.add_tracks_and_cap(parser)
     _options.add_filters(parser)
 
 
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     capture = _options.load_filtered(args.file, args)
     result = overlay(capture, args.trace, args.output, tracks=args.tracks, max_slices=args.max_slices)
     for note in result.notes:
-        warnings.warn(note, stacklevel=1)
+        warnings.warn(note.text, stacklevel=1)
     outside = f"; {counted(result.outside, 'sample')} from outside the trace's time left out" if result.outside else ""
     print(f"{one_line(str(args.output))}: {counted(result.slices, 'slice')} added{outside}", *result.fits, sep="\n")
     return 0

@@ -38,10 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("other", metavar="FILE2", type=Path, nargs="?", help="a capture to draw beside it")
     _options.add_output(parser, "the picture: .png, .svg or .pdf")
     parser.add_argument("--view", metavar="VIEWS", action="append", help="the views to draw, with commas")
-    parser.add_argument("--unit", choices=["time", "cycles"], default="time", help="of durations (default: time)")
+    _options.add_unit(parser, "of durations")
     parser.add_argument(
         "--color",
-        "--colour",
         choices=["region", "value"],
         default="region",
         help="what colours the timeline and the pipeline (default: region)",
@@ -71,6 +70,6 @@ def run(args: argparse.Namespace) -> int:
         all_launches=args.all_launches,
         zoom_ns=args.zoom,
         beside=captures[1] if args.other else None,
-        names=names if len(set(names)) == len(names) else [str(path) for path in paths],
+        titles=names if len(set(names)) == len(names) else [str(path) for path in paths],
     )
     return 0

@@ -8,7 +8,7 @@ file is in memory at a time, and under mpirun the processes share the files out.
 
   cutictoc report gemm.arrows
   cutictoc report gemm.arrows --by sm --region load --iteration 10-
-  cutictoc report moe.arrows --by region,value --name 3=attention
+  cutictoc report moe.arrows --by region,value --value-name 3=attention
   mpirun -n 8 cutictoc report run.rank*.arrows
 """
 
@@ -46,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="add a table by any of region, site, role, rank, launch, device, sm, block, warp, iteration, value",
     )
     add("--top", metavar="N", type=_positive, default=40, help="print at most N groups (default: %(default)s)")
-    add("--name", metavar="[REGION:]VALUE=NAME", type=_name, action="append", default=[], help="name a value")
+    add("--value-name", metavar="[REGION:]VALUE=NAME", type=_name, action="append", default=[], help="name a value")
     add("--wait", metavar="REGION", action="append", default=[], help="this region waits, whatever its name")
     add("--overlap", metavar="REGION", nargs=2, action="append", default=[], help="show how far two regions overlap")
     add("--json", action="store_true", help="print every group and finding as JSON")
@@ -69,11 +69,12 @@ def run(args: argparse.Namespace) -> int:
 
     by = args.by and [key.strip().lower() for keys in args.by for key in keys.split(",") if key.strip()]
     filters = {key: choice for key, choice in vars(args).items() if key in KEYS}
+    names = dict(args.value_name)
     team = mpi.join({name: given for name, given in vars(args).items() if name != "run"}, args.mpi)
     result: Report | RanksReport
     if len(args.files) > 1:
         heap.keep_large_blocks_apart()
-        request = Request.of(by, dict(args.name), args.wait, args.overlap, filters)
+        request = Request.of(by, names, args.wait, args.overlap, filters)
         # Only launches by number spare reading a file; a name may be another rank's.
         launch = args.launch if args.launch and as_spans(args.launch) else None
         opened = partial(load_part, from_ns=args.from_ns, to_ns=args.to_ns, launch=launch)
@@ -84,8 +85,8 @@ def run(args: argparse.Namespace) -> int:
         result = combine(digests, request)
     elif team.leads:
         capture = _options.load_window(args.files[0], args)
-        result = report(capture, by, names=dict(args.name), waits=args.wait, overlaps=args.overlap, **filters)
+        result = report(capture, by=by, value_names=names, waits=args.wait, overlaps=args.overlap, **filters)
     else:
         return 0
-    print(json.dumps(result.to_dict()) if args.json else result.to_text(args.top))
+    print(json.dumps(result.to_dict()) if args.json else result._text(args.top))
     return 0

@@ -16,7 +16,6 @@ import re
 import sys
 import time
 import warnings
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .._errors import CaptureWarning, UsageError
@@ -29,18 +28,21 @@ if TYPE_CHECKING:
 _MOST = 2**31 - 1
 _LONGEST_LIST = 4096
 _BYTES = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30}
-_NANOSECONDS = {"us": 10**3, "ms": 10**6, "s": 10**9, "": 10**9}
 
 
-def _quantity(pattern: str, units: dict[str, int], example: str) -> Callable[[str], list[int]]:
-    def parse(text: str) -> list[int]:
-        found = re.fullmatch(rf"(\d+\.?\d*|\.\d+) ?{pattern}", text.strip())
-        amount = float(found[1]) * units[found[2]] if found else 0
-        if not 1 <= amount < 2**62:
-            raise argparse.ArgumentTypeError(f"{text!r} is not a positive amount such as {example}")
-        return [round(amount)]
+def _positive(amount: float, text: str, example: str) -> list[int]:
+    if not 1 <= amount < 2**62:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive amount such as {example}")
+    return [round(amount)]
 
-    return parse
+
+def _size(text: str) -> list[int]:
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([KMG]?)(?:I?B)?", text.strip().upper())
+    return _positive(float(found[1]) * _BYTES[found[2]] if found else 0, text, "512M")
+
+
+def _limit_ns(text: str) -> list[int]:
+    return _positive(_options.time_ns(text), text, "2s")
 
 
 def _count(text: str) -> list[int]:
@@ -61,7 +63,7 @@ def _indices(text: str) -> list[int]:
 
 
 _OPTIONS = {
-    "bytes": (_quantity("([KMG]?)(?:i?B)?", _BYTES, "512M"), "SIZE", "memory for each GPU's rings, such as 512M"),
+    "bytes": (_size, "SIZE", "memory for each GPU's rings, such as 512M"),
     "regions_per_warp": (_count, "N", "room in each ring"),
     "devices": (_indices, "LIST", "only these CUDA devices (default: each that launches a kernel)"),
     "one_block_in": (_count, "N", "record one block in N"),
@@ -69,7 +71,7 @@ _OPTIONS = {
     "blocks": (_indices, "LIST", "record only these blocks, such as 0-3,7"),
     "warps": (_indices, "LIST", "record only these warps of each block"),
     "watchdog": (
-        _quantity("(us|ms|s|)", _NANOSECONDS, "2s or 500ms"),
+        _limit_ns,
         "TIME",
         "when a warp has run this long, save a snapshot as OUT with .hang before its ending",
     ),
@@ -80,7 +82,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _options.add_output(parser, "the capture (.arrows)")
     for name, (parse, metavar, text) in _OPTIONS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=parse, metavar=metavar, help=text)
-    parser.add_argument("--host-rings", action="store_true", help="rings in host memory: slow, but outlive a GPU fault")
+    text = "where the rings lie; on the host they are slow, but outlive a GPU fault (default: device)"
+    parser.add_argument("--memory", choices=["device", "host"], default="device", help=text)
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- PROGRAM ...", help="and its arguments")
 
 
@@ -109,7 +112,7 @@ def run(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise UsageError("no program to run; write `cutictoc run -o OUT -- PROGRAM ...`")
-    options = {name: getattr(args, name) or [] for name in _OPTIONS} | {"host_rings": [int(args.host_rings)]}
+    options = {name: getattr(args, name) or [] for name in _OPTIONS} | {"host_rings": [int(args.memory == "host")]}
     began = time.time()
     outcome = _run.run(command, args.output, options)
     try:

@@ -16,8 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from .._load import summarize
-    from .._ranks.summaries import summarize_ranks
+    from .._summary import summary
 
-    print(summarize(*args.files) if len(args.files) == 1 else summarize_ranks(args.files), end="")
+    print(summary(args.files), end="")
     return 0

@@ -99,7 +99,7 @@ def _explain(kernel: Kernel, slow: Array, typical_ns: float, delay_ns: float) ->
     life = (blocks.end_ns - blocks.start_ns)[slow]
     slowest_first = np.argsort(-life, kind="stable")[: 16 * _MOST_LISTED]
     ids = list(dict.fromkeys(blocks.id[slow][slowest_first].tolist()))[:_MOST_LISTED]
-    figures = {"count": slow_blocks, "blocks": ids, "longest_ns": life.max(), "median_ns": typical_ns}
+    figures = {"count": slow_blocks, "blocks": ids, "max_ns": life.max(), "usual_ns": typical_ns}
     lives = f"up to {duration(life.max())}, against a median of {duration(typical_ns)}"
     share = delay_ns / kernel.time_ns
     if len(sms := _slow_sms(kernel, slow)):
@@ -136,5 +136,5 @@ def _tail(kernel: Kernel, chosen: Array, sm_idle_ns: Array, idle_ns: float) -> F
     else:
         life = end - start
         text += f"Its blocks all run at once, and take from {duration(life.min())} to {duration(life.max())}."
-    figures = {"idle_sms": idle.sum(), "sms": len(idle), "tail_ns": tail_ns, "blocks": len(start), "wave": wave}
+    figures = dict(idle_sm_count=idle.sum(), sm_count=len(idle), tail_ns=tail_ns, block_count=len(start), wave=wave)
     return finding(kernel, "idle_tail", heaviest_site(kernel), idle_ns / kernel.time_ns, text, **figures)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._columns import Array
+from .._info import value_name
 from .._kernel import Kernel
 
 #: Less of a kernel's time than this is not worth a finding.
@@ -56,7 +57,7 @@ def heaviest_site(kernel: Kernel, region: int | None = None) -> int:
 
 
 def value_label(kernel: Kernel, region: str, value: int) -> str:
-    name = kernel.info.value_name(region, value)
+    name = value_name(kernel.info, region, value)
     return str(value) if name is None else f"{value} ({name})"
 
 

@@ -164,7 +164,7 @@ class Roles:
                 site = heaviest_site(kernel, first.region)
                 other = self._regions[second.region]
                 share = shorter - overlap.both_share
-                yield finding(kernel, "no_overlap", site, share, text, other=other, overlap=overlap.of_shorter)
+                yield finding(kernel, "no_overlap", site, share, text, beside=other, of_shorter=overlap.of_shorter)
 
     @cached_property
     def _sample(self) -> tuple[Array, Array, Array]:

@@ -65,7 +65,9 @@ def _too_short(kernel: Kernel) -> Iterator[Finding]:
         f"{region_name(kernel, site)!r} lasts {cycles[worst]:,.0f} {unit}, and its probe costs {probe[worst]:,.0f}"
         f"{f' ({len(short)} regions are this short)' if len(short) > 1 else ''}. {cure} several passes as one region."
     )
-    yield finding(kernel, "too_short", site, share, text, cycles=cycles[worst], probe_cycles=probe[worst], short=short)
+    yield finding(
+        kernel, "too_short", site, share, text, cycles=cycles[worst], probe_cycles=probe[worst], regions=short
+    )
 
 
 def _no_region(kernel: Kernel) -> Iterator[Finding]:

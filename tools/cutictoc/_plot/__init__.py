@@ -4,12 +4,14 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from .._capture import Capture, StrPath
-from .._errors import UsageError
+from .._capture import StrPath
+from .._errors import UsageError, require_one_of
+from .._load import Source, as_capture
 from .._output import replacing
 from .._progress import progress
 from . import _style
@@ -43,16 +45,16 @@ _FORMATS: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf":
 
 
 def plot(
-    capture: Capture,
+    capture: Source,
     path: StrPath | None = None,
     *,
     view: str | Sequence[str] | None = None,
-    unit: str = "time",
-    color: str = "region",
+    unit: Literal["time", "cycles"] = "time",
+    color: Literal["region", "value"] = "region",
     all_launches: bool = False,
     zoom_ns: tuple[float, float] | None = None,
-    beside: Capture | None = None,
-    names: Sequence[str] = (),
+    beside: Source | None = None,
+    titles: Sequence[str] = (),
 ) -> Figure:
     """Draws a page, and saves it if there is a `path`: .png, .svg or .pdf.
 
@@ -60,23 +62,24 @@ def plot(
     is the first three, or latency for a capture of timers. `unit` is "time" or "cycles". `color` is "region" or
     "value", for the timeline and the pipeline. The timeline shows one typical launch of many, unless `all_launches`.
     `zoom_ns` is a start and an end for both views, whose time runs from the first sample of their launch or block.
-    `beside` is a second capture, drawn on the same scales. `names` says what the page calls the captures.
+    `beside` is a second capture, drawn on the same scales. `titles` says what the page calls the captures.
     """
     asked = [view] if isinstance(view, str) else list(view or ())
     for name in asked:
-        _require("view", name, list(_VIEWS))
-    _require("unit", unit, ["time", "cycles"])
-    _require("color", color, ["region", "value"])
+        require_one_of("view", name, _VIEWS)
+    require_one_of("unit", unit, ["time", "cycles"])
+    require_one_of("color", color, ["region", "value"])
     if path is not None:
-        _require("picture format", _format(path), list(_FORMATS))
-    captures = [capture] if beside is None else [capture, beside]
+        require_one_of("picture format", _format(path), _FORMATS)
+    captures = [as_capture(each) for each in (capture, beside) if each is not None]
+    titles = [titles] if isinstance(titles, str) else titles
     for each in captures:
         if len(each) == 0:
             raise UsageError(f"nothing to plot: {' '.join(str(each.summary()).split())}")
 
     shown_in = _style.Unit(cycles=unit == "cycles")
     with matplotlib.style.context(["default", _style.settings()]):
-        subjects = [Subject(each, name, shown_in) for each, name in zip(captures, [*names, "", ""], strict=False)]
+        subjects = [Subject(each, name, shown_in) for each, name in zip(captures, [*titles, "", ""], strict=False)]
         views = [_VIEWS[name] for name in asked or _default_views(subjects)]
         zoom = Zoom(*zoom_ns or ())
         if zoom_ns is not None and not {timeline, pipeline} & set(views):
@@ -91,13 +94,8 @@ def plot(
                     advance(1)
             figure = compose(columns, width)
             if path is not None:
-                _save(figure, path)
+                _save(figure, captures[0]._native.path_for(path))
     return figure
-
-
-def _require(what: str, given: str, known: Sequence[str]) -> None:
-    if given not in known:
-        raise UsageError(f"unknown {what} {given!r}; choose from {', '.join(known)}")
 
 
 def _format(path: StrPath) -> str:

@@ -38,7 +38,7 @@ def _value_label(subject: Subject, value: int) -> str:
 
 
 def _by_value(subject: Subject, page: Page) -> Coloring:
-    carried = [each.capture.columns.value[has_value(each.info, each.capture.columns)] for each in page.subjects]
+    carried = [each.capture._columns.value[has_value(each.info, each.capture._columns)] for each in page.subjects]
     values = np.unique(np.concatenate(carried)).astype(np.int64)
     if len(values) == 0:
         raise UsageError("cannot colour by value: no sample has one; record it with TOC(name, cutictoc::value(v))")

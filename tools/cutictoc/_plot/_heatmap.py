@@ -16,11 +16,11 @@ _SCALE = 0.95
 
 def heatmap(subject: Subject, page: Page) -> Panel:
     timed = page.timed_regions(subject)
-    tracks = tracks_of(subject.info, subject.capture.columns)
+    tracks = tracks_of(subject.info, subject.capture._columns)
     title = f"Duration by {tracks.noun} and iteration{page.unit.suffix}"
     if not timed:
         return message(title, "This capture has only marks, which have no duration.")
-    maps = series(subject, timed[:_MOST], most=320, sm=tracks.of(subject.capture.columns).astype(np.uint16))
+    maps = series(subject, timed[:_MOST], most=320, sm=tracks.of(subject.capture._columns).astype(np.uint16))
     height = float(np.clip(0.22 * tracks.count, 0.6, 3.4 if len(maps) == 1 else 2.0))
     pitch = _NAME + height + BELOW + 0.04
 

@@ -42,7 +42,7 @@ def histograms(
     subject: Subject, rows: Sequence[Row], ranges: Sequence[tuple[float, float]], most: int
 ) -> list[Histogram]:
     """Each has at most `most` bins over its range, which must not start above the row's minimum."""
-    columns = subject.scaled.columns
+    columns = subject.scaled._columns
     probe = columns.take(
         np.random.default_rng(0).integers(len(subject.capture), size=min(_PROBES, 4 * len(subject.capture)))
     )

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from .._columns import Array, Columns
-from .._info import CPU_DEVICE
+from .._info import CPU_DEVICE, value_name
 from .._select import has_value
 from .._text import duration, one_line
 from ._coloring import Coloring, coloring
@@ -48,7 +48,7 @@ def _lanes(samples: Columns) -> Array:
 def _choose(subject: Subject) -> tuple[Columns, Array, str]:
     """The samples of one block, or of the CPU's threads; each one's warp or thread; and what to call them."""
     launch = subject.typical_launch()
-    columns = subject.capture.columns
+    columns = subject.capture._columns
     rows = columns.launch == launch.id
     if launch.device == CPU_DEVICE:
         chosen = columns.take(rows)
@@ -103,7 +103,7 @@ def _draw_bars(
     valued = has_value(subject.info, samples)
     for row, shade in enumerate(shades):
         region, value = subject.info.regions[samples.region[row]], int(samples.value[row])
-        tag = (subject.info.value_name(region, value) or str(value)) if valued[row] else ""
+        tag = (value_name(subject.info, region, value) or str(value)) if valued[row] else ""
         room = (right[row] - left[row]) / span * inches - 0.03
         labels = (one_line(text) for text in (f"{region} {tag}".strip(), tag) if text)
         if label := next((text for text in labels if text_width(text, 6.5) <= room), ""):

@@ -40,7 +40,7 @@ def _extent(region: Array, key: Array, size: int) -> tuple[Array, Array]:
 
 def series(subject: Subject, regions: Sequence[str], most: int, sm: Array | None = None) -> dict[str, Series]:
     """A region that each warp runs once goes by block instead, or else by launch. `sm` parts the groups further."""
-    columns = subject.capture.columns
+    columns = subject.capture._columns
     size = len(subject.info.regions)
     plans: dict[int, tuple[str, int, int]] = {}
     bins = np.full(len(subject.capture), MISSING, dtype=np.int64)

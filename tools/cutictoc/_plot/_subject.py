@@ -44,7 +44,7 @@ class Subject:
         #: The same samples, with `duration_ns` in the page's unit.
         self.scaled = capture
         if unit.cycles:
-            self.scaled = capture._with_columns(duration_ns=capture.columns.cycles.astype(float))
+            self.scaled = capture._with_columns(duration_ns=capture._columns.cycles.astype(float))
         scaled = {(row.device, row.role, row.region): row.duration for row in self.scaled.summary().rows}
         self.rows = [
             Row(row.device, row.role, row.region, row.share, scaled[row.device, row.role, row.region])
@@ -83,19 +83,19 @@ class Subject:
         """With one row a region, whatever the roles and devices."""
         if len(self.rows) == len(self.weights):
             return self
-        columns = self.scaled.columns
+        columns = self.scaled._columns
         device = np.full_like(columns.device, self.rows[0].device)
         pooled = self.scaled._with_columns(role=np.zeros_like(columns.role), device=device)
         return Subject(pooled, self.name, TIME)
 
     def grouped(self, keys: Sequence[str], **replaced: Array) -> dict[str, Array]:
         """Statistics in the page's unit, with some key columns replaced, as by their bins."""
-        return self.scaled._with_columns(**replaced).statistics_arrays(keys)
+        return self.scaled._with_columns(**replaced)._statistics_arrays(keys)
 
     @cached_property
     def launches(self) -> list[Launch]:
         """Those that have samples."""
-        column = self.capture.columns.launch
+        column = self.capture._columns.launch
         firsts = np.flatnonzero(column[1:] != column[:-1]) + 1
         present = {*column[:1].tolist(), *np.unique(column[firsts]).tolist()}
         return [launch for launch in self.info.launches if launch.id in present]

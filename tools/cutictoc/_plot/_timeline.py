@@ -23,7 +23,7 @@ _FEW_PASSES = 60
 
 def _choose(subject: Subject, page: Page) -> tuple[Columns, str]:
     """A few launches close together are all shown; of more, one. In a merged capture, that holds for each rank."""
-    columns, launches = subject.capture.columns, subject.launches
+    columns, launches = subject.capture._columns, subject.launches
     if len(launches) == 1:
         return columns, subject.launch_name(launches[0])
     span = max(launch.end_ns for launch in launches) - min(launch.start_ns for launch in launches)

@@ -39,7 +39,7 @@ class Placement:
 
 def find_passes(capture: Capture, region: str) -> Passes:
     """The warps or threads of a launch make their nth pass together."""
-    info, columns = capture.info, capture.columns
+    info, columns = capture.info, capture._columns
     rows = np.flatnonzero(columns.region == info.regions.index(region)) if region in info.regions else np.arange(0)
     if not len(rows):
         return Passes(np.empty(0), np.empty(0), 0)
@@ -185,7 +185,7 @@ def describe(ranks: Sequence[Rank], region: str | None) -> list[Note]:
     text = f"{counted(len(ranks), 'rank')} on {hosts}. Aligned to the CPU clock of rank {ranks[0].rank}: "
     notes = [Note("ranks_aligned", text + "; ".join(clauses) + ".")]
     if unaligned := [rank.rank for rank in ranks if rank.alignment == "unaligned"]:
-        how = "by the hosts' system clocks at best, with an unknown error; merge with --barrier or --align"
+        how = "by the hosts' system clocks at best, with an unknown error; merge with --barrier or --mark"
         if region is not None:
             how = f"by one pass of {region!r}, whose error cannot be measured; pass it twice, or use --barrier"
         notes.append(Note("ranks_unaligned", f"Unaligned: {ranks_text(unaligned)}, placed {how}."))

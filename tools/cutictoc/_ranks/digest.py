@@ -14,12 +14,12 @@ from .._errors import CaptureWarning, NoMatchError
 from .._findings.finding import Finding
 from .._findings.roles import Overlap, Wait
 from .._info import Info
-from .._load import load
+from .._load import Source, load
 from .._report import Home, Request, analyse
 from .._select import Choice, as_list, known_part
 from . import heap
 from .roster import Member
-from .sources import Loader, Source, processes
+from .sources import Loader, processes
 
 
 class RegionTime(NamedTuple):
@@ -76,12 +76,12 @@ def _digest(member: Member, capture: Capture, request: Request, most_groups: int
         report = analyse(capture, own)
     except NoMatchError as error:
         return replace(result, no_match=str(error))
-    result.samples, result.summary = len(report.capture), report.capture.summary()
+    result.samples, result.summary = len(report._capture), report._capture.summary()
     result.findings, result.waits, result.overlaps = report.findings, report.waits, report.overlaps
     result.nests = report._self_ns is not None
 
     groups = report.groups
-    regions = groups if report._keys == ("region",) else report.capture.statistics("region")
+    regions = groups if report._keys == ("region",) else report._capture.statistics("region")
     shares = {row.region: row.share for row in sorted(result.summary.rows, key=lambda row: row.share or 0)}
     totals = dict.fromkeys(shares, 0.0)
     for row in result.summary.rows:

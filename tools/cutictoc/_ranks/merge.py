@@ -10,31 +10,32 @@ from .._capture import Capture
 from .._columns import DTYPES, Array, Columns
 from .._errors import UsageError
 from .._info import CPU_DEVICE, Info, Launch, Measure, Rank, RunningWarp, Sampling, Site
+from .._load import Source
 from . import clocks, layout
 from .roster import ranks_text, take_roll
-from .sources import Source, as_sources, processes
+from .sources import as_sources, processes
 
 _Item = TypeVar("_Item", bound=Hashable)
 _MOST_NAMES = 2**16
 
 
-def merge(captures: Iterable[Source], *, barrier: str | None = None, align: str | None = None) -> Capture:
+def merge(captures: Iterable[Source], *, barrier: str | None = None, mark: str | None = None) -> Capture:
     """Joins the captures of a job's ranks, or their files, on one timeline. `info.ranks` says how well.
 
     Ranks of one host share a clock. Hosts are aligned by `barrier`, the name of a region around a barrier of all
-    ranks, or by `align`, that of a mark or region right after one. With neither they are labelled unaligned.
+    ranks, or by `mark`, that of a mark or region right after one. With neither they are labelled unaligned.
     A missing rank, a duplicate and mixed format versions each give a `CaptureWarning`. Raises `UsageError` for
     captures of different jobs.
     """
-    if barrier is not None and align is not None:
+    if barrier is not None and mark is not None:
         raise UsageError("give a region around a barrier, or a mark after one, but not both")
-    region = align if barrier is None else barrier
+    region = mark if barrier is None else barrier
     members, infos, columns, passes = [], [], [], []
     for place, source in enumerate(as_sources(captures)):
         for member, capture in processes(source, place):
             members.append(member)
             infos.append(capture.info)
-            columns.append(capture.columns._asdict())
+            columns.append(capture._columns._asdict())
             if region is not None:
                 passes.append(clocks.find_passes(capture, region))
             del capture
@@ -69,7 +70,7 @@ def merge(captures: Iterable[Source], *, barrier: str | None = None, align: str 
     )
     # Each column is let go once it is copied, so the samples are never held twice.
     parts = [columns[place] for place in roster.places.values()]
-    return Capture(info, Columns._make(np.concatenate([part.pop(name) for part in parts]) for name in DTYPES))
+    return Capture._of(info, Columns._make(np.concatenate([part.pop(name) for part in parts]) for name in DTYPES))
 
 
 def _sampling(infos: dict[int, Info]) -> Sampling:

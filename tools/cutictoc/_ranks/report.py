@@ -30,7 +30,7 @@ _Line = TypeVar("_Line", Wait, Overlap)
 class RanksReport:
     """What `cutictoc.report` gives for several captures, or a merged one. It prints as the command does."""
 
-    by: tuple[str, ...] | None
+    _by: tuple[str, ...] | None
     summary: _native.Summary  # of all ranks together
     slowest: list[Slowest]
     findings: list[Finding]  # of all ranks, most time at stake first
@@ -66,7 +66,7 @@ class RanksReport:
             "notes": [asdict(each) for each in self.notes],
         }
 
-    def to_text(self, top: int = 40) -> str:
+    def _text(self, top: int = 40) -> str:
         """Of more than `top` groups, it shows those with the most time."""
         parts = [str(self.summary).rstrip(), self._ranks_text()]
         if any(each.samples for each in self._digests.values()):
@@ -76,16 +76,16 @@ class RanksReport:
             overlaps = self._worst(
                 lambda each: each.overlaps, lambda pair: (pair.first, pair.second), lambda pair: pair.of_shorter
             )
-            parts += [self._slowest_text(), "" if self.by is None else self._groups_text(top)]
+            parts += [self._slowest_text(), "" if self._by is None else self._groups_text(top)]
             parts += [_report_text.roles_text(waits, overlaps), _report_text.findings_text(self._distinct_findings())]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
-        return self.to_text()
+        return self._text()
 
     @property
     def _keys(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(("rank", *(("region",) if self.by is None else self.by))))
+        return tuple(dict.fromkeys(("rank", *(("region",) if self._by is None else self._by))))
 
     def _ranks_text(self) -> str:
         """The summary pools the ranks, so this says which of them its caveats are about."""

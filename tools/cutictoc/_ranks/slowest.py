@@ -72,6 +72,6 @@ def findings(rows: list[Slowest], digests: dict[int, Digest], waits: Collection[
             stake_ns=share * home.time_ns,
             share=share,
             text=text,
-            figures={"mean_ns": row.mean_ns, "others_mean_ns": usual_ns},
+            figures={"mean_ns": row.mean_ns, "usual_ns": usual_ns},
             rank=row.rank,
         )

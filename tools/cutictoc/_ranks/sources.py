@@ -9,12 +9,11 @@ import numpy as np
 from .._capture import Capture, StrPath
 from .._columns import Columns
 from .._errors import UsageError
-from .._load import load
+from .._load import Source, load
 from .._select import Choice
 from . import layout
 from .roster import Member, ranks_text
 
-Source = Capture | StrPath
 Loader = Callable[[StrPath], Capture]
 
 #: Notes on a merge as a whole, which hold for none of its parts.
@@ -50,13 +49,13 @@ def processes(source: Source, place: int, opened: Loader = load) -> Iterator[tup
     whole = source if isinstance(source, Capture) else opened(source)
     for capture in _split(whole) if whole.info.ranks else [whole]:
         info = capture.info
-        content = (info.origin_unix_ns, len(capture), float(capture.columns.duration_ns.sum()))
+        content = (info.origin_unix_ns, len(capture), float(capture._columns.duration_ns.sum()))
         yield Member(name, info.rank, info.world_size, info.host, info.pid, whole._format_version, content), capture
 
 
 def _split(merged: Capture) -> Iterator[Capture]:
     """Times and ids stay those of `merged`. Unless its rows were shuffled, the parts share its memory."""
-    info, columns = merged.info, merged.columns
+    info, columns = merged.info, merged._columns
     if np.any(columns.launch[1:] < columns.launch[:-1]):
         place = layout.places(info, columns.launch)
         if np.any(place[1:] < place[:-1]):
@@ -86,4 +85,4 @@ def _split(merged: Capture) -> Iterator[Capture]:
             notes=rank.notes + later_notes,
             ranks=[],
         )
-        yield Capture(own, Columns._make(column[rows[index] : rows[index + 1]] for column in columns))
+        yield Capture._of(own, Columns._make(column[rows[index] : rows[index + 1]] for column in columns))
