@@ -55,9 +55,9 @@ sample_range capture::samples(std::string_view region) const {
 }
 
 summary capture::summary() const {
-  if (data_->summary) return detail::make_summary(info(), *data_->summary);
+  if (data_->summary) return detail::make_summary(data_->info, *data_->summary);
   detail::host_backend backend;
-  return detail::make_summary(info(), detail::reduce_summary(backend, data_->samples.view, info()));
+  return detail::make_summary(data_->info, detail::reduce_summary(backend, data_->samples.view, info()));
 }
 
 std::vector<group> capture::statistics(const std::vector<key>& keys) const {
@@ -69,7 +69,7 @@ std::vector<group> capture::statistics(const std::vector<key>& keys) const {
 std::filesystem::path capture::save(const std::filesystem::path& path) const {
   std::filesystem::path own = data_->path_for(path);
   detail::output_file file(own);
-  detail::arrow_writer writer(file, info(), data_->samples.view.size);
+  detail::arrow_writer writer(file, data_->info, data_->samples.view.size);
   writer.append(data_->samples.view, info());
   writer.finish();
   file.commit();

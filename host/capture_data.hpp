@@ -13,7 +13,7 @@
 namespace cutictoc::detail {
 
 struct capture_data {
-  capture_info info;
+  file_info info;
   sample_table samples;
   /// What the collector has reduced on the GPU, over all of `samples`. Whatever is absent is reduced on demand.
   std::optional<summary_rows> summary;
@@ -24,6 +24,9 @@ struct capture_data {
   [[nodiscard]] std::filesystem::path path_for(const std::filesystem::path& path) const {
     return loaded ? path : path_for_process(path, info);
   }
+
+  static const capture_data& of(const capture& source) noexcept { return *source.data_; }
+  static capture wrap(capture_data data) { return capture(std::make_shared<const capture_data>(std::move(data))); }
 };
 
 }  // namespace cutictoc::detail

@@ -104,7 +104,7 @@ void for_each_field(T& s, F f) {
     CUTICTOC_FIELD(devices);
     CUTICTOC_FIELD(notes);
   } else {
-    static_assert(std::is_same_v<type, capture_info>);
+    static_assert(std::is_same_v<type, file_info>);
     CUTICTOC_FIELD(host);
     CUTICTOC_FIELD(pid);
     CUTICTOC_FIELD(rank);
@@ -238,16 +238,16 @@ void read_lists(const std::vector<std::string_view>& lists, const char* name, st
 
 }  // namespace
 
-std::string to_json(const capture_info& info) { return file_metadata(info, std::nullopt); }
+std::string to_json(const file_info& info) { return file_metadata(info, std::nullopt); }
 
-std::string file_metadata(const capture_info& info, std::optional<std::size_t> sample_count) {
+std::string file_metadata(const file_info& info, std::optional<std::size_t> sample_count) {
   json object = write(info);
   object["format_version"] = format_version;
   if (sample_count) object["sample_count"] = *sample_count;
   return dump(object);
 }
 
-std::string changes_json(const capture_info& before, const capture_info& now) {
+std::string changes_json(const file_info& before, const file_info& now) {
   json object = json::object();
   const auto grown = [&](const char* name, auto member) {
     const auto& list = now.*member;
@@ -256,24 +256,24 @@ std::string changes_json(const capture_info& before, const capture_info& now) {
   const auto replaced = [&](const char* name, auto member) {
     if (json value = write(now.*member); value != write(before.*member)) object[name] = std::move(value);
   };
-  grown("regions", &capture_info::regions);
-  grown("roles", &capture_info::roles);
-  grown("sites", &capture_info::sites);
-  grown("notes", &capture_info::notes);
-  replaced("devices", &capture_info::devices);
-  replaced("value_names", &capture_info::value_names);
-  replaced("sampling", &capture_info::sampling);
-  if (!now.running.empty()) replaced("running", &capture_info::running);
+  grown("regions", &file_info::regions);
+  grown("roles", &file_info::roles);
+  grown("sites", &file_info::sites);
+  grown("notes", &file_info::notes);
+  replaced("devices", &file_info::devices);
+  replaced("value_names", &file_info::value_names);
+  replaced("sampling", &file_info::sampling);
+  if (!now.running.empty()) replaced("running", &file_info::running);
   return dump(object);
 }
 
-std::string launches_json(const capture_info& info) { return dump(write(info.launches)); }
+std::string launches_json(const file_info& info) { return dump(write(info.launches)); }
 
-std::string measures_json(const capture_info& info) { return dump(write(info.measures)); }
+std::string measures_json(const file_info& info) { return dump(write(info.measures)); }
 
 std::string json_string(std::string_view text) { return dump(text); }
 
-capture_info from_json(std::string_view text) {
+file_info from_json(std::string_view text) {
   check_depth(text);
   const json object = json::parse(text, nullptr, false);
   if (!object.is_object()) throw format_error("cutictoc: not a capture: its metadata is not a JSON object");
@@ -284,15 +284,15 @@ capture_info from_json(std::string_view text) {
     throw format_error("cutictoc: the capture has format version " + version->dump() + ", newer than version " +
                        std::to_string(format_version) + " that this cutictoc reads; upgrade cutictoc");
   }
-  capture_info info;
+  file_info info;
   read(object, metadata_key, info);
   validate(info, columns{});
   return info;
 }
 
-capture_info from_batches(std::string_view facts, const std::vector<std::string_view>& launches,
-                          const std::vector<std::string_view>& measures) {
-  capture_info info = from_json(facts);
+file_info from_batches(std::string_view facts, const std::vector<std::string_view>& launches,
+                       const std::vector<std::string_view>& measures) {
+  file_info info = from_json(facts);
   read_lists(launches, "launches", info.launches);
   read_lists(measures, "measures", info.measures);
   join_launches(info);

@@ -168,7 +168,7 @@ profiler::profiler(const profiler_options& options) {
   detail::require_matching_headers();
   detail::check_options(options);
   // Under `cutictoc run`, the program's own profiler takes over.
-  if (void* const stand_aside = dlsym(RTLD_DEFAULT, "cutictoc_run_stand_aside"))
+  if (void* const stand_aside = dlsym(RTLD_DEFAULT, "cutictoc_detail_stand_aside"))
     reinterpret_cast<void (*)()>(stand_aside)();
   const std::lock_guard alive(state::live_mutex);
   bool taken = false;  // Perhaps by another copy of this library.

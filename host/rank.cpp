@@ -58,8 +58,8 @@ std::optional<int> named_rank(const fs::path& path) {
 
 }  // namespace
 
-capture_info describe_process() {
-  capture_info info;
+file_info describe_process() {
+  file_info info;
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   info.host = host.data();

@@ -90,7 +90,7 @@ void recorders::set_recording(bool on, stream_handle stream) {
   recording_ = on;
 }
 
-capture_info recorders::process() const {
+file_info recorders::process() const {
   const std::lock_guard lock(mutex_);
   return process_;
 }
@@ -159,7 +159,7 @@ capture recorders::snapshot(std::optional<std::size_t> most_regions) {
   u32 next_launch = next_launch_;
   lock.unlock();
   for (gpu_collector* const gpu : gpus()) {
-    capture_info& info = parts.emplace_back(read_live(*gpu, most_regions.value_or(~u64{0}), next_launch)).info;
+    file_info& info = parts.emplace_back(read_live(*gpu, most_regions.value_or(~u64{0}), next_launch)).info;
     next_launch += static_cast<u32>(info.launches.size());
     loss_info& losses = info.devices[0].losses;
     if (!most_regions || losses.overflowed == 0) continue;
@@ -172,20 +172,23 @@ capture recorders::snapshot(std::optional<std::size_t> most_regions) {
   return assemble(std::move(parts), mark, false);
 }
 
+void recorders::complete(file_info& part) const {
+  file_info own = std::exchange(part, process());
+  part.devices = std::move(own.devices);
+  part.launches = std::move(own.launches);
+  part.measures = std::move(own.measures);
+  part.running = std::move(own.running);
+  part.notes = std::move(own.notes);
+  names->describe(part);
+}
+
 capture recorders::assemble(std::vector<capture_data> parts, std::uint64_t mark, bool taking) {
-  auto data = std::make_shared<capture_data>(concatenate(std::move(parts)));
-  capture_info joined = std::exchange(data->info, process());
-  capture_info& info = data->info;
-  info.devices = std::move(joined.devices);
-  info.launches = std::move(joined.launches);
-  info.measures = std::move(joined.measures);
-  info.running = std::move(joined.running);
-  info.notes = std::move(joined.notes);
-  if (!has_gpu()) info.notes.push_back(no_gpu_note());
-  for (note& each : foreign_code_notes()) info.notes.push_back(std::move(each));
-  names->describe(info);
-  measures.settle_all(info, mark, taking);
-  return capture(std::move(data));
+  capture_data data = concatenate(std::move(parts));
+  complete(data.info);
+  if (!has_gpu()) data.info.notes.push_back(no_gpu_note());
+  for (note& each : foreign_code_notes()) data.info.notes.push_back(std::move(each));
+  measures.settle_all(data.info, mark, taking);
+  return capture_data::wrap(std::move(data));
 }
 
 note recorders::no_gpu_note() const { return {"no_gpu", "Only CPU threads were recorded: " + no_gpu_ + "."}; }

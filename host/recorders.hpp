@@ -25,7 +25,9 @@ class recorders {
   void set_recording(bool on, stream_handle stream);
 
   /// What every capture of this profiler says.
-  [[nodiscard]] capture_info process() const;
+  [[nodiscard]] file_info process() const;
+  /// Adds that, and the names so far, to the info of what was decoded.
+  void complete(file_info& part) const;
   void name_value(value_name named);
   /// For the next collect, or the next part of a stream.
   void add_note(note added);
@@ -49,7 +51,7 @@ class recorders {
   capture assemble(std::vector<capture_data> parts, std::uint64_t mark, bool taking);
 
   mutable std::mutex mutex_;  // Never held during a CUDA call.
-  capture_info process_;
+  file_info process_;
   std::vector<note> notes_;
   std::vector<capture_data> parts_;  // Taken from the rings, and not yet handed out.
   u32 next_launch_ = 0;

@@ -30,7 +30,7 @@ bool ids_rise(const std::vector<T>& list) {
 
 class device_set {
  public:
-  explicit device_set(const capture_info& info) {
+  explicit device_set(const file_info& info) {
     for (const device_info& device : info.devices) {
       require(device.id >= cpu_device && device.id <= INT8_MAX, "a device's id is out of range");
       require(!has(device.id), "two devices have one id");
@@ -44,7 +44,7 @@ class device_set {
   std::array<bool, INT8_MAX + 2> known_{};
 };
 
-void validate_ranks(const capture_info& info) {
+void validate_ranks(const file_info& info) {
   if (info.ranks.empty()) return;
   const auto out_of_order = [](const rank_info& a, const rank_info& b) {
     return a.rank >= b.rank || a.first_launch > b.first_launch || a.first_measure > b.first_measure;
@@ -61,7 +61,7 @@ void validate_ranks(const capture_info& info) {
   }
 }
 
-void validate_info(const capture_info& info) {
+void validate_info(const file_info& info) {
   require(std::max({info.regions.size(), info.roles.size(), info.sites.size()}) <= max_names,
           "more than 65536 regions, roles or sites");
   require(!info.roles.empty(), "the list of roles is empty");
@@ -96,7 +96,7 @@ template <class T>
 
 }  // namespace
 
-void validate(const capture_info& info, const columns& rows) {
+void validate(const file_info& info, const columns& rows) {
   validate_info(info);
   const device_set devices(info);
   if (rows.size > max_rows) throw format_error(fmt::format("cutictoc: a capture holds at most {} samples", max_rows));

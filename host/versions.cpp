@@ -66,7 +66,7 @@ std::vector<note> foreign_code_notes() {
 
 }  // namespace cutictoc::detail
 
-bool cutictoc_announce_headers(int major, int minor) noexcept {
+bool cutictoc_detail_announce_headers(int major, int minor) noexcept {
   const bool same = major == CUTICTOC_VERSION_MAJOR && minor == CUTICTOC_VERSION_MINOR;
   if (!same) cutictoc::detail::other_headers.store({major, minor});
   return same;

@@ -166,7 +166,7 @@ void write_batch(byte_sink& sink, const columns& rows, const std::vector<site_in
 
 }  // namespace
 
-arrow_writer::arrow_writer(byte_sink& sink, const capture_info& info, std::optional<std::size_t> sample_count)
+arrow_writer::arrow_writer(byte_sink& sink, const file_info& info, std::optional<std::size_t> sample_count)
     : sink_(&sink) {
   builder out;
   std::vector<offset> fields;

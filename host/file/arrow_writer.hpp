@@ -1,7 +1,6 @@
 // Writes samples as an Arrow IPC stream. docs/file-format.md describes the result.
 #pragma once
 
-#include <cutictoc/capture_info.hpp>
 #include <optional>
 #include <string>
 #include <utility>
@@ -9,6 +8,7 @@
 
 #include "host/columns.hpp"
 #include "host/file/output_file.hpp"
+#include "host/file_info.hpp"
 
 namespace cutictoc::detail {
 
@@ -21,7 +21,7 @@ class arrow_writer {
 
   /// Writes the schema, with `info` as its metadata. `sink` must outlive the writer.
   /// `sample_count` is the number of rows to come, where that is known.
-  arrow_writer(byte_sink& sink, const capture_info& info, std::optional<std::size_t> sample_count);
+  arrow_writer(byte_sink& sink, const file_info& info, std::optional<std::size_t> sample_count);
 
   /// Writes whole batches: the stream can be read after each call. `info` has the sites of `rows`.
   void append(const columns& rows, const capture_info& info);

@@ -22,16 +22,11 @@ constexpr u64 slots_to_drain = 1 << 19;
 constexpr std::size_t most_waiting_bytes = std::size_t{768} << 20;
 constexpr std::size_t least_batch_bytes = std::size_t{256} << 10;
 
-capture_info as_streamed(capture_info process) {
-  process.streamed = true;
-  return process;
-}
-
 }  // namespace
 
 streamer::streamer(recorders& sources, const std::filesystem::path& path)
     : sources_(sources),
-      log_(path.empty() ? path : path_for_process(path, sources.process()), as_streamed(sources.process())),
+      log_(path.empty() ? path : path_for_process(path, sources.process()), sources.process()),
       committer_(most_waiting_bytes) {
   const unsigned threads = sources.has_gpu() ? std::clamp(std::thread::hardware_concurrency() * 3 / 4, 1U, 12U) : 0;
   for (unsigned i = 0; i < threads; ++i) decoders_.push_back(std::make_unique<decoder>());
@@ -143,17 +138,10 @@ void streamer::commit_threads() {
 }
 
 void streamer::commit(capture_data part, std::uint64_t mark) {
-  capture_info info = as_streamed(sources_.process());
   sources_.measures.settle(part.info, mark);
   const bool on_gpu = !part.info.devices.empty() && part.info.devices[0].id != cpu_device;
   if (!on_gpu && part.samples.view.size == 0 && part.info.measures.empty() && part.info.notes.empty()) return;
-  info.devices = std::move(part.info.devices);
-  info.launches = std::move(part.info.launches);
-  info.measures = std::move(part.info.measures);
-  info.running = std::move(part.info.running);
-  info.notes = std::move(part.info.notes);
-  sources_.names->describe(info);
-  part.info = std::move(info);
+  sources_.complete(part.info);
   if (on_streamed_part) on_streamed_part(part);
   log_.append(std::move(part));
 }

@@ -13,7 +13,7 @@ constexpr std::size_t most_regions = 500'000;  // So that the file is there with
 
 }  // namespace
 
-watcher::watcher(recorders& sources, const watchdog& settings)
+watcher::watcher(recorders& sources, const watchdog_options& settings)
     : sources_(sources), limit_(settings.limit), path_(std::filesystem::absolute(settings.path)) {
   if (!std::filesystem::is_directory(path_.parent_path())) {
     throw std::filesystem::filesystem_error("cutictoc: the watchdog's folder does not exist", path_,
@@ -50,9 +50,9 @@ void watcher::check(gpu_collector& gpu) {
   saved_at_[gpu.id()] = warp.since_timer + static_cast<u64>(age_ns);
   const std::string text = "A launch on GPU " + std::to_string(gpu.id()) + " overran the watchdog's limit of " +
                            time_text(static_cast<double>(limit_.count())) + ".";
-  auto data = std::make_shared<capture_data>(sources_.snapshot(most_regions).data());
-  data->info.notes.push_back({"watchdog", text});
-  const std::filesystem::path saved = capture(std::move(data)).save(path_);
+  capture_data data = capture_data::of(sources_.snapshot(most_regions));
+  data.info.notes.push_back({"watchdog", text});
+  const std::filesystem::path saved = capture_data::wrap(std::move(data)).save(path_);
   sources_.add_note({"watchdog_saved", text + " Its snapshot is in " + saved.string() + "."});
 }
 

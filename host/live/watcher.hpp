@@ -11,7 +11,7 @@ namespace cutictoc::detail {
 class watcher {
  public:
   /// `sources` must outlive it. Throws `filesystem_error` if the path's folder does not exist.
-  watcher(recorders& sources, const watchdog& settings);
+  watcher(recorders& sources, const watchdog_options& settings);
   watcher(const watcher&) = delete;
   watcher& operator=(const watcher&) = delete;
   ~watcher();

@@ -42,8 +42,8 @@ std::string extent_json(const capture_data& part) {
 
 }  // namespace
 
-key_values batch_metadata(const capture_info& before, const capture_data& part) {
-  const capture_info& info = part.info;
+key_values batch_metadata(const file_info& before, const capture_data& part) {
+  const file_info& info = part.info;
   std::string changes = changes_json(before, info);
   if (changes == "{}" && part.samples.view.size == 0 && info.launches.empty() && info.measures.empty()) return {};
   key_values result;

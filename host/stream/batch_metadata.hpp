@@ -8,6 +8,6 @@ namespace cutictoc::detail {
 
 /// `before` is what the file says so far, and `part` has been through `run_facts::fold`. Empty if the part adds
 /// nothing to the file.
-key_values batch_metadata(const capture_info& before, const capture_data& part);
+key_values batch_metadata(const file_info& before, const capture_data& part);
 
 }  // namespace cutictoc::detail

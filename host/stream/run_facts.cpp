@@ -15,9 +15,9 @@ void grow(std::vector<T>& known, const std::vector<T>& so_far) {
 
 }  // namespace
 
-run_facts::run_facts(capture_info process) : whole_(std::move(process)) { whole_.streamed = true; }
+run_facts::run_facts(file_info process) : whole_(std::move(process)) { whole_.streamed = true; }
 
-void run_facts::fold(capture_info& part, std::size_t rows) {
+void run_facts::fold(file_info& part, std::size_t rows) {
   grow(whole_.regions, part.regions);
   grow(whole_.roles, part.roles);
   grow(whole_.sites, part.sites);
@@ -26,7 +26,7 @@ void run_facts::fold(capture_info& part, std::size_t rows) {
   for (const device_info& device : part.devices) add_device(device, static_cast<double>(rows));
   for (const note& remark : part.notes) add_note(remark);
 
-  capture_info own = std::exchange(part, whole_);
+  file_info own = std::exchange(part, whole_);
   part.launches = std::move(own.launches);
   part.measures = std::move(own.measures);
   part.running = std::move(own.running);

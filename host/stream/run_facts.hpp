@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstddef>
-#include <cutictoc/capture_info.hpp>
 #include <map>
+
+#include "host/file_info.hpp"
 
 namespace cutictoc::detail {
 
@@ -12,14 +13,14 @@ class run_facts {
   static constexpr std::size_t max_notes_of_a_code = 4;
   static constexpr std::size_t max_notes = 64;
 
-  explicit run_facts(capture_info process);
+  explicit run_facts(file_info process);
 
   /// Takes in the info of a part with `rows` samples. Then gives that info the whole run's names, devices and notes,
   /// so that only its launches, measures and running warps are still its own.
-  void fold(capture_info& part, std::size_t rows);
+  void fold(file_info& part, std::size_t rows);
 
   /// Its names and notes only ever grow.
-  [[nodiscard]] const capture_info& whole() const noexcept { return whole_; }
+  [[nodiscard]] const file_info& whole() const noexcept { return whole_; }
 
  private:
   /// A part's clock counts by its samples, since a short part measures the rate poorly.
@@ -32,7 +33,7 @@ class run_facts {
   void add_device(const device_info& added, double rows);
   void add_note(const note& added);
 
-  capture_info whole_;
+  file_info whole_;
   std::map<int, clock_weights> weights_;
 };
 

@@ -22,7 +22,7 @@ constexpr std::size_t other_queue_bytes = std::size_t{64} << 20;
 
 /// About what a part holds on its way, names and JSON included.
 std::size_t bytes_of(const capture_data& part) {
-  const capture_info& info = part.info;
+  const file_info& info = part.info;
   const std::size_t records = info.launches.size() + info.measures.size() + info.running.size() + info.sites.size() +
                               info.value_names.size() + info.notes.size();
   return 65536 + 54 * part.samples.view.size + 400 * records;
@@ -30,8 +30,8 @@ std::size_t bytes_of(const capture_data& part) {
 
 /// Brings `facts` up to a part that has been folded. Of launches it keeps only those of the part with its running
 /// warps, for their kernels' names.
-void catch_up(capture_info& facts, const capture_info& part) {
-  capture_info earlier = std::exchange(facts, part);
+void catch_up(file_info& facts, const file_info& part) {
+  file_info earlier = std::exchange(facts, part);
   facts.measures.clear();
   if (!part.running.empty()) return;
   facts.running = std::move(earlier.running);
@@ -41,7 +41,7 @@ void catch_up(capture_info& facts, const capture_info& part) {
 }  // namespace
 
 struct run_log::state {
-  state(const std::filesystem::path& path, const capture_info& process)
+  state(const std::filesystem::path& path, const file_info& process)
       : facts(process), counted(facts.whole()), encoded(facts.whole()) {
     if (path.empty()) return;
     stream.emplace(file.emplace(path), encoded, std::nullopt);
@@ -117,11 +117,11 @@ struct run_log::state {
   std::mutex turn;
   std::mutex mutex;  // Guards the next four.
   run_statistics statistics;
-  capture_info counted;
+  file_info counted;
   std::exception_ptr first_error;
   std::vector<note> error_notes;
 
-  capture_info encoded;  // The encoder's.
+  file_info encoded;  // The encoder's.
   std::optional<output_file> file;
   std::optional<arrow_writer> stream;
 
@@ -131,7 +131,7 @@ struct run_log::state {
   std::optional<worker> encoder;
 };
 
-run_log::run_log(const std::filesystem::path& path, const capture_info& process)
+run_log::run_log(const std::filesystem::path& path, const file_info& process)
     : state_(std::make_unique<state>(path, process)) {}
 
 run_log::~run_log() {
@@ -169,7 +169,7 @@ void run_log::finish() {
 summary run_log::summary() const {
   state& s = *state_;
   const auto lock = s.lock_in_turn();
-  capture_info whole = s.counted;
+  file_info whole = s.counted;
   whole.notes.insert(whole.notes.begin(), s.error_notes.begin(), s.error_notes.end());
   return s.statistics.summarize(whole);
 }

@@ -14,7 +14,7 @@ class run_log {
  public:
   /// With an empty `path` it keeps statistics alone. Otherwise it replaces that file at once, with a capture that has
   /// no samples yet, or throws `filesystem_error`.
-  run_log(const std::filesystem::path& path, const capture_info& process);
+  run_log(const std::filesystem::path& path, const file_info& process);
   run_log(const run_log&) = delete;
   run_log& operator=(const run_log&) = delete;
   /// Finishes, silently.

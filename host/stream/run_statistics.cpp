@@ -107,7 +107,7 @@ void run_statistics::close(const stretch& samples, const site_info& site) {
   }
 }
 
-summary run_statistics::summarize(const capture_info& whole) const {
+summary run_statistics::summarize(const file_info& whole) const {
   summary_rows reduced;
   for (const auto& [key, row] : rows_) {
     reduced_row& result = reduced.emplace_back(row.identity);

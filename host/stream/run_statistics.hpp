@@ -29,7 +29,7 @@ class run_statistics {
   void add(const capture_info& part, const columns& rows);
 
   /// `whole` has the names, devices, notes, sampling and running warps of the whole run.
-  [[nodiscard]] summary summarize(const capture_info& whole) const;
+  [[nodiscard]] summary summarize(const file_info& whole) const;
 
  private:
   struct row_state {

@@ -45,14 +45,14 @@ std::string which_blocks(const block_set& blocks, const block_set& all) {
   return (few ? "; " : "; all but ") + list_numbers("block", numbers);
 }
 
-std::string site_text(const capture_info& info, const site_info& site) {
+std::string site_text(const file_info& info, const site_info& site) {
   std::string name = '`' + printable(info.regions[site.region]) + '`';
   if (site.file.empty()) return name;
   return fmt::format("{} at {}:{}", name, printable(site.file.substr(site.file.rfind('/') + 1)), site.line);
 }
 
 /// What warps at one place do, as the predicate of one subject or of many.
-std::string doing(const capture_info& info, const warp_list& warps, bool many) {
+std::string doing(const file_info& info, const warp_list& warps, bool many) {
   const auto [least, most] = std::minmax_element(
       warps.begin(), warps.end(), [](const running_warp* a, const running_warp* b) { return a->for_ns < b->for_ns; });
   std::string time = time_text((*most)->for_ns);
@@ -66,7 +66,7 @@ std::string doing(const capture_info& info, const warp_list& warps, bool many) {
   return fmt::format("{} in {} for {}", verb, site, time);
 }
 
-std::string place_line(const capture_info& info, const warp_list& warps, const block_set& all) {
+std::string place_line(const file_info& info, const warp_list& warps, const block_set& all) {
   const running_warp& first = *warps.front();
   const std::string role = printable(info.roles[first.role]);
   const block_set blocks = blocks_of(warps);
@@ -84,11 +84,11 @@ std::string place_line(const capture_info& info, const warp_list& warps, const b
                      doing(info, warps, false), which, first.sm);
 }
 
-std::optional<int> rank_of(const capture_info& info, const running_warp& warp) {
+std::optional<int> rank_of(const file_info& info, const running_warp& warp) {
   return info.ranks.empty() ? info.rank : info.ranks[owner(info.ranks, &rank_info::first_launch, warp.launch)].rank;
 }
 
-std::string heading(const capture_info& info, std::string_view kernel, const warp_list& warps, std::size_t blocks) {
+std::string heading(const file_info& info, std::string_view kernel, const warp_list& warps, std::size_t blocks) {
   const std::uint32_t launch = warps.front()->launch;
   const auto& notes =
       info.ranks.empty() ? info.notes : info.ranks[owner(info.ranks, &rank_info::first_launch, launch)].notes;
@@ -100,7 +100,7 @@ std::string heading(const capture_info& info, std::string_view kernel, const war
                      kernel.empty() ? "" : " of " + printable(kernel));
 }
 
-std::string section(const capture_info& info, std::string_view kernel, const warp_list& warps) {
+std::string section(const file_info& info, std::string_view kernel, const warp_list& warps) {
   std::map<std::tuple<std::uint16_t, std::optional<std::uint16_t>, bool>, warp_list> by_place;
   for (const running_warp* warp : warps) by_place[{warp->role, warp->site, warp->inside}].push_back(warp);
   std::vector<const warp_list*> places;
@@ -127,7 +127,7 @@ std::string section(const capture_info& info, std::string_view kernel, const war
 
 }  // namespace
 
-std::vector<std::string> running_sections(const capture_info& info) {
+std::vector<std::string> running_sections(const file_info& info) {
   std::map<std::tuple<std::optional<int>, int, std::string_view>, warp_list> by_kernel;
   for (const running_warp& warp : info.running) {
     const auto launch = std::partition_point(info.launches.begin(), info.launches.end(),

@@ -1,9 +1,10 @@
 // Where the warps of a running, hung or crashed kernel are.
 #pragma once
 
-#include <cutictoc/capture_info.hpp>
 #include <string>
 #include <vector>
+
+#include "host/file_info.hpp"
 
 namespace cutictoc::detail {
 
@@ -11,6 +12,6 @@ namespace cutictoc::detail {
 inline constexpr std::size_t max_running_sections = 4;
 
 /// A few lines for each device and kernel of `info.running`, however many warps those have.
-std::vector<std::string> running_sections(const capture_info& info);
+std::vector<std::string> running_sections(const file_info& info);
 
 }  // namespace cutictoc::detail

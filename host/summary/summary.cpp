@@ -139,7 +139,7 @@ summary finish(summary_data data) {
     return std::make_pair(a.id == cpu_device, a.id) < std::make_pair(b.id == cpu_device, b.id);
   });
   for (const row_data& row : data.rows) data.shown_rows.push_back(row.shown);
-  return summary(std::make_shared<const summary_data>(std::move(data)));
+  return summary_data::wrap(std::move(data));
 }
 
 void join_devices(device_info& into, const device_info& other) {
@@ -166,7 +166,7 @@ void estimate_percentiles(statistics& result, const std::vector<histogram_bin>& 
   });
 }
 
-summary_data summary_of_rows(const capture_info& info, const summary_rows& rows) {
+summary_data summary_of_rows(const file_info& info, const summary_rows& rows) {
   summary_data data;
   data.captures = 1;
   data.devices = info.devices;
@@ -192,7 +192,7 @@ summary_data summary_of_rows(const capture_info& info, const summary_rows& rows)
   return data;
 }
 
-summary make_summary(const capture_info& info, const summary_rows& rows) {
+summary make_summary(const file_info& info, const summary_rows& rows) {
   summary_data data = summary_of_rows(info, rows);
   data.launches = info.launches.size();
   measure_table measures;
@@ -227,7 +227,7 @@ summary& summary::merge(const summary& other) {
 
 double summary::percentile_error() const noexcept { return data_->from_histograms ? detail::histogram_error : 0; }
 
-std::string summary::to_string() const { return detail::summary_text(*this, *data_); }
+std::string summary::to_string() const { return detail::summary_text(*this); }
 
 std::ostream& operator<<(std::ostream& out, const summary& value) { return out << value.to_string(); }
 

@@ -78,15 +78,15 @@ void read(std::string_view& bytes, T& value) {
 
 std::string to_bytes(const summary& value) {
   std::string bytes;
-  write(bytes, value.data());
+  write(bytes, summary_data::of(value));
   return bytes;
 }
 
 summary summary_from_bytes(std::string_view bytes) {
-  auto data = std::make_shared<summary_data>();
-  read(bytes, *data);
+  summary_data data;
+  read(bytes, data);
   require(bytes.empty());
-  return summary(std::move(data));
+  return summary_data::wrap(std::move(data));
 }
 
 }  // namespace cutictoc::detail

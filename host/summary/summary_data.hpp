@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "host/file_info.hpp"
 #include "host/summary/measure_table.hpp"
 #include "host/summary_rows.hpp"
 
@@ -28,12 +29,15 @@ struct summary_data {
   std::uint64_t captures = 0;
   std::uint64_t launches = 0;
   bool from_histograms = false;
+
+  static const summary_data& of(const summary& source) noexcept { return *source.data_; }
+  static summary wrap(summary_data data) { return summary(std::make_shared<const summary_data>(std::move(data))); }
 };
 
-summary make_summary(const capture_info& info, const summary_rows& rows);
+summary make_summary(const file_info& info, const summary_rows& rows);
 
 /// All of a summary but its launches and measures.
-summary_data summary_of_rows(const capture_info& info, const summary_rows& rows);
+summary_data summary_of_rows(const file_info& info, const summary_rows& rows);
 
 /// Derives what the rows show from their totals, and orders them.
 summary finish(summary_data data);
@@ -47,7 +51,6 @@ void join_devices(device_info& into, const device_info& other);
 /// Whether its rows alone would mislead: regions were lost, only some warps recorded, or some had not ended.
 bool has_caveats(const summary_data& data);
 
-/// The text of `value`, whose data is `data`.
-std::string summary_text(const summary& value, const summary_data& data);
+std::string summary_text(const summary& value);
 
 }  // namespace cutictoc::detail

@@ -301,7 +301,8 @@ bool has_caveats(const summary_data& data) {
   return has_losses(data) || !data.running.empty() || !sampling_section(data.samplings).empty();
 }
 
-std::string summary_text(const summary& value, const summary_data& data) {
+std::string summary_text(const summary& value) {
+  const summary_data& data = summary_data::of(value);
   std::string text = data.rows.empty() ? no_data(data) : headline(data);
   text += running_text(data.running);
   for (const device_info& device : data.devices) text += device_section(data, device);

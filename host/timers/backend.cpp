@@ -37,16 +37,17 @@ std::unique_ptr<interval_ring> make_interval_ring(int /*device*/, std::size_t /*
 #endif
 
 int device_of(place where) {
-  if (where.api == place::kind::cuda) {
+  const timer_api api = place_data::of(where).api;
+  if (api == timer_api::cuda) {
 #if CUTICTOC_WITH_CUDA
     return current_cuda_device();
 #else
     throw_not_built("CUDA", "CUTICTOC_WITH_CUDA");
 #endif
   }
-  if (where.api == place::kind::opencl) {
+  if (api == timer_api::opencl) {
 #if CUTICTOC_WITH_OPENCL
-    return opencl_device_of(static_cast<queue_handle>(where.queue));
+    return opencl_device_of(static_cast<queue_handle>(place_data::of(where).queue));
 #else
     throw_not_built("OpenCL", "CUTICTOC_WITH_OPENCL");
 #endif

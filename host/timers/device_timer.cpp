@@ -118,14 +118,14 @@ void device_timer::stop() {
   }
 }
 
-bool device_timer::ready() {
+bool device_timer::ready() const {
   auto& watches = self().watches;
   return stopped() && std::all_of(watches.begin(), watches.end(), [](auto& it) { return it.second.watch.read(false); });
 }
 
-void device_timer::synchronize() { static_cast<void>(elapsed()); }
+void device_timer::synchronize() const { static_cast<void>(elapsed()); }
 
-seconds device_timer::elapsed() {
+seconds device_timer::elapsed() const {
   const bool has_stopped = stopped();
   double longest_ns = 0;
   for (auto& [id, each] : self().watches) {

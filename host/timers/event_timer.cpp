@@ -41,16 +41,16 @@ stream_handle event_timer::stream() const { return self().stream; }
 void event_timer::start() { self().watch.start(stream()); }
 void event_timer::stop() { self().watch.stop(stream(), 0); }
 
-bool event_timer::ready() { return self().watch.read(false); }
+bool event_timer::ready() const { return self().watch.read(false); }
 
-seconds event_timer::last() {
+seconds event_timer::last() const {
   const std::optional<double> ns = self().read().last_ns();
   if (!ns) detail::throw_timer_misuse(timer_name, detail::no_interval);
   return detail::from_ns(*ns);
 }
 
-seconds event_timer::total() { return detail::from_ns(self().read().total_ns()); }
-std::uint64_t event_timer::count() { return self().read().count(); }
+seconds event_timer::total() const { return detail::from_ns(self().read().total_ns()); }
+std::uint64_t event_timer::count() const { return self().read().count(); }
 
 std::optional<seconds> event_timer::take() {
   state& s = self();
@@ -59,7 +59,7 @@ std::optional<seconds> event_timer::take() {
   return detail::from_ns(log.total_ns() - std::exchange(s.taken_ns, log.total_ns()));
 }
 
-capture event_timer::to_capture(std::string_view name) {
+capture event_timer::to_capture(std::string_view name) const {
   state& s = self();
   return detail::make_timer_capture({detail::series_of(name, s.read(), s.watch.device())});
 }

@@ -28,6 +28,8 @@ inline std::uint64_t hash_name(std::string_view name) noexcept {
   return (hash ^ (hash >> 32) ^ word) * golden_ratio;
 }
 
+bool is_cpu(place where) { return detail::place_data::of(where).api == detail::timer_api::cpu; }
+
 [[noreturn]] void throw_unknown(std::string_view name) {
   detail::throw_timer_misuse(name, "is unknown: no timer of that name was started");
 }
@@ -73,11 +75,11 @@ struct named_timers::state {
 
   void start(std::string_view name, place where, std::int64_t number, std::uint64_t epoch) {
     if (epoch % 2 != 0) return;
-    const int device = where.api == place::kind::cpu ? cpu_device : detail::device_of(where);
+    const int device = is_cpu(where) ? cpu_device : detail::device_of(where);
     detail::named_timer* timer = find(name);
     if (timer == nullptr) timer = &insert(name);
     if (device == cpu_device) return timer->start_on_cpu(number, epoch);
-    timer->start(device, where.queue, number, epoch);
+    timer->start(device, detail::place_data::of(where).queue, number, epoch);
   }
 
   std::vector<detail::named_timer*> all() {
@@ -118,7 +120,7 @@ void named_timers::begin(std::string_view name, place where, std::int64_t number
 }
 
 void named_timers::end(std::string_view name, place where) {
-  const bool on_cpu = where.api == place::kind::cpu;
+  const bool on_cpu = is_cpu(where);
   const std::int64_t now_ns = on_cpu ? detail::timer_now_ns() : 0;
   const std::uint64_t epoch = epoch_.load();
   if (epoch % 2 != 0) return;
@@ -128,7 +130,7 @@ void named_timers::end(std::string_view name, place where) {
   } else if (on_cpu) {
     timer->stop_on_cpu(now_ns, epoch);
   } else {
-    timer->stop(detail::device_of(where), where.queue, epoch);
+    timer->stop(detail::device_of(where), detail::place_data::of(where).queue, epoch);
   }
 }
 
@@ -176,8 +178,8 @@ capture named_timers::to_capture(std::string_view name) const {
   return detail::make_timer_capture({state_->at(name).series()});
 }
 
-std::string named_timers::summary() const { return detail::timer_table(state_->all_series()); }
-std::string named_timers::summary(std::string_view name) const {
+std::string named_timers::table() const { return detail::timer_table(state_->all_series()); }
+std::string named_timers::table(std::string_view name) const {
   return detail::timer_table({state_->at(name).series()});
 }
 

@@ -42,6 +42,8 @@ void stream_clock::set_stream(stream_handle stream) {
   self().stream = stream;
 }
 
+stream_handle stream_clock::stream() const { return self().stream; }
+
 void stream_clock::tic() {
   state& s = self();
   if (s.running) detail::throw_timer_misuse(timer_name, "got a second tic before its toc");

@@ -67,13 +67,13 @@ capture make_timer_capture(const std::vector<timer_series>& timers) {
     }
   }
 
-  auto data = std::make_shared<capture_data>();
-  capture_info& info = data->info;
+  capture_data data;
+  file_info& info = data.info;
   info = describe_process();
   info.origin_unix_ns -= info.origin_steady_ns - origin_ns;
   info.origin_steady_ns = origin_ns;
-  data->samples = allocate_samples(size);
-  const columns& rows = data->samples.view;
+  data.samples = allocate_samples(size);
+  const columns& rows = data.samples.view;
   for_each_column([&](const char*, auto member) { std::fill_n(rows.*member, size, 0); });
 
   device_list devices(info);
@@ -107,7 +107,7 @@ capture make_timer_capture(const std::vector<timer_series>& timers) {
                           "Events and markers measure durations only: such an interval is placed at the earliest "
                           "moment at which the device could have begun it."});
   }
-  return capture(std::move(data));
+  return capture_data::wrap(std::move(data));
 }
 
 std::vector<statistics> statistics_by_timer(const capture& timers) {

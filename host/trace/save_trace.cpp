@@ -217,17 +217,19 @@ class layout {
 }  // namespace detail
 
 trace_result save_trace(const capture& source, const std::filesystem::path& path, const trace_options& options) {
-  const detail::trace_source from{source.info(), source.data().samples.view, detail::value_name_index(source.info()),
+  const detail::capture_data& data = detail::capture_data::of(source);
+  const detail::trace_source from{data.info, data.samples.view, detail::value_name_index(data.info),
                                   options.tracks == trace_tracks::role};
   detail::selection chosen = detail::select_rows(from.info, from.rows, options);
   const detail::chosen_spans spans = detail::select_spans(from, chosen, options);
   trace_result result;
+  result.path = data.path_for(path);
   result.left_out = chosen.left_out;
   result.measures = spans.measures.size();
   result.offset_ns = detail::find_offset(from.rows, chosen, spans);
   result.note = detail::cap_note(chosen, spans);
 
-  detail::output_file file(source.data().path_for(path));
+  detail::output_file file(result.path);
   const auto writer = options.format == trace_format::perfetto ? detail::make_perfetto_writer(file, from)
                                                                : detail::make_chrome_writer(file, from);
   detail::layout tracks(*writer, from, result.offset_ns);

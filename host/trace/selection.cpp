@@ -16,7 +16,7 @@ bool has_filters(const trace_options& o) {
          !o.sms.empty() || !o.blocks.empty() || !o.warps.empty();
 }
 
-std::vector<std::uint32_t> matching_rows(const capture_info& info, const columns& all, const trace_options& options) {
+std::vector<std::uint32_t> matching_rows(const file_info& info, const columns& all, const trace_options& options) {
   const std::vector<bool> regions = match_names("region", info.regions, options.regions);
   const std::vector<bool> roles = match_names("role", info.roles, options.roles);
   const filter launches(options.launches);
@@ -71,7 +71,7 @@ bool touches_window(const trace_options& options, double start_ns, double end_ns
   return (!options.from_ns || end_ns >= *options.from_ns) && (!options.to_ns || start_ns <= *options.to_ns);
 }
 
-selection select_rows(const capture_info& info, const columns& all, const trace_options& options) {
+selection select_rows(const file_info& info, const columns& all, const trace_options& options) {
   selection chosen;
   chosen.rows = matching_rows(info, all, options);
   if (options.max_slices != 0 && chosen.rows.size() > options.max_slices) {
@@ -80,7 +80,7 @@ selection select_rows(const capture_info& info, const columns& all, const trace_
   return chosen;
 }
 
-std::vector<warp_track> group_by_warp(const capture_info& info, const columns& all, std::vector<std::uint32_t>& rows) {
+std::vector<warp_track> group_by_warp(const file_info& info, const columns& all, std::vector<std::uint32_t>& rows) {
   const bool merged = !info.ranks.empty();
   const auto process_of = [&](std::uint32_t row) {
     return static_cast<std::uint32_t>(owner(info.ranks, &rank_info::first_launch, all.launch[row]));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/columns.hpp"
+#include "host/file_info.hpp"
 
 namespace cutictoc::detail {
 
@@ -35,11 +36,11 @@ struct selection {
 };
 
 /// Applies the filters and the cap. Throws `usage_error` for an unknown name, and if filters match nothing.
-selection select_rows(const capture_info& info, const columns& all, const trace_options& options);
+selection select_rows(const file_info& info, const columns& all, const trace_options& options);
 
 /// The samples of one warp in one role, over all launches that had such a warp.
 struct warp_track {
-  std::uint32_t process = 0;  ///< Index into `capture_info::ranks`, if there are any.
+  std::uint32_t process = 0;  ///< Index into `file_info::ranks`, if there are any.
   int device = 0;
   std::uint16_t sm = 0;
   std::uint32_t block = 0;
@@ -50,6 +51,6 @@ struct warp_track {
 };
 
 /// Reorders `rows` so that each track's are together. They are by process, device, SM, block, warp and role.
-std::vector<warp_track> group_by_warp(const capture_info& info, const columns& all, std::vector<std::uint32_t>& rows);
+std::vector<warp_track> group_by_warp(const file_info& info, const columns& all, std::vector<std::uint32_t>& rows);
 
 }  // namespace cutictoc::detail

@@ -1,7 +1,6 @@
 // What the two trace formats have in common.
 #pragma once
 
-#include <cutictoc/capture_info.hpp>
 #include <map>
 #include <memory>
 #include <string>
@@ -10,6 +9,7 @@
 
 #include "host/columns.hpp"
 #include "host/file/output_file.hpp"
+#include "host/file_info.hpp"
 #include "host/trace/lanes.hpp"
 
 namespace cutictoc::detail {
@@ -32,7 +32,7 @@ class value_name_index {
 };
 
 struct trace_source {
-  const capture_info& info;
+  const file_info& info;
   columns rows;
   value_name_index value_names;
   bool warp_argument;  ///< Where the track's name does not give it.

@@ -16,7 +16,14 @@
 namespace cutictoc {
 namespace detail {
 struct capture_data;
-}
+
+/// What `->` goes through where an iterator makes its values on demand.
+template <class T>
+struct held {
+  T value;
+  const T* operator->() const noexcept { return &value; }
+};
+}  // namespace detail
 
 /// One pass of one warp, or CPU thread, through one region. Its names live as long as the capture.
 struct sample {
@@ -45,13 +52,9 @@ class sample_range {
     using value_type = sample;
     using difference_type = std::ptrdiff_t;
     using reference = sample;
-    struct pointer {
-      sample held;
-      const sample* operator->() const noexcept { return &held; }
-    };
+    using pointer = detail::held<sample>;
 
     iterator() = default;
-    iterator(const sample_range* range, std::size_t index) noexcept : range_(range), index_(index) {}
 
     reference operator*() const { return (*range_)[index_]; }
     pointer operator->() const { return {**this}; }
@@ -64,6 +67,9 @@ class sample_range {
     bool operator!=(const iterator& other) const noexcept { return index_ != other.index_; }
 
    private:
+    friend sample_range;
+    iterator(const sample_range* range, std::size_t index) noexcept : range_(range), index_(index) {}
+
     const sample_range* range_ = nullptr;
     std::size_t index_ = 0;
   };
@@ -88,8 +94,6 @@ class sample_range {
 /// Immutable, and cheap to copy.
 class capture {
  public:
-  explicit capture(std::shared_ptr<const detail::capture_data> data);
-
   [[nodiscard]] const capture_info& info() const noexcept;
 
   [[nodiscard]] sample_range samples() const;
@@ -106,10 +110,10 @@ class capture {
   /// unless it names the rank already. Returns the path written.
   std::filesystem::path save(const std::filesystem::path& path) const;
 
-  /// For the library's own use.
-  [[nodiscard]] const detail::capture_data& data() const noexcept { return *data_; }
-
  private:
+  friend detail::capture_data;
+  explicit capture(std::shared_ptr<const detail::capture_data> data);
+
   std::shared_ptr<const detail::capture_data> data_;
 };
 

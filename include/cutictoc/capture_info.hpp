@@ -130,30 +130,6 @@ struct running_warp {
   double for_ns = 0;    ///< Since it entered that region, or closed it, or with no site since it began.
 };
 
-/// How a merge placed a rank's times against those of its first rank.
-enum class rank_alignment : std::uint8_t {
-  unaligned,     ///< As well as it could, with no known error.
-  steady_clock,  ///< The two share a host and a boot.
-  barrier,       ///< By a region around a barrier, which bounds the error.
-  mark,          ///< By what follows a barrier, which gives an estimate of the error.
-};
-
-/// One process of a merged capture.
-struct rank_info {
-  int rank = 0;
-  std::string host;
-  std::int64_t pid = 0;
-  std::int64_t origin_steady_ns = 0;  ///< The merged capture's time zero, on this process's clocks.
-  std::int64_t origin_unix_ns = 0;
-  rank_alignment alignment = rank_alignment::unaligned;
-  std::optional<double> error_ns;  ///< Of its times against the first rank's steady clock. Empty if unaligned.
-  /// It owns the ids from these up to the next rank's.
-  std::uint32_t first_launch = 0;
-  std::uint32_t first_measure = 0;
-  std::vector<device_info> devices;  ///< Its own. Those of the capture join the ranks' devices by id.
-  std::vector<note> notes;
-};
-
 struct capture_info {
   std::string host;
   std::int64_t pid = 0;
@@ -169,10 +145,8 @@ struct capture_info {
   std::vector<measure_info> measures;  ///< By rising id.
   std::vector<value_name> value_names;
   cutictoc::sampling sampling;
-  bool streamed = false;              ///< The rings were drained while the program ran.
   std::vector<running_warp> running;  ///< By device, launch, block and warp.
   std::vector<note> notes;
-  std::vector<rank_info> ranks;  ///< By rising rank. Empty unless this is a merge.
 };
 
 }  // namespace cutictoc

@@ -3,6 +3,7 @@
 
 #include <cutictoc/timer_types.hpp>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace cutictoc {
@@ -49,14 +50,14 @@ class device_timer {
   /// Since the last start.
   [[nodiscard]] bool stopped() const;
   /// It has stopped, and every device has reached the stop. Does not wait.
-  [[nodiscard]] bool ready();
+  [[nodiscard]] bool ready() const;
 
   /// Waits until every device has reached the stop or, while the timer runs, has done the work given to it so far.
-  void synchronize();
+  void synchronize() const;
 
   /// The longest time of its devices; zero before the first start. Waits as `synchronize` does, and leaves a running
   /// timer running.
-  [[nodiscard]] seconds elapsed();
+  [[nodiscard]] seconds elapsed() const;
 
   void reset();
   void reset(int device);

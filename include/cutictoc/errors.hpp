@@ -12,7 +12,8 @@ class usage_error : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-/// Data that is not a capture, or not one that this version can read.
+/// Data that is not a capture, or not one that this version can read. Only Python reads files, and has it as
+/// `FormatError`.
 class format_error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

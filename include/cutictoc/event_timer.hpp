@@ -27,22 +27,22 @@ class event_timer {
   void stop();
 
   /// Starts now and stops at the end of the caller's scope.
-  auto scope() {
+  [[nodiscard]] auto scope() {
     start();
-    return timer_scope([this] { stop(); });
+    return detail::timer_scope([this] { stop(); });
   }
 
   /// Whether the reads below would return without waiting.
-  [[nodiscard]] bool ready();
+  [[nodiscard]] bool ready() const;
 
   /// The reads wait for every interval that was stopped. This one throws `usage_error` if there is none.
-  [[nodiscard]] seconds last();
-  [[nodiscard]] seconds total();
-  [[nodiscard]] std::uint64_t count();
+  [[nodiscard]] seconds last() const;
+  [[nodiscard]] seconds total() const;
+  [[nodiscard]] std::uint64_t count() const;
   /// The time added since the previous `take`; empty if no interval was, as when a frame skipped the stage.
   [[nodiscard]] std::optional<seconds> take();
   /// The latest 65,536 intervals, as a region of this name.
-  [[nodiscard]] capture to_capture(std::string_view name);
+  [[nodiscard]] capture to_capture(std::string_view name) const;
 
   /// Forgets every interval, a running one included.
   void reset();

@@ -44,9 +44,10 @@ class named_timers {
   }
 
   /// Starts now and stops at the end of the caller's scope.
-  auto scope(std::string name, place where = {}) {
+  [[nodiscard]] auto scope(std::string_view name, place where = {}) {
+    std::string kept(name);
     start(name, where);
-    return timer_scope([this, name = std::move(name), where] { stop(name, where); });
+    return detail::timer_scope([this, kept = std::move(kept), where] { stop(kept, where); });
   }
 
   /// While disabled, starts and stops do nothing. An interval that spans a switch is dropped without an error.
@@ -74,8 +75,9 @@ class named_timers {
   [[nodiscard]] cutictoc::statistics statistics(std::string_view name) const;
   [[nodiscard]] capture to_capture() const;
   [[nodiscard]] capture to_capture(std::string_view name) const;
-  [[nodiscard]] std::string summary() const;
-  [[nodiscard]] std::string summary(std::string_view name) const;
+  /// Lines of plain text, one for each timer.
+  [[nodiscard]] std::string table() const;
+  [[nodiscard]] std::string table(std::string_view name) const;
 
   /// Forgets the stopped intervals and counts from zero again. Running intervals run on.
   void reset();

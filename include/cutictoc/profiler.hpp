@@ -31,12 +31,12 @@ enum class keep : std::uint8_t { latest, first };
 enum class ring_memory : std::uint8_t { device, host };
 
 /// Drains the rings in the background, for runs of any length.
-struct streaming {
+struct streaming_options {
   std::filesystem::path path;  ///< The capture file. Empty for statistics alone.
 };
 
 /// Saves a snapshot when a warp has been under one `TICTOC_KERNEL()` for longer than `limit`.
-struct watchdog {
+struct watchdog_options {
   std::chrono::nanoseconds limit{};
   std::filesystem::path path;
 };
@@ -54,8 +54,8 @@ struct profiler_options {
   std::vector<int> devices;
   ring_memory memory = ring_memory::device;
   cutictoc::sampling sampling;
-  std::optional<cutictoc::streaming> streaming;
-  std::optional<cutictoc::watchdog> watchdog;
+  std::optional<streaming_options> streaming;
+  std::optional<watchdog_options> watchdog;
 };
 
 /// While it lives, instrumented kernels and CPU threads record.
@@ -88,6 +88,12 @@ class profiler {
   template <class F>
   void label(std::string_view name, stream_handle stream, F&& f) {
     run(begin(name, stream, false), std::forward<F>(f));
+  }
+
+  /// `label` in the default stream.
+  template <class F>
+  void label(std::string_view name, F&& f) {
+    label(name, nullptr, std::forward<F>(f));
   }
 
   /// Kernels that start after this point of `stream` record nothing, or record again. CPU threads obey at once.

@@ -40,6 +40,7 @@ class stream_clock {
 
   /// Frames must not overlap: the caller orders the new stream after the old one.
   void set_stream(stream_handle stream);
+  [[nodiscard]] stream_handle stream() const;
 
   /// Each puts a kernel of one thread in the stream and does not wait. They must alternate, or throw `usage_error`.
   void tic();

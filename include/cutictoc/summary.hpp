@@ -49,7 +49,6 @@ class summary {
  public:
   /// Of nothing: a start for `merge`.
   summary();
-  explicit summary(std::shared_ptr<const detail::summary_data> data);
 
   /// By device, then role, then falling share and total time.
   [[nodiscard]] const std::vector<summary_row>& rows() const& noexcept;
@@ -62,16 +61,16 @@ class summary {
   /// one model become one. Percentiles of joined rows come from histograms; all else stays exact.
   summary& merge(const summary& other);
 
-  /// Bounds the relative error of the percentiles: zero until `merge` has joined rows, and then 1/128.
+  /// Bounds the relative error of the percentiles: zero, or 1/128 for a stream and once `merge` has joined rows.
   [[nodiscard]] double percentile_error() const noexcept;
 
   /// Lines of plain text, the same in every locale.
   [[nodiscard]] std::string to_string() const;
 
-  /// For the library's own use.
-  [[nodiscard]] const detail::summary_data& data() const noexcept { return *data_; }
-
  private:
+  friend detail::summary_data;
+  explicit summary(std::shared_ptr<const detail::summary_data> data);
+
   std::shared_ptr<const detail::summary_data> data_;
 };
 

@@ -53,8 +53,8 @@ cutictoc_status cutictoc_timer_destroy(cutictoc_timer** timer);
 #define CUTICTOC_TIMER_STOP_AND_PRINT(name) cutictoc_timer_stop_and_print(CUTICTOC_DETAIL_TIMER(name), stdout)
 #define CUTICTOC_TIMER_DESTROY(name) cutictoc_timer_destroy(&CUTICTOC_DETAIL_TIMER(name))
 
-#define CUTICTOC_DETAIL_TIMER(name) cutictoc_timer_named_##name
+#define CUTICTOC_DETAIL_TIMER(name) cutictoc_detail_timer_##name
 #define CUTICTOC_DETAIL_TIMER_START(name, stream, ...) cutictoc_timer_start(CUTICTOC_DETAIL_TIMER(name), stream)
-#define cutictoc_timer_named_ cutictoc_timer_named_default
+#define cutictoc_detail_timer_ cutictoc_detail_timer_default
 
 #endif

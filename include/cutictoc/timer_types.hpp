@@ -10,25 +10,18 @@ struct _cl_command_queue;  // NOLINT(bugprone-reserved-identifier): OpenCL's own
 
 namespace cutictoc {
 
-using seconds = std::chrono::duration<double>;
+class place;
 
-/// `cl_command_queue`, without OpenCL's headers.
-using queue_handle = _cl_command_queue*;
+namespace detail {
 
-/// Where a timer runs: on the CPU, in a CUDA stream of the current device, or in an OpenCL queue.
-struct place {
-  enum class kind : std::uint8_t { cpu, cuda, opencl };
+enum class timer_api : std::uint8_t { cpu, cuda, opencl };
 
-  constexpr place() noexcept = default;
-  constexpr place(stream_handle stream) noexcept : api(kind::cuda), queue(stream) {}
-  constexpr place(queue_handle opencl_queue) noexcept : api(kind::opencl), queue(opencl_queue) {}
-
-  kind api = kind::cpu;
+struct place_data {
+  timer_api api = timer_api::cpu;
   void* queue = nullptr;
-};
 
-/// CUDA's default stream.
-inline constexpr place default_stream{stream_handle{}};
+  static constexpr const place_data& of(const place& where) noexcept;
+};
 
 /// Stops a timer at the end of a C++ scope. If that fails, the interval is dropped: a destructor cannot throw.
 template <class Stop>
@@ -47,5 +40,29 @@ class [[nodiscard]] timer_scope {
  private:
   Stop stop_;
 };
+
+}  // namespace detail
+
+using seconds = std::chrono::duration<double>;
+
+/// `cl_command_queue`, without OpenCL's headers.
+using queue_handle = _cl_command_queue*;
+
+/// Where a timer runs: on the CPU, in a CUDA stream of the current device, or in an OpenCL queue.
+class place {
+ public:
+  constexpr place() noexcept = default;
+  constexpr place(stream_handle stream) noexcept : data_{detail::timer_api::cuda, stream} {}
+  constexpr place(queue_handle queue) noexcept : data_{detail::timer_api::opencl, queue} {}
+
+ private:
+  friend detail::place_data;
+  detail::place_data data_;
+};
+
+constexpr const detail::place_data& detail::place_data::of(const place& where) noexcept { return where.data_; }
+
+/// CUDA's default stream.
+inline constexpr place default_stream{stream_handle{}};
 
 }  // namespace cutictoc

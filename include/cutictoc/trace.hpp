@@ -43,6 +43,7 @@ struct trace_options {
 };
 
 struct trace_result {
+  std::filesystem::path path;  ///< The one written, which names the rank if there are several.
   std::uint64_t slices = 0;    ///< Samples written.
   std::uint64_t left_out = 0;  ///< Samples that matched the filters and fell to the cap.
   std::uint64_t measures = 0;  ///< `measure` spans written besides.

@@ -20,7 +20,7 @@ int main() {
     std::this_thread::sleep_for(microseconds(1000));
     timers.stop("checkpoint");
   }
-  std::cout << timers.summary();
+  std::cout << timers.table();
   timers.to_capture().save("stages.arrows");
 
   const bool counted = timers.count("simulate") == 100 && timers.count("checkpoint") == 10;

@@ -28,7 +28,7 @@ int main() {
     clEnqueueFillBuffer(queue, buffer, &i, sizeof(i), 0, bytes, 0, nullptr, nullptr);
     timers.stop("fill", queue);
   }
-  std::cout << timers.summary();
+  std::cout << timers.table();
 
   clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, values.data(), 0, nullptr, nullptr);
   clReleaseMemObject(buffer);

@@ -39,7 +39,7 @@ struct stream_tap {
   stream_tap() {
     cutictoc::detail::on_streamed_part = [this](const cutictoc::detail::capture_data& part) {
       const std::lock_guard lock(mutex);
-      parts.emplace_back(std::make_shared<cutictoc::detail::capture_data>(part));
+      parts.push_back(cutictoc::detail::capture_data::wrap(part));
     };
   }
   stream_tap(const stream_tap&) = delete;

@@ -218,8 +218,8 @@ TEST_F(large_runs, the_gpu_reduction_agrees_with_a_plain_one) {
   prologue_and_loop<<<100, 128>>>(100);
   stamped<<<300, 96>>>(50);
   const cutictoc::capture capture = profiler.collect();
-  ASSERT_TRUE(capture.data().summary.has_value());
-  ASSERT_EQ(capture.data().groupings.size(), options.groupings.size());
+  ASSERT_TRUE(cutictoc::detail::capture_data::of(capture).summary.has_value());
+  ASSERT_EQ(cutictoc::detail::capture_data::of(capture).groupings.size(), options.groupings.size());
   const auto value_of = [&](const sample& s, key k) -> std::int64_t {
     const std::int64_t all[] = {
         capture.info().sites[s.site].region,  s.site, 0, s.launch, s.device, s.sm, s.block, s.warp, s.iteration,
@@ -251,9 +251,9 @@ TEST_F(large_runs, the_gpu_reduction_agrees_with_a_plain_one) {
       ASSERT_NEAR(found.stddev_ns, n > 1 ? std::sqrt(squares / (n - 1)) : 0, 1e-6);
     }
   }
-  auto unreduced = std::make_shared<cutictoc::detail::capture_data>(capture.data());
-  unreduced->summary.reset();
-  EXPECT_EQ(capture.summary().to_string(), cutictoc::capture(unreduced).summary().to_string());
+  auto unreduced = cutictoc::detail::capture_data::of(capture);
+  unreduced.summary.reset();
+  EXPECT_EQ(capture.summary().to_string(), cutictoc::detail::capture_data::wrap(unreduced).summary().to_string());
 }
 
 }  // namespace

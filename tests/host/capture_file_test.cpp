@@ -68,7 +68,7 @@ TEST_F(capture_file, an_interrupted_trace_leaves_nothing) {
 }
 
 TEST(metadata, round_trips) {
-  capture_info info = gpu_info({"=\"a\",\n$<加载>", std::string(100, '[')});
+  file_info info = gpu_info({"=\"a\",\n$<加载>", std::string(100, '[')});
   info.rank = 3;
   info.origin_unix_ns = 1'800'000'000'123'456'789;
   info.sites[1].kind = site_kind::token;
@@ -79,7 +79,7 @@ TEST(metadata, round_trips) {
   const std::string json = detail::to_json(info);
   EXPECT_THAT(
       json, AllOf(HasSubstr(R"("format_version":2)"), HasSubstr(R"("kind":"token")"), HasSubstr(R"("event_ns":null)")));
-  const capture_info read = detail::from_json(json);
+  const file_info read = detail::from_json(json);
   EXPECT_EQ(detail::to_json(read), json);
   EXPECT_EQ(read.regions, info.regions);
   EXPECT_EQ(read.origin_unix_ns, info.origin_unix_ns);
@@ -119,7 +119,7 @@ TEST(metadata, refuses_with_the_cause) {
 TEST(metadata, validate_names_the_row_and_column) {
   const auto refused = [](auto member, auto value, const char* message) {
     const capture recorded = make_capture(gpu_info({"a", "b"}), {{0, 1}, {0, 2}});
-    const detail::columns& rows = recorded.data().samples.view;
+    const detail::columns& rows = detail::capture_data::of(recorded).samples.view;
     detail::validate(recorded.info(), rows);
     (rows.*member)[1] = value;
     EXPECT_THAT([&] { detail::validate(recorded.info(), rows); }, ThrowsMessage<format_error>(HasSubstr(message)));

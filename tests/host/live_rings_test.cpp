@@ -39,7 +39,7 @@ struct bench {
     if (with_strays) expect_well_formed(part.data, false);
     warned += warns_of_damage(part.data.info) ? 1 : 0;
     EXPECT_TRUE(with_strays || warned == 0);
-    return capture(std::make_shared<capture_data>(std::move(part.data)));
+    return capture_data::wrap(std::move(part.data));
   }
 
   /// Returns how many samples it brought.

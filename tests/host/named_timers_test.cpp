@@ -86,14 +86,14 @@ TEST(named_timers_test, keeps_the_latest_and_counts_all_but_the_warm_ups) {
   invoke(timers, "step", 2);
   EXPECT_THAT([&] { return timers.last("step"); }, throws_usage("no interval"));
   EXPECT_EQ(timers.statistics("step").count, 0);
-  EXPECT_THAT(timers.summary(), Not(HasSubstr("nan")));
+  EXPECT_THAT(timers.table(), Not(HasSubstr("nan")));
 
   invoke(timers, "step", 9);
   EXPECT_EQ(timers.count("step"), 9);
   const capture kept = timers.to_capture();
   EXPECT_THAT(iterations(kept), ElementsAre(7, 8, 9, 10));
   EXPECT_EQ(kept.info().devices.at(0).losses.overflowed, 5);
-  EXPECT_THAT(timers.summary("step"), HasSubstr("the latest 4 of 9 invocations"));
+  EXPECT_THAT(timers.table("step"), HasSubstr("the latest 4 of 9 invocations"));
   EXPECT_EQ(timers.duration("step", 6), std::nullopt);
 }
 
@@ -158,13 +158,13 @@ TEST(named_timers_test, switching_from_another_thread_raises_no_error) {
 
 TEST(named_timers_test, prints_one_or_all_as_plain_text) {
   named_timers timers;
-  EXPECT_THAT(timers.summary(), HasSubstr("no data"));
+  EXPECT_THAT(timers.table(), HasSubstr("no data"));
   invoke(timers, "one\n{}");
   invoke(timers, "второй");
-  const std::string all = timers.summary();
+  const std::string all = timers.table();
   EXPECT_THAT(all, testing::AllOf(HasSubstr("stddev"), HasSubstr("{}"), HasSubstr("второй")));
   EXPECT_EQ(std::count(all.begin(), all.end(), '\n'), 3);
-  EXPECT_THAT(timers.summary("второй"), Not(HasSubstr("one")));
+  EXPECT_THAT(timers.table("второй"), Not(HasSubstr("one")));
 }
 
 TEST(timer_capture_test, is_a_valid_capture_with_exact_figures_far_from_the_epoch) {
@@ -175,7 +175,8 @@ TEST(timer_capture_test, is_a_valid_capture_with_exact_figures_far_from_the_epoc
   log.add({7 + hour_ns, 10'001, 1, 1});
   const capture made =
       detail::make_timer_capture({{"idle", cpu_device, {}}, detail::series_of("step", log, cpu_device)});
-  EXPECT_NO_THROW(detail::validate(detail::from_json(detail::to_json(made.info())), made.data().samples.view));
+  const detail::capture_data& data = detail::capture_data::of(made);
+  EXPECT_NO_THROW(detail::validate(detail::from_json(detail::to_json(data.info)), data.samples.view));
   EXPECT_EQ(made.info().sites.at(1).kind, site_kind::timer);
   EXPECT_EQ(made.samples("step")[2].start_ns, 2 * hour_ns + 1);
 

@@ -23,10 +23,10 @@ cutictoc::capture decode_file(raw_file file, clock_model model = clock_model::me
   raw.facts.model = model;
   catalog names;
   site_directory sites(names, file.site_reader());
-  const auto data = std::make_shared<capture_data>();
-  ring_model::decode_into(raw, sites, *data);
+  capture_data data;
+  ring_model::decode_into(raw, sites, data);
   EXPECT_FALSE(sites.any_unknown());
-  return cutictoc::capture(data);
+  return capture_data::wrap(std::move(data));
 }
 
 TEST(RecordedRings, EveryValueIsItsIteration) {

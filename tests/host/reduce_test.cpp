@@ -88,7 +88,9 @@ TEST(reduce, matches_a_plain_reference_for_any_keys) {
     const capture recorded = make_capture(gpu_info({"a", "b", "c"}), rows);
     expect_groups(recorded.statistics(keys), rows, keys);
     strict_backend backend;
-    expect_groups(detail::reduce_groups(backend, recorded.data().samples.view, recorded.info(), keys), rows, keys);
+    expect_groups(
+        detail::reduce_groups(backend, detail::capture_data::of(recorded).samples.view, recorded.info(), keys), rows,
+        keys);
   }
 }
 
@@ -99,7 +101,8 @@ TEST(reduce, summary_rows_match_a_plain_reference) {
     const capture recorded = make_capture(gpu_info({"a", "b", "c"}), rows);
     strict_backend backend;
     std::vector<group> groups;
-    for (const auto& reduced : detail::reduce_summary(backend, recorded.data().samples.view, recorded.info())) {
+    for (const auto& reduced :
+         detail::reduce_summary(backend, detail::capture_data::of(recorded).samples.view, recorded.info())) {
       groups.push_back({{reduced.device, reduced.role, reduced.region}, reduced.duration});
       std::uint64_t binned = 0;
       for (const auto& bin : reduced.histogram) binned += bin.count;

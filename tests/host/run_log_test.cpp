@@ -24,8 +24,8 @@ using testing::ThrowsMessage;
 
 using streaming_log = folder_test;
 
-detail::capture_data part_of(capture_info info, const std::vector<row>& rows) {
-  return make_capture(std::move(info), rows).data();
+detail::capture_data part_of(file_info info, const std::vector<row>& rows) {
+  return detail::capture_data::of(make_capture(std::move(info), rows));
 }
 
 std::string words(const summary& value) {
@@ -56,15 +56,15 @@ TEST_F(streaming_log, summarises_as_the_joined_parts_would) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     std::mt19937_64 random(seed);
     std::lognormal_distribution<double> duration(6, 0.2 * static_cast<double>(seed + 1));
-    capture_info whole = gpu_info({"a", "b", "c"});
+    file_info whole = gpu_info({"a", "b", "c"});
     whole.roles = {"", "1", "2", "3", "4", "5"};
     whole.sites[2].bare = true;
     whole.launches.clear();
-    const capture_info names = whole;
+    const file_info names = whole;
     std::vector<row> all;
     run_log log("", {});
     for (std::uint32_t step = 0; step < 30; ++step) {
-      capture_info info = names;
+      file_info info = names;
       std::vector<row> rows;
       for (int n = 0; n < 3; ++n) {
         launch_info& launch = info.launches.emplace_back();
@@ -105,7 +105,7 @@ TEST_F(streaming_log, sums_do_not_drift_over_a_million_parts) {
 
 TEST_F(streaming_log, a_launch_counts_once_while_others_come_and_go_and_ids_wrap) {
   detail::run_statistics run(4);
-  capture_info info = gpu_info({"loop", "other"});
+  file_info info = gpu_info({"loop", "other"});
   const std::uint32_t persistent = UINT32_MAX - 50;
   for (std::uint32_t i = 1; i <= 100; ++i) {
     info.launches = {{persistent, 0, "", {}, 0, 0, {{0, 0, 10}}}, {persistent + i, 0, "", {}, 0, 0, {}}};
@@ -118,7 +118,7 @@ TEST_F(streaming_log, a_launch_counts_once_while_others_come_and_go_and_ids_wrap
 TEST_F(streaming_log, bounds_labels_and_notes_and_says_so) {
   run_log log("", {});
   for (std::uint32_t i = 0; i < 1500; ++i) {
-    capture_info info = gpu_info({"a"});
+    file_info info = gpu_info({"a"});
     info.measures = {{i, "step " + std::to_string(i), 0, 0, 10, 10, 5}};
     info.notes = {{"clock_pause", "Pause " + std::to_string(i) + "."}};
     log.append(part_of(info, {{0, 1}}));
@@ -133,14 +133,14 @@ TEST_F(streaming_log, bounds_labels_and_notes_and_says_so) {
 
 TEST_F(streaming_log, says_what_was_missed_and_keeps_the_latest_running_warps) {
   run_log log("", {});
-  capture_info info = gpu_info({"a"});
+  file_info info = gpu_info({"a"});
   info.devices[0].losses = {3, 0, true, 1 << 20, 64};
   info.launches[0].kernel = "loop";
   for (const std::uint32_t block : {1, 2}) {
     info.running = {{0, 0, block, 0, 0, 0, 0, true, 5}};
     log.append(part_of(info, {{0, 1}}));
   }
-  capture_info idle = gpu_info({"a"});
+  file_info idle = gpu_info({"a"});
   idle.launches.clear();
   idle.devices[0].model = clock_model::nominal;
   idle.devices[0].measured_hz = 1e9;
@@ -170,7 +170,7 @@ TEST_F(streaming_log, opens_at_once_and_does_not_grow_while_idle) {
   const auto path = folder / "run.arrows";
   run_log log(path, {});
   EXPECT_THAT(contents(path), HasSubstr(R"("streamed":true)"));
-  capture_info idle = gpu_info({"a"});
+  file_info idle = gpu_info({"a"});
   idle.launches.clear();
   log.append(part_of(idle, {}));
   log.wait();

@@ -21,13 +21,13 @@ std::string words(const summary& value) {
   return text;
 }
 
-std::string words(const capture_info& info, const std::vector<row>& rows) {
+std::string words(const file_info& info, const std::vector<row>& rows) {
   return words(make_capture(info, rows).summary());
 }
 
 /// One producer and eight consumers live 1,000 ns each, and wait for 400 of them.
 capture pipeline() {
-  capture_info info = gpu_info({"wait", "load", "math"});
+  file_info info = gpu_info({"wait", "load", "math"});
   info.roles = {"", "producer", "consumer"};
   info.launches[0].roles = {{1, 1, 1000}, {2, 8, 8000}};
   info.measures = {{0, "gemm", 0, 0, 6000, 5000, 1000}};
@@ -60,7 +60,7 @@ Measures, mean of a call
 }
 
 TEST(summary, a_share_counts_only_launches_that_ran_the_region_and_have_a_lifetime) {
-  capture_info info = gpu_info({"first", "second", "unknown"});
+  file_info info = gpu_info({"first", "second", "unknown"});
   info.launches = {
       {4, 0, "a", {}, 0, 0, {{0, 1, 100}}}, {9, 0, "b", {}, 0, 0, {{0, 1, 900}}}, {11, 0, "c", {}, 0, 0, {}}};
   const auto rows =
@@ -74,7 +74,7 @@ TEST(summary, a_share_counts_only_launches_that_ran_the_region_and_have_a_lifeti
 }
 
 TEST(summary, names_throttling_and_shows_both_rates) {
-  capture_info info = gpu_info({"a"});
+  file_info info = gpu_info({"a"});
   info.devices[0].nominal_hz = 2.52e9;
   info.devices[0].measured_hz = 1.2e9;
   EXPECT_THAT(words(info, {{0, 1}}),
@@ -84,7 +84,7 @@ TEST(summary, names_throttling_and_shows_both_rates) {
 }
 
 TEST(summary, says_no_data_and_is_never_nan) {
-  capture_info info = gpu_info({"a"});
+  file_info info = gpu_info({"a"});
   info.devices[0].nominal_hz = info.devices[0].measured_hz = 0;
   info.launches[0].roles = {{0, 1, 0}};
   const auto finite = Not(ContainsRegex("nan|inf"));
@@ -96,7 +96,7 @@ TEST(summary, says_no_data_and_is_never_nan) {
 }
 
 TEST(summary, says_what_was_lost_and_what_would_keep_it) {
-  capture_info info = gpu_info({"a", "b"});
+  file_info info = gpu_info({"a", "b"});
   info.devices[0].losses = {136, 0, true, 3 << 20, 256};
   info.notes = {{"other_lanes", "Only other lanes ran b."}};
   row unknown{1, 5};
@@ -108,14 +108,14 @@ TEST(summary, says_what_was_lost_and_what_would_keep_it) {
 }
 
 TEST(summary, names_only_bare_regions_whose_cost_matters) {
-  capture_info info = gpu_info({"brief", "slow", "fast_path"});
+  file_info info = gpu_info({"brief", "slow", "fast_path"});
   info.sites[0].bare = info.sites[2].bare = true;
   EXPECT_THAT(words(info, {{0, 1000}, {1, 1e6}, {2, 10}}), HasSubstr("of: brief. Put TICTOC_KERNEL()"));
   EXPECT_THAT(words(info, {{1, 1e6}, {2, 10}}), Not(HasSubstr("TICTOC_KERNEL")));
 }
 
 TEST(summary, compares_events_and_spans_of_the_same_calls) {
-  capture_info info = gpu_info({"a"});
+  file_info info = gpu_info({"a"});
   info.measures = {{0, "run", 0, 0, 0, 1.1e6, 1e5}, {1, "run", 0, 0, 0, 9e9, std::nullopt}};
   EXPECT_THAT(words(info, {{0, 1}}),
               AllOf(HasSubstr("run 2 1.10 ms 100 µs 1.00 ms"), HasSubstr("kept no region: run (1 of 2 calls)")));
@@ -124,7 +124,7 @@ TEST(summary, compares_events_and_spans_of_the_same_calls) {
 }
 
 TEST(summary, labels_stay_text_within_the_page) {
-  capture_info info = gpu_info({"a\nb\x1b[2J\xff", "=\"x\", $y <z> {} \\", "加载 é", std::string(80, 'w')});
+  file_info info = gpu_info({"a\nb\x1b[2J\xff", "=\"x\", $y <z> {} \\", "加载 é", std::string(80, 'w')});
   info.notes = {{"long", std::string(90, 'n') + ' ' + std::string(90, 'n')}};
   const std::string text = make_capture(info, {{0, 1}, {1, 1}, {2, 1}, {3, 1}}).summary().to_string();
   EXPECT_THAT(text, AllOf(HasSubstr("\n  a\\nb\\x1b[2J\\xff         -"), HasSubstr("\n  =\"x\", $y <z> {} \\       -"),
@@ -152,7 +152,7 @@ TEST(summary, merges_by_name_within_the_stated_error) {
     summary merged;
     std::vector<row> all;
     for (std::uint16_t rank = 0; rank < 2; ++rank) {
-      capture_info info = rank == 0 ? gpu_info({"work"}) : gpu_info({"other", "work"});
+      file_info info = rank == 0 ? gpu_info({"work"}) : gpu_info({"other", "work"});
       info.devices[0].id = rank;
       std::vector<row> rows(1 + random() % 3000);
       for (row& r : rows) {
@@ -181,7 +181,7 @@ TEST(summary, merges_by_name_within_the_stated_error) {
 TEST(summary, merging_keeps_shares_and_parts_gpu_models) {
   summary merged = pipeline().summary();
   merged.merge(merged);
-  capture_info other = gpu_info({"wait"});
+  file_info other = gpu_info({"wait"});
   other.devices[0].name = "Other GPU";
   merged.merge(make_capture(other, {{0, 1}}).summary());
   EXPECT_THAT(words(merged), AllOf(HasSubstr("wait 40.0% 16 400 ns"), HasSubstr("GPU 1: Other GPU"),
@@ -189,7 +189,7 @@ TEST(summary, merging_keeps_shares_and_parts_gpu_models) {
 }
 
 TEST(summary, says_what_was_sampled_and_marks_estimates) {
-  capture_info info = gpu_info({"a"});
+  file_info info = gpu_info({"a"});
   info.devices.emplace_back();
   info.sampling = {16, 2, {}, {}};
   const summary drawn = make_capture(info, {{0, 100}, {0, 300}, {0, 50, 0, 0, 0, cpu_device}}).summary();
@@ -207,7 +207,7 @@ TEST(summary, says_what_was_sampled_and_marks_estimates) {
 }
 
 TEST(summary, merging_weighs_each_capture_by_its_sampling) {
-  capture_info info = gpu_info({"a"});
+  file_info info = gpu_info({"a"});
   info.launches[0].roles = {{0, 1, 100}};
   summary merged = make_capture(info, {{0, 10}}).summary();
   info.sampling.one_block_in = 9;
@@ -220,8 +220,8 @@ TEST(summary, merging_weighs_each_capture_by_its_sampling) {
 }
 
 /// Each of 132 blocks has a producer and 63 consumers, which wait. Block 17's producer is stuck elsewhere.
-capture_info hung(bool inside) {
-  capture_info info = gpu_info({"full", "load", "empty"});
+file_info hung(bool inside) {
+  file_info info = gpu_info({"full", "load", "empty"});
   info.roles = {"", "producer", "consumer"};
   info.launches[0].kernel = "gemm";
   info.sites[0].file = "/src/gemm.cu";
@@ -241,7 +241,7 @@ Still running on GPU 0: 8,448 warps in 132 blocks of gemm
   - block 17's producer is in `load` at a.cu:7 for 2.00 s (warp 0 on SM 5)
 
 GPU 0)"));
-  capture_info closed = hung(false);
+  file_info closed = hung(false);
   closed.running[0].site.reset();
   closed.notes = {{"crashed", "A trap."}};
   EXPECT_THAT(
@@ -251,7 +251,7 @@ GPU 0)"));
 }
 
 TEST(summary, running_warps_take_few_lines_and_keep_the_odd_one) {
-  capture_info info = hung(true);
+  file_info info = hung(true);
   info.sites.resize(1000, info.sites[0]);
   for (std::size_t i = 0; i < info.running.size(); ++i) {
     if (info.running[i].role == 2) info.running[i].site = 6 + i % 994;
@@ -266,7 +266,7 @@ TEST(summary, running_warps_take_few_lines_and_keep_the_odd_one) {
 }
 
 TEST(summary, no_data_names_code_that_was_not_attached) {
-  capture_info info = gpu_info({"a"});
+  file_info info = gpu_info({"a"});
   EXPECT_THAT(words(info, {}), AllOf(HasSubstr("not given to attach()"), HasSubstr("sampling")));
   info.notes = {{"not_attached", "Attach it."}};
   EXPECT_THAT(words(info, {}), AllOf(HasSubstr("no data"), HasSubstr("Attach it."), Not(HasSubstr("Likely"))));

@@ -14,6 +14,8 @@
 
 namespace cutictoc::test {
 
+using detail::file_info;
+
 /// One sample. A region has two sites: `2 * region` without a value, and the next with one.
 struct row {
   std::uint16_t region = 0;
@@ -30,8 +32,8 @@ struct row {
 };
 
 /// A GPU with one launch, whose warps' lifetime is not known.
-inline capture_info gpu_info(std::vector<std::string> regions) {
-  capture_info info;
+inline file_info gpu_info(std::vector<std::string> regions) {
+  file_info info;
   info.regions = std::move(regions);
   for (std::size_t i = 0; i < 2 * info.regions.size(); ++i) {
     info.sites.push_back(
@@ -42,11 +44,11 @@ inline capture_info gpu_info(std::vector<std::string> regions) {
   return info;
 }
 
-inline capture make_capture(capture_info info, const std::vector<row>& rows) {
-  auto data = std::make_shared<detail::capture_data>();
-  data->info = std::move(info);
-  data->samples = detail::allocate_samples(rows.size());
-  const detail::columns& to = data->samples.view;
+inline capture make_capture(file_info info, const std::vector<row>& rows) {
+  detail::capture_data data;
+  data.info = std::move(info);
+  data.samples = detail::allocate_samples(rows.size());
+  const detail::columns& to = data.samples.view;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const row& from = rows[i];
     to.region[i] = from.region;
@@ -63,7 +65,7 @@ inline capture make_capture(capture_info info, const std::vector<row>& rows) {
     to.cycles[i] = static_cast<std::int64_t>(2 * from.duration_ns);
     to.value[i] = std::max<std::int64_t>(from.value, 0);
   }
-  return capture(data);
+  return detail::capture_data::wrap(std::move(data));
 }
 
 /// Gives each test an empty folder.

@@ -15,7 +15,7 @@ using testing::ThrowsMessage;
 
 /// 128 samples of 5 ns, 10 ns apart, with every combination of two values in seven columns.
 capture every_combination() {
-  capture_info info = gpu_info({"load", "math"});
+  file_info info = gpu_info({"load", "math"});
   info.roles.emplace_back("producer");
   info.measures = {{0, "early", 0, 0, 10, {}, {}}, {1, "late", 0, 1000, 1010, {}, {}}};
   std::vector<row> rows;

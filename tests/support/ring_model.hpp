@@ -184,7 +184,7 @@ class gpu {
     return data;
   }
 
-  cutictoc::capture collect() { return cutictoc::capture(std::make_shared<capture_data>(collect_data())); }
+  cutictoc::capture collect() { return capture_data::wrap(collect_data()); }
 
   ring_layout layout;
   raw_facts facts;

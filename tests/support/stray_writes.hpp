@@ -94,5 +94,5 @@ inline void expect_well_formed(const cutictoc::detail::capture_data& data, bool 
     for (const cutictoc::role_time& role : launch.roles) EXPECT_TRUE(std::isfinite(role.lifetime_ns));
   }
   if (!thoroughly) return;
-  EXPECT_THAT(cutictoc::capture(std::make_shared<capture_data>(data)).summary().to_string(), has_no_nan());
+  EXPECT_THAT(capture_data::wrap(data).summary().to_string(), has_no_nan());
 }

@@ -23,16 +23,16 @@ struct shape {
 
 /// Blocks of 8 warps run in waves over 132 SMs. Each iteration is a `step` around a `load` and a `math`.
 capture make_capture(std::size_t size, const shape& kernel) {
-  auto data = std::make_shared<detail::capture_data>();
-  data->info.regions = {"load", "math", "step"};
+  detail::capture_data data;
+  data.info.regions = {"load", "math", "step"};
   for (std::uint16_t i = 0; i < 3; ++i) {
-    data->info.sites.push_back({i, site_kind::region, false, kernel.values, "gemm.cu", 10U + i, "gemm"});
+    data.info.sites.push_back({i, site_kind::region, false, kernel.values, "gemm.cu", 10U + i, "gemm"});
   }
-  data->info.devices.emplace_back().id = 0;
-  data->info.launches.emplace_back().device = 0;
-  data->samples = detail::allocate_samples(size);
+  data.info.devices.emplace_back().id = 0;
+  data.info.launches.emplace_back().device = 0;
+  data.samples = detail::allocate_samples(size);
 
-  const detail::columns& rows = data->samples.view;
+  const detail::columns& rows = data.samples.view;
   std::minstd_rand random(1);
   const std::size_t per_warp = std::size_t{3} * kernel.iterations;
   double now = 0;
@@ -60,7 +60,7 @@ capture make_capture(std::size_t size, const shape& kernel) {
     rows.cycles[i] = static_cast<std::int64_t>(rows.duration_ns[i] * 1.7);
     now = std::max(now, rows.start_ns[i] + rows.duration_ns[i]) + 15;
   }
-  return capture(data);
+  return detail::capture_data::wrap(std::move(data));
 }
 
 /// Prints the best of three runs of `work`, which may write `file`.

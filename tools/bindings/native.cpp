@@ -91,7 +91,7 @@ sample_table borrow_columns(const nb::handle source) {
 
 /// NumPy views of a capture's columns, in their order. They keep its memory alive.
 nb::list lend_columns(const capture& source) {
-  const sample_table& samples = source.data().samples;
+  const sample_table& samples = capture_data::of(source).samples;
   const nb::capsule owner(new sample_table(samples),
                           [](void* held) noexcept { delete static_cast<sample_table*>(held); });
   nb::list arrays;
@@ -102,20 +102,20 @@ nb::list lend_columns(const capture& source) {
   return arrays;
 }
 
-void construct_capture(capture* self, const capture_info& info, const nb::handle source, const bool loaded) {
-  auto data = std::make_shared<capture_data>();
-  data->samples = borrow_columns(source);
-  data->loaded = loaded;
+void construct_capture(capture* self, const file_info& info, const nb::handle source, const bool loaded) {
+  capture_data data;
+  data.samples = borrow_columns(source);
+  data.loaded = loaded;
   {
     const nb::gil_scoped_release released;
-    data->info = info;
-    validate(data->info, data->samples.view);
+    data.info = info;
+    validate(data.info, data.samples.view);
   }
-  new (self) capture(std::move(data));
+  new (self) capture(capture_data::wrap(std::move(data)));
 }
 
-capture_info info_from_batches(std::string_view facts, const std::vector<nb::bytes>& launches,
-                               const std::vector<nb::bytes>& measures) {
+file_info info_from_batches(std::string_view facts, const std::vector<nb::bytes>& launches,
+                            const std::vector<nb::bytes>& measures) {
   const auto views = [](const std::vector<nb::bytes>& lists) {
     std::vector<std::string_view> result;
     result.reserve(lists.size());
@@ -125,7 +125,7 @@ capture_info info_from_batches(std::string_view facts, const std::vector<nb::byt
   return from_batches(facts, views(launches), views(measures));
 }
 
-void add_batch(run_statistics& run, const capture_info& part, const nb::handle source) {
+void add_batch(run_statistics& run, const file_info& part, const nb::handle source) {
   const sample_table rows = borrow_columns(source);
   validate(part, rows.view);
   run.add(part, rows.view);
@@ -211,7 +211,7 @@ void bind_summary(nb::module_& module) {
   nb::class_<summary>(module, "Summary")
       .def_prop_ro("rows", [](const summary& self) { return self.rows(); })
       .def_prop_ro("measures", &summary::measures)
-      .def_prop_ro("_has_caveats", [](const summary& self) { return has_caveats(self.data()); })
+      .def_prop_ro("_has_caveats", [](const summary& self) { return has_caveats(summary_data::of(self)); })
       .def("_merged", [](summary self, const summary& other) { return self.merge(other); })
       .def("__getstate__",
            [](const summary& self) {
@@ -240,10 +240,10 @@ void bind_capture(nb::module_& module) {
 
   nb::class_<capture>(module, "Capture")
       .def("__init__", &construct_capture)
-      .def_prop_ro("loaded", [](const capture& self) { return self.data().loaded; })
-      .def("metadata", &capture::info, nb::rv_policy::copy)
+      .def_prop_ro("loaded", [](const capture& self) { return capture_data::of(self).loaded; })
+      .def("metadata", [](const capture& self) { return capture_data::of(self).info; })
       .def("path_for",
-           [](const capture& self, const std::filesystem::path& path) { return self.data().path_for(path); })
+           [](const capture& self, const std::filesystem::path& path) { return capture_data::of(self).path_for(path); })
       .def("columns", &lend_columns)
       .def("summary", &capture::summary, without_gil())
       .def("statistics", &statistics_arrays)
@@ -275,7 +275,7 @@ NB_MODULE(_native, module) {
   using namespace cutictoc;
   nb::register_exception_translator(&detail::translate);
   module.attr("FORMAT_VERSION") = detail::format_version;
-  nb::class_<capture_info>(module, "Metadata")
+  nb::class_<file_info>(module, "Metadata")
       .def_static("from_json", &detail::from_json)
       .def_static("from_batches", &detail::info_from_batches)
       .def("to_json", &detail::to_json);

@@ -85,7 +85,7 @@ void set_watchdog(profiler_options& self, const double seconds, const std::files
   if (!(seconds > 0 && limit < nanoseconds::max())) {
     throw usage_error("the watchdog's limit must be a positive, finite number of seconds");
   }
-  self.watchdog = watchdog{std::chrono::ceil<nanoseconds>(limit), path};
+  self.watchdog = watchdog_options{std::chrono::ceil<nanoseconds>(limit), path};
 }
 
 /// Whether any library of the process but this module has instrumented kernels.
@@ -116,7 +116,7 @@ void bind_options(nb::module_& module) {
       .def("add_grouping", [](profiler_options& self,
                               const std::vector<std::string>& names) { self.groupings.push_back(keys_named(names)); })
       .def("set_streaming",
-           [](profiler_options& self, const std::filesystem::path& path) { self.streaming = streaming{path}; })
+           [](profiler_options& self, const std::filesystem::path& path) { self.streaming = streaming_options{path}; })
       .def("set_watchdog", &set_watchdog);
   def_sampling(options, "one_block_in", &sampling::one_block_in);
   def_sampling(options, "one_launch_in", &sampling::one_launch_in);

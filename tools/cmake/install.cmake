@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 get_target_property(library_type cutictoc TYPE)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cutictoc)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/cutictoc-config.cmake.in package/cutictoc-config.cmake @ONLY)
-write_basic_package_version_file(package/cutictoc-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(package/cutictoc-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 install(TARGETS cutictoc EXPORT cutictoc-targets)
 install(DIRECTORY include/cutictoc TYPE INCLUDE)

@@ -88,7 +88,7 @@ bool start(session& s) {
   try {
     const profiler_options options = command->claim_file();
     s.active = std::make_unique<recording>(options, loaded_ns);
-    command->tell("opened", options.streaming.value_or(streaming{}).path.native());
+    command->tell("opened", options.streaming.value_or(streaming_options{}).path.native());
     if (options.watchdog) command->tell("watchdog", options.watchdog->path.native());
     finish_at_end(finish);
   } catch (...) {
@@ -177,7 +177,7 @@ void before_launch() noexcept {
 }  // namespace cutictoc::run
 
 /// A program that makes its own profiler calls this first. Every release keeps the signature.
-extern "C" void cutictoc_run_stand_aside() noexcept {
+extern "C" void cutictoc_detail_stand_aside() noexcept {
   using namespace cutictoc::run;
   static std::atomic<bool> done;
   if (own == nullptr || done.exchange(true)) return;

@@ -37,7 +37,8 @@ detail::gpu_platform& on_demand() {
 }  // namespace
 
 recording::recording(const profiler_options& options, detail::u64 origin_ns)
-    : sources_(options, on_demand(), origin_ns), streamer_(sources_, options.streaming.value_or(streaming{}).path) {
+    : sources_(options, on_demand(), origin_ns),
+      streamer_(sources_, options.streaming.value_or(streaming_options{}).path) {
   if (options.watchdog) watcher_.emplace(sources_, *options.watchdog);
   detail::cpu_recorder::install(sources_.cpu);
 }

@@ -47,7 +47,7 @@ fs::path with_infix(fs::path path, const std::string& infix) {
 bool settings::given() { return *variable("FOLDER") != 0; }
 
 settings::settings() : folder_(variable("FOLDER")), command_pid_(number<long>("PID").value_or(0)) {
-  options_.streaming = streaming{variable("OUTPUT")};
+  options_.streaming = streaming_options{variable("OUTPUT")};
   options_.bytes = number<std::size_t>("BYTES");
   options_.regions_per_warp = number<std::size_t>("REGIONS_PER_WARP");
   options_.devices = numbers<int>("DEVICES");
@@ -57,7 +57,8 @@ settings::settings() : folder_(variable("FOLDER")), command_pid_(number<long>("P
   options_.sampling.blocks = numbers<std::uint32_t>("BLOCKS");
   options_.sampling.warps = numbers<std::uint32_t>("WARPS");
   if (const auto limit = number<std::int64_t>("WATCHDOG")) {
-    options_.watchdog = watchdog{std::chrono::nanoseconds(*limit), with_infix(options_.streaming->path, "hang")};
+    options_.watchdog =
+        watchdog_options{std::chrono::nanoseconds(*limit), with_infix(options_.streaming->path, "hang")};
   }
 }
 
@@ -74,7 +75,7 @@ profiler_options settings::claim_file() const {
   const auto claim = [&](const fs::path& path) {
     return mkdir((folder_ / std::to_string(fs::hash_value(path))).c_str(), S_IRWXU) == 0 ? 0 : errno;
   };
-  const fs::path wanted = settled(options_.streaming.value_or(streaming{}).path);
+  const fs::path wanted = settled(options_.streaming.value_or(streaming_options{}).path);
   fs::path path = wanted;
   // A process keeps its id through exec.
   for (int turn = 1, error = claim(path); error == EEXIST || (error != 0 && turn == 1); error = claim(path), ++turn) {
@@ -82,7 +83,7 @@ profiler_options settings::claim_file() const {
         settled(with_infix(wanted, "pid" + std::to_string(process.pid) + (turn > 1 ? "-" + std::to_string(turn) : "")));
   }
   profiler_options options = options_;
-  options.streaming = streaming{path};
+  options.streaming = streaming_options{path};
   if (options.watchdog) options.watchdog->path = settled(with_infix(path, "hang"));
   return options;
 }
