@@ -7,6 +7,7 @@
 #include <string>
 #include <variant>
 
+#include "host/live/ring_holders.hpp"
 #include "host/live/ring_reader.hpp"
 
 namespace cutictoc::detail {
@@ -51,8 +52,7 @@ class gpu_collector {
   // From any thread, at any time. With streaming or a watchdog they wait for nothing that the program does.
 
   virtual ring_batch snapshot(u64 most_slots) = 0;
-  /// The warp that has held a ring for longest, and for how many nanoseconds.
-  virtual std::optional<std::pair<warp_place, double>> oldest_warp() = 0;
+  virtual std::vector<ring_holder> holders() = 0;
   virtual bool read_site(u64 address, site& into) = 0;
 
   // For the thread that streams, as in `ring_reader`.

@@ -185,16 +185,15 @@ class cuda_collector final : public gpu_collector {
 
   ring_batch snapshot(u64 most_slots) override {
     const std::lock_guard lock(snapshot_mutex_);
-    ring_reader reader = snapshot_reader();
+    ring_reader reader(layout_, facts_at(timer_.last(), 0), snapshot_source());
     reader.look();
     return with_measures(reader.read(reach::everything, most_slots), std::nullopt);
   }
 
-  std::optional<std::pair<warp_place, double>> oldest_warp() override {
+  std::vector<ring_holder> holders() override {
     const std::lock_guard lock(snapshot_mutex_);
-    const backlog found = snapshot_reader().look();
-    if (!found.oldest) return std::nullopt;
-    return std::pair(*found.oldest, found.oldest_ns);
+    if (rings_.is_locked()) return {};  // Every ring then looks held, by the last warp that had it.
+    return read_holders(layout_, snapshot_source());
   }
 
   bool read_site(u64 address, site& into) override { return sites_.read(address, into); }
@@ -228,9 +227,9 @@ class cuda_collector final : public gpu_collector {
                                          ring_reader::staging_bytes(layout_), timer_, sites_);
   }
 
-  ring_reader snapshot_reader() {
+  ring_source& snapshot_source() {
     if (!side_context_ && !in_host_memory()) context_.require();
-    return {layout_, facts_at(timer_.last(), 0), *snapshots_};
+    return *snapshots_;
   }
 
   ring_batch with_measures(ring_batch batch, std::optional<u64> complete) {

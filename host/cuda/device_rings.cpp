@@ -45,6 +45,7 @@ device_rings::lock::lock(device_rings& rings) : rings_(rings) {
   }
   counted_ = take_census(rings.layout_, rings.config_.keep_first != 0 ? keep::first : keep::latest, words,
                          rings.counters_.get());
+  rings.locked_ = true;
 }
 
 device_rings::lock::~lock() {
@@ -53,6 +54,7 @@ device_rings::lock::~lock() {
     CUTICTOC_CHECK(cudaStreamSynchronize(rings_.stream_));
   } catch (const cuda_error&) {  // NOLINT(bugprone-empty-catch): the next call reports a dead context.
   }
+  rings_.locked_ = false;
 }
 
 array<ring_copy> device_rings::lock::list_copies(raw_rings* raw) const {

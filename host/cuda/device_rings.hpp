@@ -1,6 +1,8 @@
 // The ring buffer of one device, as a collect takes it.
 #pragma once
 
+#include <atomic>
+
 #include "host/census.hpp"
 #include "host/cuda/resources.hpp"
 #include "kernels/ring_control.hpp"
@@ -42,6 +44,8 @@ class device_rings {
 
   /// With recording off.
   [[nodiscard]] const config& settings() const { return config_; }
+  /// From any thread. False while a `lock` still waits for kernels.
+  [[nodiscard]] bool is_locked() const { return locked_; }
 
  private:
   const ring_layout layout_;
@@ -51,6 +55,7 @@ class device_rings {
   pinned_memory<u64> words_;
   pinned_memory<ring_copy> copies_;
   pinned_memory<shard> counters_ = allocate_pinned<shard>(shards);
+  std::atomic<bool> locked_{false};
 };
 
 }  // namespace cutictoc::detail

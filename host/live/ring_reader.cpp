@@ -98,11 +98,8 @@ backlog ring_reader::look(i64 patience_ns) {
     const u64 unread = head_at(r, state.word) - rings_[r].head;
     found.slots += std::min(unread, layout_.ring_slots());
     most = std::max(most, unread);
-    if (!is_followed(r, reach::settled)) continue;
-    ++found.long_visits;
-    if (!found.oldest || claim_timer(state) < found.oldest->since_timer) found.oldest = place_at_claim(state);
+    if (is_followed(r, reach::settled)) ++found.long_visits;
   }
-  if (found.oldest) found.oldest_ns = static_cast<double>(static_cast<i64>(looked_timer_ - found.oldest->since_timer));
   const u64 records = bare_.backlog(counters_);
   found.slots += records * shards;
   found.fullest = std::max(static_cast<double>(most) / static_cast<double>(layout_.ring_slots()),

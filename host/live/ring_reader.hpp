@@ -14,8 +14,6 @@ struct backlog {
   double fullest = 0;  ///< The greatest part of any ring that they take.
   /// Warps that have held their ring for a while. What they have written shows only in a read.
   u32 long_visits = 0;
-  std::optional<warp_place> oldest;  ///< Of all that hold a ring, since its claim.
-  double oldest_ns = 0;
 };
 
 /// Each read takes what the reads before it have not.

@@ -1,6 +1,8 @@
 #include "host/live/watcher.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "host/text.hpp"
 
@@ -29,7 +31,7 @@ watcher::~watcher() {
 }
 
 void watcher::run() {
-  const auto period = std::clamp<std::chrono::nanoseconds>(limit_ / 4, 1ms, 50ms);
+  const auto period = std::clamp<std::chrono::nanoseconds>(limit_ / 4, 1ms, 25ms);
   for (std::unique_lock lock(mutex_); !stop_asked_.wait_for(lock, period, [this] { return stopping_; });) {
     for (gpu_collector* const gpu : sources_.gpus()) {
       try {
@@ -42,13 +44,27 @@ void watcher::run() {
 }
 
 void watcher::check(gpu_collector& gpu) {
-  const auto oldest = gpu.oldest_warp();
-  if (!oldest) return;
-  const auto [warp, age_ns] = *oldest;
-  // The last snapshot shows every warp that had begun by then.
-  if (age_ns <= static_cast<double>(limit_.count()) || warp.since_timer <= saved_at_[gpu.id()]) return;
-  saved_at_[gpu.id()] = warp.since_timer + static_cast<u64>(age_ns);
-  const std::string text = "A launch on GPU " + std::to_string(gpu.id()) + " overran the watchdog's limit of " +
+  const auto before = std::chrono::steady_clock::now();
+  const std::vector<ring_holder> holders = gpu.holders();
+  const auto after = std::chrono::steady_clock::now();
+  std::vector<known_holder>& known = known_[gpu.id()];
+  const std::vector<known_holder> earlier = std::exchange(known, {});
+  std::set<u32> overrun;
+  for (const ring_holder& each : holders) {
+    const bool same = each.ring < earlier.size() && earlier[each.ring].claim == each.claim;
+    known.resize(each.ring + 1);
+    const known_holder& own = known.back() = same ? earlier[each.ring] : known_holder{each.claim, after, false};
+    if (!own.reported && before - own.first_seen > limit_) overrun.insert(each.grid);
+  }
+  if (overrun.empty()) return;
+  for (const ring_holder& each : holders) {
+    if (overrun.count(each.grid) != 0) known[each.ring].reported = true;
+  }
+  save(gpu.id());
+}
+
+void watcher::save(int device) {
+  const std::string text = "A launch on GPU " + std::to_string(device) + " overran the watchdog's limit of " +
                            time_text(static_cast<double>(limit_.count())) + ".";
   capture_data data = capture_data::of(sources_.snapshot(most_regions));
   data.info.notes.push_back({"watchdog", text});

@@ -17,13 +17,21 @@ class watcher {
   ~watcher();
 
  private:
+  /// Ages are taken on the CPU's clock, since the estimate of a GPU's timer drifts in a long run.
+  struct known_holder {
+    slot claim{};
+    std::chrono::steady_clock::time_point first_seen;
+    bool reported = false;
+  };
+
   void run();
   void check(gpu_collector& gpu);
+  void save(int device);
 
   recorders& sources_;
   const std::chrono::nanoseconds limit_;
   const std::filesystem::path path_;
-  std::map<int, u64> saved_at_;  // For each device, its timer at the last snapshot.
+  std::map<int, std::vector<known_holder>> known_;  // By device and ring.
   std::mutex mutex_;
   std::condition_variable stop_asked_;
   bool stopping_ = false;

@@ -1,4 +1,5 @@
 #define CUTICTOC_OPEN_REGIONS
+#include "host/cuda/collect_observer.hpp"
 #include "tests/gpu/live_fixture.cuh"
 
 namespace {
@@ -77,6 +78,41 @@ TEST_F(Hangs, TheWatchdogSavesWhileTheProgramWaitsInCuda) {
     wait();
     user.join();
   }
+}
+
+TEST_F(Hangs, TheWatchdogSavesALaterLaunchWhileAReportedOneRunsOn) {
+  const std::filesystem::path path = testing::TempDir() + "later " + std::to_string(getpid()) + ".arrows";
+  cutictoc::profiler_options options;
+  options.watchdog = {50ms, path};
+  const cutictoc::profiler profiler(options);
+  const owned_stream streams[] = {make_stream(), make_stream()};
+  const gate door;
+  for (const owned_stream& stream : streams) {
+    stops<<<6, 32, 0, stream.get()>>>(door.get(), 2);
+    ASSERT_TRUE(comes_true([&] { return std::filesystem::remove(path); }));
+    std::this_thread::sleep_for(200ms);
+    EXPECT_FALSE(std::filesystem::exists(path));
+  }
+}
+
+TEST_F(Hangs, TheWatchdogTakesNoSlowCollectForAHang) {
+  const std::filesystem::path path = testing::TempDir() + "no hang " + std::to_string(getpid()) + ".arrows";
+  cutictoc::profiler_options options;
+  options.watchdog = {100ms, path};
+  cutictoc::profiler profiler(options);
+  const gate door;
+  door.open();
+  stops<<<6, 32>>>(door.get(), 2);
+  bool was_slow = false;
+  observer.decoded_on_host = [&](const raw_rings&, const site_directory&) {
+    std::this_thread::sleep_for(400ms);
+    was_slow = true;
+  };
+  EXPECT_NO_THROW((void)profiler.collect());
+  observer.decoded_on_host = nullptr;
+  std::this_thread::sleep_for(100ms);
+  EXPECT_TRUE(was_slow);
+  EXPECT_FALSE(std::filesystem::remove(path));
 }
 
 }  // namespace

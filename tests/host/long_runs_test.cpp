@@ -196,6 +196,20 @@ TEST_F(LongRuns, TheWatchdogSavesOnceForAWarpThatOverruns) {
   EXPECT_FALSE(std::filesystem::exists(path));
 }
 
+TEST_F(LongRuns, TheWatchdogSavesALaterLaunchWhileAReportedWarpRunsOn) {
+  const std::filesystem::path path = testing::TempDir() + "later " + std::to_string(getpid()) + ".arrows";
+  cutictoc::profiler_options options;
+  options.watchdog = {30ms, path};
+  const cutictoc::profiler profiler(options);
+  for (const std::uint32_t grid : {1, 2, 3}) {
+    ring_model::warp w = begin(0, grid);
+    run(0, w, 2, false);
+    ASSERT_TRUE(comes_true([&] { return std::filesystem::remove(path); })) << "launch " << grid;
+    std::this_thread::sleep_for(80ms);
+    EXPECT_FALSE(std::filesystem::exists(path));
+  }
+}
+
 TEST_F(LongRuns, CallsThatCannotWorkSayWhy) {
   const auto error = [](auto call) { return message_of<cutictoc::usage_error>(call); };
   {

@@ -117,11 +117,9 @@ class collector final : public gpu_collector {
     return described(reader.read(reach::everything, most_slots));
   }
 
-  std::optional<std::pair<warp_place, double>> oldest_warp() override {
+  std::vector<ring_holder> holders() override {
     const std::lock_guard lock(device_.mutex);
-    const backlog found = ring_reader(device_.rings.layout, facts_, snapshots_).look();
-    if (!found.oldest) return std::nullopt;
-    return std::pair(*found.oldest, found.oldest_ns);
+    return read_holders(device_.rings.layout, snapshots_);
   }
 
   bool read_site(u64 address, site& into) override { return device_.rings.read_site(address, into); }
