@@ -46,6 +46,7 @@ class gpu_collector {
   virtual void end_measure(u32 id, bool quietly) = 0;
   /// Before the last drains of a stream: reads the cudaEvents of finished measures, if the device `works`.
   virtual void catch_up(bool works) = 0;
+  /// Call it right after `health(true)`.
   /// Sets the samples, device, launches, measures and notes, and whatever the GPU has reduced.
   virtual capture_data collect(catalog& names, u32 first_launch) = 0;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "host/stream/joined_launches.hpp"
+
 namespace cutictoc::detail {
 namespace {
 
@@ -62,11 +64,7 @@ void measure_book::settle_all(capture_info& info, std::uint64_t mark, bool takin
   used.settle(info, mark);
   used.with_gpu.clear();
   used.extents.clear();
-  for (launch_info& launch : info.launches) {  // A measure that is still open comes with a later collect.
-    const auto at = std::partition_point(info.measures.begin(), info.measures.end(),
-                                         [&](const auto& m) { return m.id < launch.measure; });
-    if (at == info.measures.end() || at->id != launch.measure) launch.measure.reset();
-  }
+  drop_absent_measures(info);  // One that is still open comes with a later collect.
 }
 
 }  // namespace cutictoc::detail

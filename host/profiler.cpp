@@ -6,6 +6,7 @@
 #include <cutictoc/profiler.hpp>
 #include <map>
 
+#include "host/images.hpp"
 #include "host/live/streamer.hpp"
 #include "host/live/watcher.hpp"
 #include "host/ring_layout.hpp"
@@ -180,8 +181,7 @@ profiler::profiler(const profiler_options& options) {
   state::owner = getpid();
   if (options.streaming || options.watchdog) std::atexit(state::at_exit);
   detail::cpu_recorder::install(state_->sources.cpu);
-  detail::for_each_image(
-      [](detail::image& each) { __atomic_store_n(&each.live, &state::entry_points, __ATOMIC_RELEASE); });
+  detail::set_hooks(&state::entry_points);
 }
 
 profiler::~profiler() {
@@ -190,7 +190,7 @@ profiler::~profiler() {
     return;
   }
   const std::lock_guard alive(state::live_mutex);
-  detail::for_each_image([](detail::image& each) { __atomic_store_n(&each.live, nullptr, __ATOMIC_RELEASE); });
+  detail::set_hooks(nullptr);
   detail::cpu_recorder::install(nullptr);
   state::live = nullptr;
   for (gpu_collector* const gpu : state_->sources.gpus()) gpu->health(true);  // Under the watchdog's eye.
@@ -247,7 +247,8 @@ capture profiler::collect() {
   if (s.streamer) {
     throw usage_error("cutictoc: collect() has nothing to take while streaming; use summary(), snapshot() or the file");
   }
-  for (gpu_collector* const gpu : s.sources.gpus()) gpu->health(true);  // Other threads' measures go on meanwhile.
+  // The long wait, outside the lock so that other threads' measures go on. The one inside is for what they launched.
+  for (gpu_collector* const gpu : s.sources.gpus()) gpu->health(true);
   const std::lock_guard lock(s.mutex);
   s.sources.cover_those_in_use();
   return s.sources.collect();

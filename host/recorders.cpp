@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cutictoc/errors.hpp>
-#include <numeric>
 
 #include "host/concatenate.hpp"
+#include "host/images.hpp"
 #include "host/live/decoded_batch.hpp"
 #include "host/rank.hpp"
 #include "host/versions.hpp"
@@ -57,11 +57,7 @@ gpu_collector& recorders::cover(int id) {
   }
   auto opened = platform_->open(id, options, process_.origin_steady_ns, next_measure);
   if (!recording_) opened->set_recording(false, nullptr);
-  std::vector<const unit*> units;
-  for_each_image([&](const image& each) {
-    for (const unit* u = each.units; u != nullptr; u = u->next) units.push_back(u);
-  });
-  for (const unit* each : units) opened->attach(each);
+  for (const unit* each : all_units()) opened->attach(each);
   const std::lock_guard lock(mutex_);
   if (told_of_launches_) return *gpus_.emplace_back(std::move(opened));
   notes_.push_back({"late_device", "GPU " + std::to_string(id) +
@@ -115,13 +111,8 @@ std::vector<note> recorders::take_notes() {
 }
 
 capture_data recorders::read_live(gpu_collector& gpu, u64 most_slots, u32 first_launch) {
-  capture_data data = decode_batch(gpu.snapshot(most_slots), *names, [&](u64 address, site& into) {
-                        return gpu.read_site(address, into);
-                      }).data;
-  std::vector<u32> ids(data.info.launches.size());
-  std::iota(ids.begin(), ids.end(), first_launch);
-  rename_launches(data, ids);
-  return data;
+  const auto read_site = [&](u64 address, site& into) { return gpu.read_site(address, into); };
+  return decode_alone(gpu.snapshot(most_slots), *names, read_site, first_launch);
 }
 
 void recorders::set_aside(gpu_collector& gpu) {

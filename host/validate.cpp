@@ -6,7 +6,6 @@
 #include <cutictoc/errors.hpp>
 
 #include "host/metadata.hpp"
-#include "host/rank.hpp"
 
 namespace cutictoc::detail {
 namespace {

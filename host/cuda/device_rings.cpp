@@ -33,13 +33,12 @@ device_rings::lock::lock(device_rings& rings) : rings_(rings) {
   u64* const words = rings.words_.get();
   const u32 count = rings.layout_.ring_count;
   std::fill_n(words, count, ~u64{0});
-  check(cudaDeviceSynchronize(), "a kernel before collect()");
   // A ring that is busy belongs to a kernel of another thread, or to a warp that is gone. Only the first will move on.
   for (std::vector<u64> before;;) {
     before.assign(words, words + count);
     lock_rings(rings.stream_, rings.config_, words, rings.counters_.get());
     CUTICTOC_CHECK(cudaStreamSynchronize(rings.stream_));
-    CUTICTOC_CHECK(cudaDeviceSynchronize());
+    CUTICTOC_CHECK(cudaDeviceSynchronize());  // For bare regions too, which hold no ring.
     const bool any_busy = std::any_of(words, words + count, [](u64 word) { return (word & 1) != 0; });
     if (!any_busy || std::equal(before.begin(), before.end(), words)) break;
   }

@@ -15,7 +15,7 @@ class device_rings {
   /// While it lives no warp can claim a ring, so kernels that other threads launch count their regions as lost.
   class lock {
    public:
-    /// Waits for the device.
+    /// Wait for the device first: it waits too, but kernels that have yet to run lose their regions.
     explicit lock(device_rings& rings);
     lock(const lock&) = delete;
     lock& operator=(const lock&) = delete;

@@ -9,6 +9,7 @@ bool site_cache::fetch(u64 address, site& into) {
   }
   const std::lock_guard lock(mutex_);
   known_[address] = into;
+  fresh_.insert(address);
   return true;
 }
 
@@ -16,9 +17,9 @@ void site_cache::read_ahead(u64 anchor) {
   constexpr u64 step = alignof(site);
   constexpr int most_empty_steps = 256;
   const in_context current(context_.get());
-  const auto is_known = [this](u64 address) {
+  const auto is_fresh = [this](u64 address) {
     const std::lock_guard lock(mutex_);
-    return !doubtful_ && known_.count(address) != 0;
+    return fresh_.count(address) != 0;
   };
   for (const bool upwards : {false, true}) {
     u64 at = anchor / step * step;
@@ -28,7 +29,7 @@ void site_cache::read_ahead(u64 anchor) {
       empty = driver().address_range(&base, &size, at) == CUDA_SUCCESS ? 0 : empty + 1;
       if (empty != 0) continue;
       site found;
-      if (size == sizeof found && !is_known(base)) fetch(base, found);
+      if (size == sizeof found && !is_fresh(base)) fetch(base, found);
       at = (upwards ? base + size - 1 : base) / step * step;
     }
   }
@@ -50,7 +51,7 @@ bool site_cache::read(u64 address, site& into) {
 
 void site_cache::forget() {
   const std::lock_guard lock(mutex_);
-  doubtful_ = true;
+  fresh_.clear();
   if (!complete_) known_.clear();
 }
 

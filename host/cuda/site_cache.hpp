@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "host/cuda/driver.hpp"
 #include "kernels/raw.hpp"
@@ -32,8 +33,8 @@ class site_cache {
   CUstream stream_;
   std::mutex mutex_;
   std::map<u64, site> known_;
+  std::set<u64> fresh_;  // Those read since code last went. The rest may be gone.
   bool complete_ = false;
-  bool doubtful_ = false;  // Some of `known_` may be gone.
 };
 
 }  // namespace cutictoc::detail

@@ -1,6 +1,7 @@
 #include "host/live/decoded_batch.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "host/live/batch_split.hpp"
@@ -62,6 +63,14 @@ decoded_batch decode_one(ring_batch batch, site_directory& sites, host_backend* 
 decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site) {
   site_directory sites(names, read_site);
   return decode_one(std::move(batch), sites, nullptr);
+}
+
+capture_data decode_alone(ring_batch batch, catalog& names, const site_directory::reader& read_site, u32 first_launch) {
+  capture_data data = decode_batch(std::move(batch), names, read_site).data;
+  std::vector<u32> ids(data.info.launches.size());
+  std::iota(ids.begin(), ids.end(), first_launch);
+  rename_launches(data, ids);
+  return data;
 }
 
 std::vector<decoded_batch> decode_in_parts(ring_batch batch, catalog& names, const site_directory::reader& read_site,

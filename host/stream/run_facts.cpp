@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/summary/summary_data.hpp"
+#include "host/joined_devices.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -23,7 +23,9 @@ void run_facts::fold(file_info& part, std::size_t rows) {
   grow(whole_.sites, part.sites);
   whole_.value_names = std::move(part.value_names);
   whole_.sampling = std::move(part.sampling);
-  for (const device_info& device : part.devices) add_device(device, static_cast<double>(rows));
+  for (const device_info& device : part.devices) {
+    weigh_clock(add_device(whole_.devices, device), device, static_cast<double>(rows));
+  }
   for (const note& remark : part.notes) add_note(remark);
 
   file_info own = std::exchange(part, whole_);
@@ -32,25 +34,16 @@ void run_facts::fold(file_info& part, std::size_t rows) {
   part.running = std::move(own.running);
 }
 
-void run_facts::add_device(const device_info& added, double rows) {
-  auto& all = whole_.devices;
-  auto known = std::find_if(all.begin(), all.end(), [&](const device_info& d) { return d.id == added.id; });
-  if (known == all.end()) {
-    known = all.insert(known, added);
-    known->losses = {};
-  }
-  const double mean_hz = known->measured_hz;
-  join_devices(*known, added);
-
-  clock_weights& weights = weights_[added.id];
-  known->measured_hz = mean_hz;
-  if (added.measured_hz > 0 && rows > 0) {
+void run_facts::weigh_clock(device_info& whole, const device_info& part, double rows) {
+  clock_weights& weights = weights_[part.id];
+  if (part.measured_hz > 0 && rows > 0) {
     weights.with_rate += rows;
-    known->measured_hz += (added.measured_hz - mean_hz) * rows / weights.with_rate;
+    weights.mean_hz += (part.measured_hz - weights.mean_hz) * (rows / weights.with_rate);
   }
-  (added.model == clock_model::nominal ? weights.nominal : weights.measured) += rows;
-  if (weights.measured > weights.nominal) known->model = clock_model::measured;
-  if (weights.measured < weights.nominal) known->model = clock_model::nominal;
+  if (weights.with_rate > 0) whole.measured_hz = weights.mean_hz;
+  (part.model == clock_model::nominal ? weights.nominal : weights.measured) += rows;
+  if (weights.measured > weights.nominal) whole.model = clock_model::measured;
+  if (weights.measured < weights.nominal) whole.model = clock_model::nominal;
 }
 
 void run_facts::add_note(const note& added) {

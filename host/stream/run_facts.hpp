@@ -25,12 +25,13 @@ class run_facts {
  private:
   /// A part's clock counts by its samples, since a short part measures the rate poorly.
   struct clock_weights {
+    double mean_hz = 0;
     double with_rate = 0;
     double measured = 0;
     double nominal = 0;
   };
 
-  void add_device(const device_info& added, double rows);
+  void weigh_clock(device_info& whole, const device_info& part, double rows);
   void add_note(const note& added);
 
   file_info whole_;

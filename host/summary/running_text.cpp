@@ -9,7 +9,6 @@
 #include <tuple>
 
 #include "host/names.hpp"
-#include "host/rank.hpp"
 #include "host/text.hpp"
 
 namespace cutictoc::detail {

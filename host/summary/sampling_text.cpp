@@ -51,9 +51,8 @@ std::string sampling_section(const std::vector<sampling>& rules) {
   }
   if (chosen) say("The figures are of the chosen blocks and warps alone, and are not scaled up to the others.");
   if (drawn) {
-    say("\"est.\" marks an estimate for all that ran, scaled up from the samples. The other figures, with the number "
-        "of "
-        "launches, in-kernel spans and losses, are of what was drawn.");
+    say("\"est.\" marks an estimate for all that ran, scaled up from the samples. The other figures, with the "
+        "number of launches, in-kernel spans and losses, are of what was drawn.");
     say("The replays of a graph draw anew only if its launch is wrapped in measure or label. Otherwise each repeats "
         "the same draw.");
   }

@@ -39,14 +39,14 @@ summary make_summary(const file_info& info, const summary_rows& rows);
 /// All of a summary but its launches and measures.
 summary_data summary_of_rows(const file_info& info, const summary_rows& rows);
 
+/// The sums of both, ready for `finish`.
+summary_data join_summaries(const summary_data& a, const summary_data& b);
+
 /// Derives what the rows show from their totals, and orders them.
 summary finish(summary_data data);
 
 /// Sets the percentiles of `result`, which has its count and extremes, to the middles of their bins.
 void estimate_percentiles(statistics& result, const std::vector<histogram_bin>& histogram);
-
-/// Adds up the losses, and keeps the worse of each other figure, so that one throttled rank or poor fit still shows.
-void join_devices(device_info& into, const device_info& other);
 
 /// Whether its rows alone would mislead: regions were lost, only some warps recorded, or some had not ended.
 bool has_caveats(const summary_data& data);

@@ -3,10 +3,8 @@
 
 #include <cmath>
 #include <cutictoc/trace.hpp>
-#include <unordered_set>
 
 #include "host/capture_data.hpp"
-#include "host/rank.hpp"
 #include "host/text.hpp"
 #include "host/trace/selection.hpp"
 #include "host/trace/trace_writer.hpp"
@@ -24,44 +22,6 @@ std::int64_t whole_ns(double ns) { return std::llrint(ns); }
 
 std::int32_t rank_of(std::uint32_t number) {
   return static_cast<std::int32_t>(std::min<std::uint32_t>(number, INT32_MAX));
-}
-
-/// The measures and GPU launches that go with the chosen samples.
-struct chosen_spans {
-  std::vector<const measure_info*> measures;
-  std::vector<const launch_info*> launches;
-  std::uint64_t measures_left_out = 0;
-};
-
-chosen_spans select_spans(const trace_source& source, const selection& chosen, const trace_options& options) {
-  std::unordered_set<std::uint32_t> shown_launches;
-  const std::uint32_t* launch_of = source.rows.launch;
-  for (std::size_t i = 0; i < chosen.rows.size(); ++i) {
-    const std::uint32_t id = launch_of[chosen.rows[i]];
-    if (i == 0 || id != launch_of[chosen.rows[i - 1]]) shown_launches.insert(id);
-  }
-  chosen_spans spans;
-  std::unordered_set<std::uint32_t> shown_measures;
-  for (const launch_info& launch : source.info.launches) {
-    if (shown_launches.count(launch.id) == 0) continue;
-    if (launch.measure) shown_measures.insert(*launch.measure);
-    if (launch.device != cpu_device && launch.end_ns > launch.start_ns) spans.launches.push_back(&launch);
-  }
-  const filter devices(options.devices);
-  for (const measure_info& measure : source.info.measures) {
-    const bool has_samples = shown_measures.count(measure.id) != 0;
-    if (!has_samples && (!options.launches.empty() || !devices(measure.device) ||
-                         !touches_window(options, measure.start_ns, measure.end_ns))) {
-      continue;
-    }
-    const bool has_room = options.max_slices == 0 || spans.measures.size() < options.max_slices;
-    if (has_samples || (has_room && measure.start_ns < chosen.cut_ns)) {
-      spans.measures.push_back(&measure);
-    } else {
-      ++spans.measures_left_out;
-    }
-  }
-  return spans;
 }
 
 std::int64_t find_offset(const columns& all, const selection& chosen, const chosen_spans& spans) {
@@ -221,7 +181,7 @@ trace_result save_trace(const capture& source, const std::filesystem::path& path
   const detail::trace_source from{data.info, data.samples.view, detail::value_name_index(data.info),
                                   options.tracks == trace_tracks::role};
   detail::selection chosen = detail::select_rows(from.info, from.rows, options);
-  const detail::chosen_spans spans = detail::select_spans(from, chosen, options);
+  const detail::chosen_spans spans = detail::select_spans(from.info, from.rows, chosen, options);
   trace_result result;
   result.path = data.path_for(path);
   result.left_out = chosen.left_out;

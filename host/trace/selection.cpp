@@ -1,15 +1,36 @@
 #include "host/trace/selection.hpp"
 
+#include <algorithm>
 #include <cutictoc/errors.hpp>
 #include <numeric>
+#include <unordered_set>
 #include <utility>
 
 #include "host/names.hpp"
-#include "host/rank.hpp"
 #include "kernels/host_backend.hpp"
 
 namespace cutictoc::detail {
 namespace {
+
+/// One of the lists of `trace_options`: an empty one allows everything.
+template <class T>
+class filter {
+ public:
+  explicit filter(std::vector<T> allowed) : allowed_(std::move(allowed)) {
+    std::sort(allowed_.begin(), allowed_.end());
+  }
+
+  bool operator()(T value) const {
+    return allowed_.empty() || std::binary_search(allowed_.begin(), allowed_.end(), value);
+  }
+
+ private:
+  std::vector<T> allowed_;
+};
+
+bool touches_window(const trace_options& options, double start_ns, double end_ns) {
+  return (!options.from_ns || end_ns >= *options.from_ns) && (!options.to_ns || start_ns <= *options.to_ns);
+}
 
 bool has_filters(const trace_options& o) {
   return o.from_ns || o.to_ns || !o.regions.empty() || !o.roles.empty() || !o.launches.empty() || !o.devices.empty() ||
@@ -67,10 +88,6 @@ track_key key_of(const columns& all, std::uint32_t row) {
 
 }  // namespace
 
-bool touches_window(const trace_options& options, double start_ns, double end_ns) {
-  return (!options.from_ns || end_ns >= *options.from_ns) && (!options.to_ns || start_ns <= *options.to_ns);
-}
-
 selection select_rows(const file_info& info, const columns& all, const trace_options& options) {
   selection chosen;
   chosen.rows = matching_rows(info, all, options);
@@ -78,6 +95,38 @@ selection select_rows(const file_info& info, const columns& all, const trace_opt
     keep_earliest(chosen, all.start_ns, options.max_slices);
   }
   return chosen;
+}
+
+chosen_spans select_spans(const capture_info& info, const columns& all, const selection& chosen,
+                          const trace_options& options) {
+  std::unordered_set<std::uint32_t> shown_launches;
+  const std::uint32_t* launch_of = all.launch;
+  for (std::size_t i = 0; i < chosen.rows.size(); ++i) {
+    const std::uint32_t id = launch_of[chosen.rows[i]];
+    if (i == 0 || id != launch_of[chosen.rows[i - 1]]) shown_launches.insert(id);
+  }
+  chosen_spans spans;
+  std::unordered_set<std::uint32_t> shown_measures;
+  for (const launch_info& launch : info.launches) {
+    if (shown_launches.count(launch.id) == 0) continue;
+    if (launch.measure) shown_measures.insert(*launch.measure);
+    if (launch.device != cpu_device && launch.end_ns > launch.start_ns) spans.launches.push_back(&launch);
+  }
+  const filter devices(options.devices);
+  for (const measure_info& measure : info.measures) {
+    const bool has_samples = shown_measures.count(measure.id) != 0;
+    if (!has_samples && (!options.launches.empty() || !devices(measure.device) ||
+                         !touches_window(options, measure.start_ns, measure.end_ns))) {
+      continue;
+    }
+    const bool has_room = options.max_slices == 0 || spans.measures.size() < options.max_slices;
+    if (has_samples || (has_room && measure.start_ns < chosen.cut_ns)) {
+      spans.measures.push_back(&measure);
+    } else {
+      ++spans.measures_left_out;
+    }
+  }
+  return spans;
 }
 
 std::vector<warp_track> group_by_warp(const file_info& info, const columns& all, std::vector<std::uint32_t>& rows) {

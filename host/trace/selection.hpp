@@ -1,7 +1,6 @@
-// Which samples go into a trace, and on which track.
+// Which samples and spans go into a trace, and on which track.
 #pragma once
 
-#include <algorithm>
 #include <cutictoc/trace.hpp>
 #include <limits>
 #include <vector>
@@ -11,24 +10,6 @@
 
 namespace cutictoc::detail {
 
-/// One of the lists of `trace_options`: an empty one allows everything.
-template <class T>
-class filter {
- public:
-  explicit filter(std::vector<T> allowed) : allowed_(std::move(allowed)) {
-    std::sort(allowed_.begin(), allowed_.end());
-  }
-
-  bool operator()(T value) const {
-    return allowed_.empty() || std::binary_search(allowed_.begin(), allowed_.end(), value);
-  }
-
- private:
-  std::vector<T> allowed_;
-};
-
-bool touches_window(const trace_options& options, double start_ns, double end_ns);
-
 struct selection {
   std::vector<std::uint32_t> rows;  ///< Rising.
   std::uint64_t left_out = 0;
@@ -37,6 +18,16 @@ struct selection {
 
 /// Applies the filters and the cap. Throws `usage_error` for an unknown name, and if filters match nothing.
 selection select_rows(const file_info& info, const columns& all, const trace_options& options);
+
+/// The measures and GPU launches that go with the chosen samples.
+struct chosen_spans {
+  std::vector<const measure_info*> measures;
+  std::vector<const launch_info*> launches;
+  std::uint64_t measures_left_out = 0;
+};
+
+chosen_spans select_spans(const capture_info& info, const columns& all, const selection& chosen,
+                          const trace_options& options);
 
 /// The samples of one warp in one role, over all launches that had such a warp.
 struct warp_track {

@@ -26,7 +26,7 @@ int main() {
   }
   const double last = timer.last().count();
   const double total = timer.total().count();
-  std::printf("last launch %.1f us, all %d launches %.1f us\n", last * 1e6, launches, total * 1e6);
+  std::printf("last launch %.1f µs, all %d launches %.1f µs\n", last * 1e6, launches, total * 1e6);
 
   float first = 0;
   cudaMemcpy(&first, values, sizeof(first), cudaMemcpyDeviceToHost);

@@ -47,7 +47,7 @@ int main() {
   int late = 0;
   cudaMemcpyFromSymbol(&late, missed, sizeof(late));
   const cutictoc::statistics all = capture.statistics({}).at(0).duration;
-  std::printf("the last %d frames: p50 %.1f us, p99.9 %.1f us, max %.1f us\n", kept, all.p50_ns / 1e3,
+  std::printf("the last %d frames: p50 %.1f µs, p99.9 %.1f µs, max %.1f µs\n", kept, all.p50_ns / 1e3,
               all.p999_ns / 1e3, all.max_ns / 1e3);
   std::printf("%d of %d frames missed their deadline\n", late, frames);
 

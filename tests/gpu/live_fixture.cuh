@@ -4,8 +4,10 @@
 #include <chrono>
 #include <thread>
 
+#include "host/cuda/collector.hpp"
 #include "host/live/streamer.hpp"
 #include "tests/gpu/profiler_fixture.cuh"
+#include "tests/support/background.hpp"
 
 /// Lets the host end a kernel that loops. The kernel gives up by itself after about ten seconds.
 class gate {
@@ -68,32 +70,13 @@ struct stream_tap {
   std::vector<cutictoc::capture> parts;
 };
 
-inline cutictoc::profiler_options streamed(cutictoc::profiler_options options = {}) {
-  options.streaming.emplace();
-  return options;
-}
-
 inline std::uint64_t count_in(const cutictoc::summary& summary) {
   std::uint64_t count = 0;
   for (const cutictoc::summary_row& row : summary.rows()) count += row.duration.count;
   return count;
 }
 
-template <class F>
-bool comes_true(F condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-  while (std::chrono::steady_clock::now() < deadline) {
-    if (condition()) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
-  return false;
-}
-
-inline int sm_count() {
-  int count = 0;
-  CUTICTOC_CHECK(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, 0));
-  return count;
-}
+inline int sm_count() { return cutictoc::detail::describe_cuda_device(0).sm_count; }
 
 /// Like `stamped`, with regions of `cycles` each, in the first `warps` of a block, until the gate opens.
 [[maybe_unused]] static __global__ void __launch_bounds__(1024, 1)

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tests/gpu/gpu_test.hpp"
-#include "tests/timer_matchers.hpp"
+#include "tests/support/timer_matchers.hpp"
 
 __device__ inline void timer_test_wait(std::uint64_t ns) {
   std::uint64_t start = 0;

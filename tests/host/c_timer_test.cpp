@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "tests/timer_matchers.hpp"
+#include "tests/support/timer_matchers.hpp"
 
 extern "C" {
 int c_timer_lifetime(void (*work)(), double* milliseconds);

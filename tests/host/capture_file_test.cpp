@@ -120,9 +120,10 @@ TEST(metadata, validate_names_the_row_and_column) {
   const auto refused = [](auto member, auto value, const char* message) {
     const capture recorded = make_capture(gpu_info({"a", "b"}), {{0, 1}, {0, 2}});
     const detail::columns& rows = detail::capture_data::of(recorded).samples.view;
-    detail::validate(recorded.info(), rows);
+    detail::validate(detail::capture_data::of(recorded).info, rows);
     (rows.*member)[1] = value;
-    EXPECT_THAT([&] { detail::validate(recorded.info(), rows); }, ThrowsMessage<format_error>(HasSubstr(message)));
+    EXPECT_THAT([&] { detail::validate(detail::capture_data::of(recorded).info, rows); },
+                ThrowsMessage<format_error>(HasSubstr(message)));
   };
   using detail::columns;
   refused(&columns::region, 2, "row 1 has region 2");

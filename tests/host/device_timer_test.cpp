@@ -1,7 +1,7 @@
 #include <cutictoc/device_timer.hpp>
 #include <thread>
 
-#include "tests/timer_matchers.hpp"
+#include "tests/support/timer_matchers.hpp"
 
 namespace cutictoc {
 namespace {

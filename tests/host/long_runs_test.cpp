@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "host/cpu_recorder.hpp"
+#include "tests/support/background.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_gpu.hpp"
 #include "tests/support/stray_writes.hpp"
@@ -13,12 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 using ring_model::live_gpu;
 using testing::HasSubstr;
-
-cutictoc::profiler_options streamed() {
-  cutictoc::profiler_options options;
-  options.streaming.emplace();
-  return options;
-}
 
 std::uint64_t count_of(const cutictoc::summary& summary, const std::string& region) {
   std::uint64_t count = 0;
@@ -55,13 +50,6 @@ class LongRuns : public testing::Test {
   std::array<std::uint64_t, 2> work_{gpus.devices[0].rings.add_site("work", 1),
                                      gpus.devices[1].rings.add_site("work", 1)};
 };
-
-template <class F>
-bool comes_true(F condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 20s;
-  while (!condition() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(2ms);
-  return condition();
-}
 
 TEST_F(LongRuns, OneProfilerCoversEveryDeviceInUse) {
   gpus.devices[1].in_use = true;

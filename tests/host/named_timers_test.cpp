@@ -6,7 +6,7 @@
 #include "host/capture_data.hpp"
 #include "host/metadata.hpp"
 #include "host/timers/timer_capture.hpp"
-#include "tests/timer_matchers.hpp"
+#include "tests/support/timer_matchers.hpp"
 
 namespace cutictoc {
 namespace {

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "host/timers/stopwatch.hpp"
-#include "tests/timer_matchers.hpp"
+#include "tests/support/timer_matchers.hpp"
 
 namespace cutictoc {
 namespace {

@@ -29,8 +29,11 @@ T& a();
 // Calls are checked as users write them, so that a function can gain an overload or a defaulted parameter.
 #define GIVES(expression, ...) static_assert(std::is_same_v<std::decay_t<decltype(expression)>, __VA_ARGS__>)
 
+template <class Type, class Owner>
+using field = Type Owner::*;
+
 template <class Type, class... Owners>
-constexpr bool are(Type Owners::*... /*fields*/) {
+constexpr bool are(field<Type, Owners>... /*fields*/) {
   return true;
 }
 

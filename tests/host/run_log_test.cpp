@@ -28,13 +28,6 @@ detail::capture_data part_of(file_info info, const std::vector<row>& rows) {
   return detail::capture_data::of(make_capture(std::move(info), rows));
 }
 
-std::string words(const summary& value) {
-  std::istringstream in(value.to_string());
-  std::string text;
-  for (std::string word; in >> word;) text += word + ' ';
-  return text;
-}
-
 void expect_alike(const summary_row& got, const summary_row& exact) {
   EXPECT_EQ(std::tie(got.region, got.role, got.device), std::tie(exact.region, exact.role, exact.device));
   EXPECT_EQ(

@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "tests/timer_matchers.hpp"
+#include "tests/support/timer_matchers.hpp"
 
 namespace cutictoc::detail {
 namespace {

@@ -13,13 +13,7 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-/// The summary as one line with single spaces, so that expectations do not depend on wrapping.
-std::string words(const summary& value) {
-  std::istringstream in(value.to_string());
-  std::string text;
-  for (std::string word; in >> word;) text += word + ' ';
-  return text;
-}
+using test::words;
 
 std::string words(const file_info& info, const std::vector<row>& rows) {
   return words(make_capture(info, rows).summary());

@@ -68,6 +68,14 @@ inline capture make_capture(file_info info, const std::vector<row>& rows) {
   return detail::capture_data::wrap(std::move(data));
 }
 
+/// The summary as one line with single spaces, so that expectations do not depend on wrapping.
+inline std::string words(const summary& value) {
+  std::istringstream in(value.to_string());
+  std::string text;
+  for (std::string word; in >> word;) text += word + ' ';
+  return text;
+}
+
 /// Gives each test an empty folder.
 class folder_test : public testing::Test {
  protected:

@@ -5,7 +5,6 @@
 #include <cutictoc/errors.hpp>
 #include <functional>
 #include <mutex>
-#include <numeric>
 
 #include "host/gpu_collector.hpp"
 #include "host/live/decoded_batch.hpp"
@@ -101,13 +100,8 @@ class collector final : public gpu_collector {
 
   capture_data collect(catalog& names, u32 first_launch) override {
     look(0);
-    capture_data data = decode_batch(drain(reach::everything, ~u64{0}), names, [this](u64 at, site& into) {
-                          return read_site(at, into);
-                        }).data;
-    std::vector<u32> ids(data.info.launches.size());
-    std::iota(ids.begin(), ids.end(), first_launch);
-    rename_launches(data, ids);
-    return data;
+    const auto sites = [this](u64 at, site& into) { return read_site(at, into); };
+    return decode_alone(drain(reach::everything, ~u64{0}), names, sites, first_launch);
   }
 
   ring_batch snapshot(u64 most_slots) override {

@@ -9,12 +9,15 @@
 #include <cutictoc/cutictoc.hpp>
 #include <fstream>
 
+#include "host/cuda/collector.hpp"
 #include "host/live/streamer.hpp"
+#include "tests/gpu/clock_kernels.cuh"
 #include "tools/bench/rig.cuh"
 
 namespace {
 
 using namespace cutictoc::detail;
+using clock_kernels::timer_ns;
 
 constexpr int threads = 256;
 constexpr unsigned frame_ns = 100'000;
@@ -32,28 +35,22 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
-__device__ u64 timer_now() {
-  u64 now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now) : : "memory");
-  return now;
-}
-
 /// The value of `work` is what the timer says that it took, and that of `frame` its number.
 __global__ void __launch_bounds__(1024, 2) control_loop(unsigned frames) {
   TICTOC_KERNEL_IF(threadIdx.x < 32 * recording_warps);
-  const u64 first = timer_now();
+  const u64 first = timer_ns();
   for (unsigned frame = 0; frame < frames; ++frame) {
     const u64 begin = first + u64{frame} * frame_ns;
     TIC(frame);
     TIC(work);
-    const u64 before = timer_now();
+    const u64 before = timer_ns();
     u64 after = before;
     while (after < before + frame_ns * 8 / 10) {
       __nanosleep(2000);
-      after = timer_now();
+      after = timer_ns();
     }
     TOC(work, cutictoc::value(after - before));
-    while (timer_now() < begin + frame_ns) __nanosleep(500);
+    while (timer_ns() < begin + frame_ns) __nanosleep(500);
     TOC(frame, cutictoc::value(frame));
   }
 }
@@ -64,12 +61,6 @@ double resident_mib() {
   std::size_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return static_cast<double>(pages) * getpagesize() / (1 << 20);
-}
-
-int sm_count() {
-  int count = 0;
-  CUTICTOC_CHECK(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, 0));
-  return count;
 }
 
 cutictoc::profiler_options streamed_to(const char* path) {
@@ -110,7 +101,7 @@ struct tally {
 
 void launches(double seconds, int passes, const char* path) {
   CUTICTOC_CHECK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));  // So that the CPU time is the profiler's.
-  const int blocks = 8 * sm_count();
+  const int blocks = 8 * describe_cuda_device(0).sm_count;
   constexpr int each_pass = 92;  // An H100 then takes 0.41 ms a region.
   const std::size_t floats = std::size_t{4} * blocks * threads * each_pass;
   const auto a = rig::random_values<float>(floats), b = rig::random_values<float>(floats),
@@ -148,7 +139,7 @@ void launches(double seconds, int passes, const char* path) {
 }
 
 void persistent(double seconds, const char* path) {
-  const int blocks = 2 * sm_count();
+  const int blocks = 2 * describe_cuda_device(0).sm_count;
   const auto frames = static_cast<unsigned>(seconds * 1e9 / frame_ns);
   std::vector<i64> next(std::size_t{recording_warps} * blocks);
   double out_of_order = 0, worst = 0;

@@ -275,7 +275,7 @@ NB_MODULE(_native, module) {
   using namespace cutictoc;
   nb::register_exception_translator(&detail::translate);
   module.attr("FORMAT_VERSION") = detail::format_version;
-  nb::class_<file_info>(module, "Metadata")
+  nb::class_<detail::file_info>(module, "Metadata")
       .def_static("from_json", &detail::from_json)
       .def_static("from_batches", &detail::info_from_batches)
       .def("to_json", &detail::to_json);

@@ -130,7 +130,8 @@ void renew_launch_notice() noexcept { ++notice; }
 
 extern "C" {
 
-/// What the system's dlsym finds depends on who calls it, so that call must be a jump. run.cmake sees to it.
+/// What the system's dlsym finds depends on who calls it, so that call must be a jump. tools/cmake/wheel.cmake sees to
+/// it.
 void* dlsym(void* library, const char* name) noexcept {  // NOLINT(readability-inconsistent-declaration-parameter-name)
   if (library != RTLD_NEXT && library != RTLD_DEFAULT && std::strcmp(name, "cuGetProcAddress_v2") == 0) {
     return cutictoc::run::look_up_in_driver(library, name);

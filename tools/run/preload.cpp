@@ -10,6 +10,7 @@
 #include <cutictoc/errors.hpp>
 #include <mutex>
 
+#include "host/images.hpp"
 #include "host/versions.hpp"
 #include "tools/run/driver_hooks.hpp"
 #include "tools/run/endings.hpp"
@@ -23,7 +24,7 @@ using detail::cpu_recorder;
 using detail::unit;
 
 /// One process's part. It is never destroyed, since threads may record while the process exits.
-struct session {
+struct process_state {
   enum class phase : std::uint8_t { waiting, recording, over };
 
   std::mutex mutex;
@@ -34,7 +35,7 @@ struct session {
 };
 
 const settings* command = nullptr;
-session* own = nullptr;
+process_state* own = nullptr;
 detail::u64 loaded_ns = 0;
 
 /// Runs `f` alone. The program must see no exception, and no change of errno.
@@ -54,19 +55,8 @@ void locked(F f) noexcept {
   errno = error_before;
 }
 
-void set_hooks(const detail::hooks* live) {
-  detail::for_each_image([&](detail::image& each) { __atomic_store_n(&each.live, live, __ATOMIC_RELEASE); });
-}
-
 /// The program's units, and not those of this library.
-std::vector<const unit*> program_units() {
-  std::vector<const unit*> units;
-  detail::for_each_image([&](const detail::image& each) {
-    if (&each == &detail::this_image()) return;
-    for (const unit* u = each.units; u != nullptr; u = u->next) units.push_back(u);
-  });
-  return units;
-}
+std::vector<const unit*> program_units() { return detail::all_units(&detail::this_image()); }
 
 [[gnu::destructor]] void tell_of_foreign_code() {
   if (command == nullptr) return;
@@ -74,17 +64,17 @@ std::vector<const unit*> program_units() {
 }
 
 void finish(std::chrono::seconds for_kernels) {
-  locked([&](session& s) {
-    if (s.now.exchange(session::phase::over) != session::phase::recording) return;
+  locked([&](process_state& s) {
+    if (s.now.exchange(process_state::phase::over) != process_state::phase::recording) return;
     tell_of_foreign_code();
     for (const note& each : s.active->wait_for_kernels(for_kernels)) command->tell("error", each.text);
     command->tell("closed", std::to_string(s.active->close()));
   });
 }
 
-/// Returns whether the session is recording.
-bool start(session& s) {
-  if (s.now != session::phase::waiting) return s.now == session::phase::recording;
+/// Returns whether the process is recording.
+bool start(process_state& s) {
+  if (s.now != process_state::phase::waiting) return s.now == process_state::phase::recording;
   try {
     const profiler_options options = command->claim_file();
     s.active = std::make_unique<recording>(options, loaded_ns);
@@ -92,16 +82,16 @@ bool start(session& s) {
     if (options.watchdog) command->tell("watchdog", options.watchdog->path.native());
     finish_at_end(finish);
   } catch (...) {
-    s.now = session::phase::over;
+    s.now = process_state::phase::over;
     throw;
   }
-  s.now = session::phase::recording;
+  s.now = process_state::phase::recording;
   return true;
 }
 
 bool is_recording() {
-  if (own->now == session::phase::waiting) locked(start);
-  return own->now == session::phase::recording;
+  if (own->now == process_state::phase::waiting) locked(start);
+  return own->now == process_state::phase::recording;
 }
 
 void record(const detail::site* where, detail::u64 start_ns, detail::u64 end_ns, const unsigned* value) {
@@ -124,9 +114,9 @@ void loaded(const unit* added) {
 }
 
 void unloading(const unit* leaving) {
-  if (own->now != session::phase::recording) return;
-  locked([&](session& s) {
-    if (s.now == session::phase::recording) s.active->detach(*leaving);
+  if (own->now != process_state::phase::recording) return;
+  locked([&](process_state& s) {
+    if (s.now == process_state::phase::recording) s.active->detach(*leaving);
   });
 }
 
@@ -134,9 +124,9 @@ constexpr detail::hooks entry_points{record, enter, cpu_recorder::leave, loaded,
 
 /// The parent's profiler, whose threads are gone and whose locks may be held, is left untouched.
 void forget_parent() {
-  const bool over = own->now == session::phase::over;
-  own = new session;
-  if (over) own->now = session::phase::over;
+  const bool over = own->now == process_state::phase::over;
+  own = new process_state;
+  if (over) own->now = process_state::phase::over;
   renew_launch_notice();
 }
 
@@ -153,17 +143,17 @@ void forget_parent() {
     }
     command->tell("preloaded");
   }
-  own = new session;
+  own = new process_state;
   loaded_ns = detail::steady_ns();
   pthread_atfork(nullptr, nullptr, forget_parent);
-  set_hooks(&entry_points);
+  detail::set_hooks(&entry_points);
   for (const unit* each : program_units()) loaded(each);
 }
 
 }  // namespace
 
 void before_launch() noexcept {
-  locked([](session& s) {
+  locked([](process_state& s) {
     const std::vector<const unit*> units = program_units();
     if (!std::exchange(s.saw_launch, true)) command->tell("launched");
     const bool any = std::any_of(units.begin(), units.end(), [](const unit* u) { return u->locate != nullptr; });
@@ -181,8 +171,8 @@ extern "C" void cutictoc_detail_stand_aside() noexcept {
   using namespace cutictoc::run;
   static std::atomic<bool> done;
   if (own == nullptr || done.exchange(true)) return;
-  set_hooks(nullptr);
+  cutictoc::detail::set_hooks(nullptr);
   finish(std::chrono::hours(1));
-  locked([](session& s) { s.active.reset(); });
+  locked([](process_state& s) { s.active.reset(); });
   command->tell("own_profiler");
 }
