@@ -1,6 +1,6 @@
 // Times work without knowing where it runs: the timer covers the CPU and every enabled GPU.
 #include <cstdio>
-#include <cutictoc/device_timer.hpp>
+#include <cutictoc/timers.hpp>
 #include <thread>
 
 int main() {

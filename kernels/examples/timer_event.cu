@@ -2,7 +2,7 @@
 #include <cuda_runtime.h>
 
 #include <cstdio>
-#include <cutictoc/event_timer.hpp>
+#include <cutictoc/timers.hpp>
 
 __global__ void add_one(float* values) { values[blockIdx.x * blockDim.x + threadIdx.x] += 1; }
 

@@ -1,5 +1,5 @@
 // Times the stages of a frame loop by name. Give `start` and `stop` a CUDA stream to time that instead of the CPU.
-#include <cutictoc/named_timers.hpp>
+#include <cutictoc/timers.hpp>
 #include <iostream>
 #include <thread>
 

@@ -2,7 +2,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include <cutictoc/named_timers.hpp>
+#include <cutictoc/timers.hpp>
 #include <iostream>
 #include <vector>
 

@@ -3,7 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <cstdio>
-#include <cutictoc/stream_clock.hpp>
+#include <cutictoc/timers.hpp>
 
 constexpr int frames = 20000;
 constexpr int kept = 8192;

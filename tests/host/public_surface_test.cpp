@@ -51,7 +51,9 @@ constexpr bool is_move_only =
     std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T> && !std::is_copy_constructible_v<T>;
 
 // version.hpp, errors.hpp
-static_assert(CUTICTOC_VERSION_MAJOR >= 0 && CUTICTOC_VERSION_MINOR >= 0 && CUTICTOC_VERSION_PATCH >= 0);
+GIVES(CUTICTOC_VERSION_MAJOR, int);
+GIVES(CUTICTOC_VERSION_MINOR, int);
+GIVES(CUTICTOC_VERSION_PATCH, int);
 static_assert(std::is_base_of_v<std::invalid_argument, usage_error>);
 static_assert(std::is_base_of_v<std::runtime_error, format_error>);
 static_assert(std::is_base_of_v<std::runtime_error, cuda_error>);
@@ -250,8 +252,8 @@ GIVES((a<named_timers>().start(string_view()), a<named_timers>().start(string_vi
 GIVES((a<named_timers>().stop(string_view()), a<named_timers>().stop(string_view(), place())), void);
 GIVES(a<named_timers>().start_numbered(string_view(), int64_t()), void);
 GIVES(a<named_timers>().start_numbered(string_view(), int64_t(), place()), void);
-static_assert(std::is_nothrow_destructible_v<decltype(a<named_timers>().scope(string_view()))> &&
-              std::is_nothrow_destructible_v<decltype(a<named_timers>().scope(string(), place()))>);
+static_assert(std::is_nothrow_destructible_v<decltype(a<named_timers>().scope(string_view()))>);
+static_assert(std::is_nothrow_destructible_v<decltype(a<named_timers>().scope(string(), place()))>);
 GIVES((a<named_timers>().enable(), a<named_timers>().disable()), void);
 GIVES(a<const named_timers>().enabled(), bool);
 GIVES(a<const named_timers>().names(), vector<string>);
