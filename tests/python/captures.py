@@ -137,7 +137,7 @@ def run_cli(*arguments, **options):
     """Runs the `cutictoc` command of this checkout, and returns the finished process."""
     command = [sys.executable, "-m", "cutictoc", *map(str, arguments)]
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tools")} | options.pop("env", {})
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(command, env=environment, capture_output=True, timeout=120, **{"text": True} | options)
 
 
 def _encode(texts, first):

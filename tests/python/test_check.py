@@ -150,7 +150,7 @@ def test_bad_input_gets_one_line(build, tmp_path):
     (tmp_path / "cut").write_bytes(build(CUBIN).read_bytes()[:3000])
     for arguments, cause in [
         ([tmp_path / "none"], "No such file"),
-        ([SOURCE], "does not contain device code"),
+        ([SOURCE], f"{SOURCE}: it does not contain device code"),
         ([tmp_path / "cut"], str(tmp_path / "cut")),
         ([build("-fatbin -arch=compute_90")], "no SASS"),
         ([build(DISABLED)], "has no TIC or TOC"),

@@ -1,5 +1,6 @@
 """The frame of the `cutictoc` command, and tools/plot.py."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -41,7 +42,8 @@ def test_each_command_has_help(command, capsys):
         (["good.arrows", "--region", "a\nb"], "unknown region"),
         (["good.arrows", "--sm", "77"], "matches nothing"),
         (["good.arrows", "--lane", "1"], "unrecognized arguments"),
-        (["good.arrows", "-o", "good.arrows"], "would replace the capture"),
+        (["good.arrows", "-o", "good.arrows"], "would replace a file that it is made from"),
+        (["good.arrows", "-o", "-"], "write /dev/stdout"),
     ],
 )
 def test_an_error_is_one_line(command, arguments, cause, capsys):
@@ -71,6 +73,50 @@ def test_a_full_disk_leaves_the_earlier_file(command, tmp_path):
     assert result.stderr.splitlines()[-1] == f"cutictoc: error: {OUTPUTS[command]}: File too large"
     assert (tmp_path / OUTPUTS[command]).read_text() == "earlier"
     assert len(os.listdir()) == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "read"),
+    [
+        (["trace", "good.arrows", "--format", "json"], json.loads),
+        (["overlay", *(captures.DATA / "pytorch" / name for name in ("softmax.arrows", "trace.json.gz"))], json.loads),
+        (["merge", "good.arrows"], lambda data: data.endswith(b"\xff\xff\xff\xff\0\0\0\0")),
+    ],
+)
+def test_an_output_in_a_pipe_is_not_mixed_with_messages(arguments, read):
+    done = captures.run_cli(*arguments, "-o", "/dev/stdout", text=False)
+    assert read(done.stdout)
+    assert b"/dev/stdout: " in done.stderr
+
+
+def test_an_ascii_locale_gives_the_same_report(capsys):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert main(["report", "good.arrows"]) == 0
+    assert captures.run_cli("report", "good.arrows", env=ascii_only).stdout == capsys.readouterr().out
+
+
+def test_a_pipe_is_refused_as_input():
+    done = captures.run_cli("report", "/dev/stdin", input="")
+    assert "/dev/stdin: a capture cannot be read from a pipe" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "cause"),
+    [
+        ("plot", "out", "out: its ending must be one of .png, .svg, .pdf"),
+        ("export", "out.csv.gz", "out.csv.gz: its ending must be one of .csv, .parquet"),
+        ("trace", "out.json.gz", "out.json.gz: a trace is not compressed"),
+    ],
+)
+def test_an_ending_that_would_mislead_is_refused(command, name, cause, capsys):
+    assert main([command, "good.arrows", "-o", name]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_overlay_keeps_pytorchs_trace(capsys):
+    trace = shutil.copy(captures.DATA / "pytorch" / "trace.json.gz", ".")
+    assert main(["overlay", str(captures.DATA / "pytorch" / "softmax.arrows"), trace, "-o", trace]) == 2
+    assert "would replace" in capsys.readouterr().err
 
 
 def test_a_cut_file_is_a_warning(tmp_path, capsys):

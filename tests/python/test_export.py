@@ -67,7 +67,7 @@ def test_no_samples_export_as_a_header(tmp_path):
 
 
 def test_an_unknown_ending_is_refused(tmp_path):
-    with pytest.raises(cutictoc.UsageError, match="unknown table format 'xlsx'"):
+    with pytest.raises(cutictoc.UsageError, match="its ending must be one of"):
         cutictoc.export(captures.loop(), tmp_path / "out.xlsx")
 
 

@@ -304,10 +304,22 @@ def test_two_captures_share_their_scales(tmp_path):
     assert all(word in (tmp_path / "out.svg").read_text() for word in (">before<", ">after<", "Breakdown"))
 
 
+def test_heat_maps_side_by_side_keep_their_units():
+    figure = cutictoc.plot(captures.loop({"a": 900}), beside=captures.loop({"a": 100}), view="heatmap")
+    figure.draw_without_rendering()
+    left, right = ([text.get_text() for text in scale.get_yticklabels()] for scale in figure.axes[1::2])
+    assert left == right and "400 ns" in left
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_wide_letters_get_their_room():
+    assert_legible(cutictoc.plot(captures.loop({"加载" * 4: 100, "计算" * 30: 90, "a\nb": 80})))
+
+
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
-        ("out.jpg", {}, "unknown picture format 'jpg'"),
+        ("out.jpg", {}, "its ending must be one of"),
         ("out.png", {"view": "pie"}, "unknown view 'pie'"),
         ("out.png", {"unit": "ms"}, "unknown unit"),
         ("out.png", {"color": "value"}, "no sample has one"),

@@ -118,7 +118,7 @@ def test_a_capture_that_pyarrow_filtered_and_sorted(path, tmp_path):
         (["--value-name", "attention"], "is not like 3=attention"),
         (["--value-name", "4294967296=x"], "32 bits"),
         (["--sm", "900"], "matches nothing"),
-        (["--top", "0"], "positive"),
+        (["--top", "0"], "whole number from 1"),
     ],
 )
 def test_bad_options_get_one_line(path, options, cause):

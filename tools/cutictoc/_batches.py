@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 import pyarrow as pa
 
 from . import _info, _native
-from ._errors import FormatError
+from ._errors import FormatError, UsageError
 from ._progress import progress
 
 _FILE_MAGIC = b"ARROW1\0\0"
@@ -145,6 +145,8 @@ def _span(pair: Sequence[float] | None) -> Span:
 def reading(path: str | os.PathLike[str], mapped: bool = False) -> Iterator[Reader]:
     """A `FormatError` from within gets the file's name."""
     with open(path, "rb") as file:
+        if not file.seekable():
+            raise UsageError(f"{os.fspath(path)}: a capture cannot be read from a pipe; save it to a file first")
         try:
             yield Reader(file, mapped)
         except FormatError as error:

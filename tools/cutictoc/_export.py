@@ -10,9 +10,10 @@ import pyarrow.parquet
 from ._capture import StrPath
 from ._errors import require_one_of
 from ._load import Source, as_capture
-from ._output import replacing
+from ._output import format_of, replacing
 from ._progress import progress
 
+_FORMATS = ("csv", "parquet")
 _BATCH_ROWS = 1 << 20
 #: A spreadsheet takes a cell that starts so for a formula, quoted or not.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -24,8 +25,8 @@ def export(capture: Source, path: StrPath, *, format: Literal["csv", "parquet"] 
     In CSV, a name that a spreadsheet would run as a formula gets a leading apostrophe. Parquet keeps names as they
     are, and `info` in its metadata. If writing fails, an earlier file at `path` is intact.
     """
-    kind = format or Path(path).suffix.lower().lstrip(".")
-    require_one_of("table format", kind, ("csv", "parquet"))
+    kind = format or format_of(path, _FORMATS)
+    require_one_of("table format", kind, _FORMATS)
     capture = as_capture(capture)
     path = capture._native.path_for(path)
     table = _as_plain_text(capture.samples) if kind == "csv" else capture.samples

@@ -59,9 +59,10 @@ def _describe(header: Any) -> Trace:
         last_id = max([last_id, *(event[key] for key in ("pid", "tid") if isinstance(event.get(key), int))])
         if event.get("ph") != "X":
             continue
+        for key in ("ts", "dur"):
+            if not (isinstance(event[key], int | float) and math.isfinite(event[key])):
+                raise ValueError(f"the {key!r} of the event {event.get('name')!r} is {event[key]!r}, not a time")
         end_us = event["ts"] + event["dur"]
-        if not math.isfinite(end_us):
-            raise ValueError(f"an event's time is {end_us}")
         first_us, last_us = min(first_us, event["ts"]), max(last_us, end_us)
         if event.get("cat") == "kernel":
             if not isinstance(event["name"], str):

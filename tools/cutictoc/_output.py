@@ -1,11 +1,21 @@
-"""Writing a file without ever leaving half of it under its name."""
+"""Output files: their format, and writing one without ever leaving half of it under its name."""
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from ._errors import UsageError
+
+
+def format_of(path: str | os.PathLike[str], known: Collection[str]) -> str:
+    """The one that the name's ending stands for."""
+    kind = Path(path).suffix.lower().lstrip(".")
+    if kind not in known:
+        raise UsageError(f"{os.fspath(path)}: its ending must be one of {', '.join(f'.{each}' for each in known)}")
+    return kind
 
 
 @contextmanager
@@ -24,5 +34,5 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
     finally:
-        if partial.exists():
+        with suppress(OSError):
             partial.unlink()

@@ -1,5 +1,6 @@
 """Words and numbers for messages and labels."""
 
+import unicodedata
 from collections.abc import Iterable
 
 NANOSECONDS_IN = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1.0}
@@ -22,6 +23,11 @@ def counted(count: int, noun: str) -> str:
 def one_line(text: str) -> str:
     """With line breaks and other control characters written as escapes."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def columns_taken(text: str) -> int:
+    """A Chinese letter takes two, and a combining accent none."""
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

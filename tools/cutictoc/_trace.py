@@ -41,6 +41,8 @@ def trace(
     A sample must touch the window from `from_ns` to `to_ns`. Those that start first are kept, up to `max_slices`;
     zero is no cap. If writing fails, an earlier file at `path` is intact.
     """
+    if Path(path).suffix.lower() == ".gz":
+        raise UsageError(f"{path}: a trace is not compressed; leave out the .gz")
     kind = format or ("json" if Path(path).suffix.lower() == ".json" else "perfetto")
     require_one_of("trace format", kind, ("perfetto", "json"))
     require_one_of("tracks", tracks, ("warp", "role"))

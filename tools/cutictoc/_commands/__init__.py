@@ -6,6 +6,7 @@ Each subcommand is a module of this package, with a docstring whose first line i
 
 import argparse
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -79,13 +80,15 @@ def _describe(error: Exception) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     # No command multiplies large matrices, and NumPy's idle BLAS threads would spin on every core as it is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Units and names are not ASCII, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         with warnings.catch_warnings(), _progress.shown():
             warnings.simplefilter("always", CaptureWarning)
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             args = _parser().parse_args(argv)
             status: int = args.run(args)
-            sys.stdout.flush()
+            print(end="", flush=True)
             return status
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -1,15 +1,21 @@
-"""The options that subcommands share."""
+"""The options that subcommands share, and what they do with them."""
 
 import argparse
+import os
 import re
+import sys
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .._errors import UsageError
-from .._text import NANOSECONDS_IN
+from .._text import NANOSECONDS_IN, one_line
 
 if TYPE_CHECKING:
     from .._capture import Capture
+
+MOST_COUNT = 2**31 - 1
 
 _FILTERS = {
     "region": ("NAMES", "these regions"),
@@ -29,8 +35,14 @@ def add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path, help="a capture (.arrows)")
 
 
+def _output(text: str) -> Path:
+    if text == "-":
+        raise argparse.ArgumentTypeError("write /dev/stdout for standard output, or ./- for a file of that name")
+    return Path(text)
+
+
 def add_output(parser: argparse.ArgumentParser, text: str) -> None:
-    parser.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help=text)
+    parser.add_argument("-o", "--output", metavar="OUT", type=_output, required=True, help=text)
 
 
 def add_unit(parser: argparse.ArgumentParser, text: str) -> None:
@@ -43,9 +55,32 @@ def add_tracks_and_cap(parser: argparse.ArgumentParser) -> None:
     add("--max-slices", metavar="N", type=int, default=1_000_000, help="the cap; 0 for none (default: %(default)s)")
 
 
-def refuse_to_overwrite(output: Path, *captures: Path) -> None:
-    if output.exists() and any(output.samefile(capture) for capture in captures):
-        raise UsageError(f"{output}: the output would replace the capture that it is made from")
+def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
+    if output.exists() and any(map(output.samefile, inputs)):
+        raise UsageError(f"{output}: the output would replace a file that it is made from")
+
+
+def tell_written(output: Path, what: str, *more: object, notes: Iterable[object] = ()) -> None:
+    """On standard output, unless that is where `output` itself went."""
+    for note in notes:
+        warnings.warn(str(note), stacklevel=1)
+    is_stdout = os.path.samestat(output.stat(), os.fstat(1))
+    print(
+        *(one_line(str(line)) for line in (f"{output}: {what}", *more)),
+        sep="\n",
+        file=sys.stderr if is_stdout else None,
+    )
+
+
+def words(lists: Iterable[str]) -> list[str]:
+    """Of an option that takes keywords with commas, and may be repeated."""
+    return [word.strip().lower() for text in lists for word in text.split(",") if word.strip()]
+
+
+def count(text: str) -> int:
+    if not text.strip().isdecimal() or not 1 <= int(text) <= MOST_COUNT:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {MOST_COUNT}")
+    return int(text)
 
 
 def time_ns(text: str) -> float:
@@ -68,6 +103,11 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name}", dest=f"{name}_ns", metavar="TIME", type=time_ns, help=text)
 
 
+def filters(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `Capture.filter`."""
+    return {key: getattr(args, key) for key in _FILTERS}
+
+
 def load_window(path: Path, args: argparse.Namespace) -> "Capture":
     """Opens a capture and applies the options that spare reading all of a streamed file."""
     from .._load import load
@@ -77,4 +117,4 @@ def load_window(path: Path, args: argparse.Namespace) -> "Capture":
 
 def load_filtered(path: Path, args: argparse.Namespace) -> "Capture":
     """Opens a capture and applies the options of `add_filters`."""
-    return load_window(path, args).filter(**{key: getattr(args, key) for key in _FILTERS if key != "launch"})
+    return load_window(path, args).filter(**filters(args) | {"launch": None})

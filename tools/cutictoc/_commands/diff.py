@@ -49,13 +49,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from .._columns import KEYS
     from .._diff import diff
 
-    filters = {key: choice for key, choice in vars(args).items() if key in KEYS}
     timed = args.from_ns is not None or args.to_ns is not None
     before, after = (_options.load_window(path, args) if timed else path for path in (args.before, args.after))
-    result = diff(before, after, confidence=args.confidence, unit=args.unit, **filters)
+    result = diff(before, after, confidence=args.confidence, unit=args.unit, **_options.filters(args))
     if args.fail_above is None:
         print(json.dumps(result.to_dict()) if args.json else result)
         return 0

@@ -11,7 +11,7 @@ examples:
 import argparse
 from pathlib import Path
 
-from .._text import counted, one_line
+from .._text import counted
 from . import _options
 
 
@@ -29,8 +29,6 @@ def run(args: argparse.Namespace) -> int:
     _options.refuse_to_overwrite(args.output, *args.files)
     merged = merge(args.files, barrier=args.barrier, mark=args.mark)
     merged.save(args.output)
-    print(f"{one_line(str(args.output))}: {counted(len(merged), 'sample')}")
-    for note in merged.info.notes:
-        if note.code.startswith("ranks_"):
-            print(one_line(note.text))
+    alignment = [note for note in merged.info.notes if note.code.startswith("ranks_")]
+    _options.tell_written(args.output, counted(len(merged), "sample"), *alignment)
     return 0

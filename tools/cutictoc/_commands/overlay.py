@@ -8,10 +8,9 @@ example:
 """
 
 import argparse
-import warnings
 from pathlib import Path
 
-from .._text import counted, one_line
+from .._text import counted
 from . import _options
 
 
@@ -26,11 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from .._overlay import overlay
 
-    _options.refuse_to_overwrite(args.output, args.file)
+    _options.refuse_to_overwrite(args.output, args.file, args.trace)
     capture = _options.load_filtered(args.file, args)
     result = overlay(capture, args.trace, args.output, tracks=args.tracks, max_slices=args.max_slices)
-    for note in result.notes:
-        warnings.warn(note.text, stacklevel=1)
     outside = f"; {counted(result.outside, 'sample')} from outside the trace's time left out" if result.outside else ""
-    print(f"{one_line(str(args.output))}: {counted(result.slices, 'slice')} added{outside}", *result.fits, sep="\n")
+    added = f"{counted(result.slices, 'slice')} added{outside}"
+    _options.tell_written(args.output, added, *result.fits, notes=result.notes)
     return 0

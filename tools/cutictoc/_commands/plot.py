@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     plot(
         captures[0],
         args.output,
-        view=[name.strip() for names in args.view or () for name in names.split(",")],
+        view=_options.words(args.view or ()),
         unit=args.unit,
         color=args.color,
         all_launches=args.all_launches,

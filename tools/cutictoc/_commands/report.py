@@ -30,12 +30,6 @@ def _name(text: str) -> tuple[tuple[str, int], str]:
     return (match["region"] or "", int(match["value"])), match["name"].strip()
 
 
-def _positive(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", metavar="FILE", type=Path, nargs="+", help="a capture (.arrows), or one for each rank")
@@ -45,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="add a table by any of region, site, role, rank, launch, device, sm, block, warp, iteration, value",
     )
-    add("--top", metavar="N", type=_positive, default=40, help="print at most N groups (default: %(default)s)")
+    add("--top", metavar="N", type=_options.count, default=40, help="print at most N groups (default: %(default)s)")
     add("--value-name", metavar="[REGION:]VALUE=NAME", type=_name, action="append", default=[], help="name a value")
     add("--wait", metavar="REGION", action="append", default=[], help="this region waits, whatever its name")
     add("--overlap", metavar="REGION", nargs=2, action="append", default=[], help="show how far two regions overlap")
@@ -59,7 +53,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from .._columns import KEYS
     from .._ranks import heap, mpi
     from .._ranks.digest import digest
     from .._ranks.report import RanksReport, combine
@@ -67,8 +60,8 @@ def run(args: argparse.Namespace) -> int:
     from .._report import Report, Request, report
     from .._select import as_spans
 
-    by = args.by and [key.strip().lower() for keys in args.by for key in keys.split(",") if key.strip()]
-    filters = {key: choice for key, choice in vars(args).items() if key in KEYS}
+    by = args.by and _options.words(args.by)
+    filters = _options.filters(args)
     names = dict(args.value_name)
     team = mpi.join({name: given for name, given in vars(args).items() if name != "run"}, args.mpi)
     result: Report | RanksReport

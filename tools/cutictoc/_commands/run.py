@@ -25,7 +25,6 @@ from . import _options
 if TYPE_CHECKING:
     from .._run import Outcome
 
-_MOST = 2**31 - 1
 _LONGEST_LIST = 4096
 _BYTES = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30}
 
@@ -46,9 +45,7 @@ def _limit_ns(text: str) -> list[int]:
 
 
 def _count(text: str) -> list[int]:
-    if not text.isdecimal() or not 1 <= int(text) <= _MOST:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {_MOST}")
-    return [int(text)]
+    return [_options.count(text)]
 
 
 def _indices(text: str) -> list[int]:
@@ -56,7 +53,7 @@ def _indices(text: str) -> list[int]:
     for part in text.split(","):
         found = re.fullmatch(r"(\d+)(?:-(\d+))?", part.strip())
         span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
-        if not span or span[-1] > _MOST or len(indices) + len(span) > _LONGEST_LIST:
+        if not span or span[-1] > _options.MOST_COUNT or len(indices) + len(span) > _LONGEST_LIST:
             raise argparse.ArgumentTypeError(f"{text!r} is not a list such as 0-3,7 of at most {_LONGEST_LIST} numbers")
         indices += span
     return indices

@@ -9,9 +9,8 @@ examples:
 """
 
 import argparse
-import warnings
 
-from .._text import counted, one_line
+from .._text import counted
 from . import _options
 
 
@@ -29,7 +28,6 @@ def run(args: argparse.Namespace) -> int:
     _options.refuse_to_overwrite(args.output, args.file)
     capture = _options.load_filtered(args.file, args)
     result = trace(capture, args.output, format=args.format, tracks=args.tracks, max_slices=args.max_slices)
-    for note in result.notes:
-        warnings.warn(note.text, stacklevel=1)
-    print(f"{one_line(str(args.output))}: {counted(result.slices, 'slice')}, {counted(result.bytes, 'byte')}")
+    size = f"{counted(result.slices, 'slice')}, {counted(result.bytes, 'byte')}"
+    _options.tell_written(args.output, size, notes=result.notes)
     return 0

@@ -141,9 +141,9 @@ class _Passes:
         excess = (levels.mean() - levels.min()) * passes[-1]
         if steady and levels.max() > _DRIFT * levels.min() and self._matters(excess):
             text = (
-                f"{self._name} {'slows' if rising else 'speeds up'} from {duration(levels[0])} in iterations "
-                f"{iterations[0]:,} to {iterations[cuts[0] - 1]:,} to {duration(levels[-1])} from iteration "
-                f"{iterations[cuts[-1]]:,} on."
+                f"{self._name} {'slows' if rising else 'speeds up'} from {duration(levels[0])} (iterations "
+                f"{iterations[0]:,} to {iterations[cuts[0] - 1]:,}) to {duration(levels[-1])} (from iteration "
+                f"{iterations[cuts[-1]]:,} on)."
             )
             yield self._finding("drift", excess, text, first_ns=levels[0], last_ns=levels[-1])
 

@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Literal
 
 import matplotlib.style
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from .._capture import StrPath
 from .._errors import UsageError, require_one_of
 from .._load import Source, as_capture
-from .._output import replacing
+from .._output import format_of, replacing
 from .._progress import progress
 from . import _style
 from ._breakdown import breakdown
@@ -70,7 +69,7 @@ def plot(
     require_one_of("unit", unit, ["time", "cycles"])
     require_one_of("color", color, ["region", "value"])
     if path is not None:
-        require_one_of("picture format", _format(path), _FORMATS)
+        format_of(path, _FORMATS)
     captures = [as_capture(each) for each in (capture, beside) if each is not None]
     titles = [titles] if isinstance(titles, str) else titles
     for each in captures:
@@ -98,10 +97,6 @@ def plot(
     return figure
 
 
-def _format(path: StrPath) -> str:
-    return Path(path).suffix.lower().lstrip(".")
-
-
 def _default_views(subjects: Sequence[Subject]) -> list[str]:
     if not all(subject.only_timers for subject in subjects):
         return ["regions", "iterations", "timeline"]
@@ -109,7 +104,7 @@ def _default_views(subjects: Sequence[Subject]) -> list[str]:
 
 
 def _save(figure: Figure, path: StrPath) -> None:
-    kind = _format(path)
+    kind = format_of(path, _FORMATS)
     with warnings.catch_warnings(record=True) as caught, replacing(path) as file:
         warnings.simplefilter("always")
         figure.savefig(file, format=kind, metadata=_FORMATS[kind])

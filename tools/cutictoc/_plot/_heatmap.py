@@ -44,8 +44,11 @@ def heatmap(subject: Subject, page: Page) -> Panel:
             axes.set_xlabel(cells.label(cells.key))
             count_ticks(axes.xaxis, 10)
             scale = frame.axes(frame.width - _SCALE + 0.12, y + _NAME, 0.13, height)
-            frame.figure.colorbar(image, cax=scale, extend="max" if high < groups["p50_ns"].max() else "neither")
+            extend = "max" if high < groups["p50_ns"].max() else "neither"
+            # A colour bar sets its axis's ticks anew whenever its scale changes, as it does beside another capture.
+            frame.figure.colorbar(
+                image, cax=scale, extend=extend, ticks=page.unit.locator(), format=page.unit.formatter()
+            )
             scale.spines["outline"].set_visible(False)
-            page.unit.ticks(scale.yaxis)
 
     return Panel(HEADING + len(maps) * pitch, draw)

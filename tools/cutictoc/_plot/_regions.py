@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._info import CPU_DEVICE
+from .._text import one_line
 from ._histogram import Histogram, histograms
 from ._layout import HEADING, Frame, Panel
 from ._style import INK, MUTED, RULE, SMALL_SIZE, WASH, fitted, not_too_narrow, text_width
@@ -77,7 +78,7 @@ def regions(subject: Subject, page: Page) -> Panel:
         caption = f"Shares are of the {subject.worker}s' lifetime. " if shared else ""
         caption += "Each histogram has its own scale; the line is the median, a grey bar the rest of the tail."
         frame.heading(f"Where the time goes{page.unit.suffix}", caption + left_out(len(rows), len(subject.rows)))
-        names = float(np.clip(max(text_width(row.region) for row in rows), 0.7, 0.2 * frame.width))
+        names = float(np.clip(max(text_width(one_line(row.region)) for row in rows), 0.7, 0.2 * frame.width))
         share_x = names + 0.3
         shape_x = share_x + (_SHARE if shared else 0) + _END_LABEL
         count_x = frame.width - len(_FIGURES) * _FIGURE - 0.04

@@ -10,7 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.ticker import Formatter, MaxNLocator
 
-from .._text import one_line, time_unit
+from .._text import columns_taken, one_line, time_unit
 
 INK = "#1f2328"
 MUTED = "#656d76"
@@ -74,13 +74,13 @@ def not_too_narrow(low: float, high: float) -> tuple[float, float]:
 
 def text_width(text: str, size: float = TEXT_SIZE) -> float:
     """In inches, roughly, and seldom too little."""
-    return (len(text) + 0.6 * sum(map(text.count, "mwMW"))) * size * 0.6 / 72
+    return (columns_taken(text) + 0.6 * sum(map(text.count, "mwMW"))) * size * 0.6 / 72
 
 
 def fitted(name: str, inches: float, size: float = TEXT_SIZE) -> str:
     """On one line, and without its middle if it is too long: names tend to differ at their ends."""
     text = one_line(name)
-    room = max(3, int(inches / text_width("x", size)))
+    room = max(3, int(inches / text_width("x", size)) * len(text) // max(columns_taken(text), 1))
     return text if len(text) <= room else f"{text[: room // 2]}…{text[-((room - 1) // 2) :]}"
 
 
@@ -126,9 +126,15 @@ class Unit:
         decimals = 0 if name == "ns" and abs(amount) >= 10 else max(0, digits - len(f"{abs(amount) / length:.2f}") + 3)
         return f"{amount / length:,.{decimals}f} {name}"
 
+    def locator(self, most: int = 4) -> MaxNLocator:
+        return MaxNLocator(most, steps=[1, 2, 5, 10])
+
+    def formatter(self) -> Formatter:
+        return _Ticks(time=not self.cycles)
+
     def ticks(self, axis: Axis, most: int = 4) -> None:
-        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(_Ticks(time=not self.cycles))
+        axis.set_major_locator(self.locator(most))
+        axis.set_major_formatter(self.formatter())
 
 
 TIME = Unit(cycles=False)

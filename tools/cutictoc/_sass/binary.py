@@ -105,7 +105,8 @@ def cubins(path: str | os.PathLike[str]) -> Iterator[Sequence[Cubin]]:
         try:
             _run("cuobjdump", "-xelf", "all", link.name, cwd=folder)
         except FormatError as error:
-            raise FormatError(f"{os.fspath(path)}: {str(error).replace(repr(link.name), 'it')}") from None
+            cause = re.sub(rf"(File )?'[^']*{link.name}'", "it", str(error).split(" : ", 1)[-1])
+            raise FormatError(f"{os.fspath(path)}: {cause}") from None
         found = [Cubin(each) for each in sorted(Path(folder).glob("*.sm_*.cubin"))]
         if not found:
             raise FormatError(f"{os.fspath(path)}: it has no SASS, at most PTX; compile it with -arch=sm_XX")
