@@ -1,15 +1,18 @@
 """Synthetic captures for tests and benchmarks. Their times are made up; tests/data/ has real ones."""
 
 import dataclasses
+import io
 import os
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
 
 from cutictoc import Capture
 from cutictoc._columns import DTYPES, Columns
+from cutictoc._commands import main
 from cutictoc._info import CPU_DEVICE, Device, Info, Launch, Measure, RoleTime, Site
 from cutictoc._subset import warp_spans
 
@@ -138,6 +141,13 @@ def run_cli(*arguments, **options):
     command = [sys.executable, "-m", "cutictoc", *map(str, arguments)]
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tools")} | options.pop("env", {})
     return subprocess.run(command, env=environment, capture_output=True, timeout=120, **{"text": True} | options)
+
+
+def call_cli(*arguments):
+    """`run_cli` in this process, which spares the imports."""
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        status = main(list(map(str, arguments)))
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
 
 
 def _encode(texts, first):

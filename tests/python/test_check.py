@@ -115,31 +115,34 @@ def test_added_registers_and_spills(build):
     assert warnings(kernels["crowded"]) == [("spills", "")]
 
 
-def test_a_debug_build_is_reported_by_kernel(build):
-    (kernel,) = cutictoc.check(build(f"{CUBIN} -G"), kernel="sunk").kernels
+def cubin_of(folder, code, *flags):
+    (folder / "own.cu").write_text(f"#include <cutictoc/cutictoc.cuh>\n{code}\n")
+    command = ["nvcc", "-std=c++17", f"-I{captures.ROOT / 'include'}", *CUBIN.split(), *flags, "own.cu"]
+    subprocess.run(command, check=True, timeout=300, cwd=folder)
+    return folder / "own.cubin"
+
+
+def test_a_debug_build_is_reported_by_kernel(tmp_path):
+    code = "__global__ void square(float* x) { TICTOC_KERNEL(); TIC(math); *x *= *x; TOC(math); }"
+    (kernel,) = cutictoc.check(cubin_of(tmp_path, code, "-G"), kernel="square").kernels
     assert (kernel.regions, warnings(kernel)) == ([], [("untraced", "")])
     assert kernel.resources.registers > 0
 
 
 def test_command(build):
-    done = captures.run_cli("check", build(CUBIN), "--baseline", build(DISABLED), "--kernel", "sunk", "--sass")
+    done = captures.call_cli("check", build(CUBIN), "--baseline", build(DISABLED), "--kernel", "sunk", "--sass")
     assert done.returncode == 0
     assert all(words in done.stdout for words in ("warning: emptied", "(+", "SR_CLOCKLO", "1 kernel, 1 warning."))
-    done = captures.run_cli("check", build(CUBIN), "--kernel", "sunk", "--strict", "--json")
+    done = captures.call_cli("check", build(CUBIN), "--kernel", "sunk", "--strict", "--json")
     assert (done.returncode, json.loads(done.stdout)["kernels"][0]["warnings"][0]["code"]) == (1, "emptied")
-    assert captures.run_cli("check", build(CUBIN), "--kernel", "unrolled", "--strict").returncode == 0
+    assert captures.call_cli("check", build(CUBIN), "--kernel", "unrolled", "--strict").returncode == 0
 
 
 def test_a_name_as_long_as_a_template_library_makes_is_readable(tmp_path):
-    (tmp_path / "long.cu").write_text(
-        "#include <cutictoc/cutictoc.cuh>\n"
-        "template <int...> __global__ void gemm() { TICTOC_MARK(here); }\n"
-        f"template __global__ void gemm<{', '.join(map(str, range(300)))}>();\n"
-    )
-    command = ["nvcc", "-std=c++17", f"-I{captures.ROOT / 'include'}", *CUBIN.split(), "long.cu"]
-    subprocess.run(command, check=True, timeout=300, cwd=tmp_path)
+    code = "template <int...> __global__ void gemm() { TICTOC_MARK(here); }\n"
+    code += f"template __global__ void gemm<{', '.join(map(str, range(300)))}>();"
 
-    checked = cutictoc.check(tmp_path / "long.cubin")
+    checked = cutictoc.check(cubin_of(tmp_path, code))
 
     assert checked.kernels[0].name.endswith("298, 299>()")
     assert str(checked).startswith("void gemm<0, 1, 2")
@@ -159,7 +162,7 @@ def test_bad_input_gets_one_line(build, tmp_path):
         ([build(CUBIN), "--kernel", "nope"], "no instrumented kernel with 'nope'"),
         ([build(CUBIN), "--arch", "sm_80"], "only for 'sm_90'"),
     ]:
-        done = captures.run_cli("check", *arguments)
+        done = captures.call_cli("check", *arguments)
         assert (done.returncode, done.stderr.count("\n")) == (2, 1)
         assert cause in done.stderr
 

@@ -7,7 +7,7 @@ from pytest import approx
 
 import captures
 import cutictoc
-from cutictoc._student import critical_value
+from cutictoc._diff.student import critical_value
 
 
 def run(seed, math=1.0, launches=10, between=0.01, **options):
@@ -159,8 +159,9 @@ def folder(tmp_path_factory):
         (["none"], 2, "No such file"),
     ],
 )
-def test_command(folder, options, status, words):
-    done = captures.run_cli("diff", "a", *options, cwd=folder)
+def test_command(folder, options, status, words, monkeypatch):
+    monkeypatch.chdir(folder)
+    done = captures.call_cli("diff", "a", *options)
     assert done.returncode == status
     assert words in (done.stderr if status == 2 else done.stdout)
     assert done.stderr.count("\n") == (status == 2)

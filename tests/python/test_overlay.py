@@ -145,7 +145,8 @@ def test_a_trace_of_another_run_is_refused(merge, tmp_path):
         ("other.json", b"{}", "'traceEvents' is missing"),
         ("none.json", b'{"traceEvents": []}', "no event"),
         ("timeless.json", b'{"traceEvents": [{"ph": "X"}]}', "'ts' is missing"),
-        ("nan.json", b'{"traceEvents": [{"ph": "X", "ts": NaN, "dur": 1}]}', "time is nan"),
+        ("nan.json", b'{"traceEvents": [{"ph": "X", "ts": NaN, "dur": 1}]}', "'ts' is nan, not a time"),
+        ("text.json", b'{"traceEvents": [{"ph": "X", "ts": 1, "dur": "N/A"}]}', "'dur' is 'N/A', not a time"),
     ],
     ids=lambda value: value if isinstance(value, str) and "json" in value else "",
 )

@@ -74,9 +74,9 @@ def test_groups_by_each_key(path, key):
 
 def test_command_groups_filters_and_names_values(path):
     options = ["--by", "region, value", "--launch", "1", "--value-name", "math:3=attention", "--value", "attention"]
-    (group,) = json.loads(captures.run_cli("report", path, *options, "--json").stdout)["groups"]
+    (group,) = json.loads(captures.call_cli("report", path, *options, "--json").stdout)["groups"]
     assert (group["region"], group["value"], group["value_name"], group["count"]) == ("math", 3, "attention", 128)
-    assert "3 (attention)" in captures.run_cli("report", path, *options).stdout
+    assert "3 (attention)" in captures.call_cli("report", path, *options).stdout
 
 
 def test_a_long_table_says_what_it_left_out(path):
@@ -122,13 +122,13 @@ def test_a_capture_that_pyarrow_filtered_and_sorted(path, tmp_path):
     ],
 )
 def test_bad_options_get_one_line(path, options, cause):
-    done = captures.run_cli("report", path, *options)
+    done = captures.call_cli("report", path, *options)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert cause in done.stderr
 
 
 def test_a_missing_file_gets_one_line(tmp_path):
-    done = captures.run_cli("report", tmp_path / "none.arrows")
+    done = captures.call_cli("report", tmp_path / "none.arrows")
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "No such file" in done.stderr
 

@@ -55,7 +55,7 @@ def test_a_summary_by_batches_is_that_of_the_whole(path):
     summary, whole = cutictoc.summary(path), cutictoc.load(path).summary()
     assert figures(summary) == figures(whole)
     assert str(summary).startswith(str(whole))
-    assert captures.run_cli("summary", path).stdout == str(summary)
+    assert captures.call_cli("summary", path).stdout == str(summary)
 
 
 def test_it_can_be_saved_and_written_back(path, tmp_path):
@@ -157,10 +157,10 @@ def test_a_file_larger_than_memory_is_refused_at_once_and_read_in_part(path):
 
 def test_commands_take_a_window(path, tmp_path):
     window = ("--from", "2ms", "--to", "3.5ms")
-    assert json.loads(captures.run_cli("report", path, "--json", *window).stdout)["samples"] == 8
-    assert captures.run_cli("export", path, "-o", tmp_path / "a.csv", *window).returncode == 0
+    assert json.loads(captures.call_cli("report", path, "--json", *window).stdout)["samples"] == 8
+    assert captures.call_cli("export", path, "-o", tmp_path / "a.csv", *window).returncode == 0
     assert len((tmp_path / "a.csv").read_text().splitlines()) == 9
-    assert "matches nothing" in captures.run_cli("diff", path, path, "--from", "1s").stderr
+    assert "matches nothing" in captures.call_cli("diff", path, path, "--from", "1s").stderr
 
 
 @pytest.mark.parametrize("streamed", [False, True])

@@ -13,22 +13,23 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc import _check, _commands, _diff, _info, _native, _overlay, _report, _trace
+from cutictoc import _commands, _info, _native, _overlay, _trace
+from cutictoc._check import result as check_result
+from cutictoc._diff import result as diff_result
 from cutictoc._findings import finding, roles
-from cutictoc._ranks import report as ranks_report
-from cutictoc._ranks import slowest
+from cutictoc._report import ranks, single, slowest
 
 #: What the functions return. Their members are public, and their names are not.
 RESULTS = {
     _native: "Summary SummaryRow MeasureRow Statistics",
     _info: "Info Site Device Losses Launch RoleTime Measure Note ValueName Sampling RunningWarp Rank",
-    _report: "Report",
-    ranks_report: "RanksReport",
+    single: "Report",
+    ranks: "RanksReport",
     finding: "Finding",
     roles: "Wait Overlap",
     slowest: "Slowest",
-    _diff: "Diff Change Side",
-    _check: "Check CheckedKernel Resources Region Problem",
+    diff_result: "Diff Change Side",
+    check_result: "Check CheckedKernel Resources Region Problem",
     _trace: "Trace",
     _overlay: "Overlay DeviceFit",
 }

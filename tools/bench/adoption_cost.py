@@ -6,27 +6,21 @@ Each figure is the least CPU time of several runs. The target is 0.3 s for each;
 or if the import loads the CUDA driver, without which there can be no context.
 """
 
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-INCLUDE = Path(__file__).resolve().parents[2] / "include"
+from processes import ROOT, cost_of
+
+INCLUDE = ROOT / "include"
 TARGET_S = 0.3
 RUNS = 5
 
 
-def cpu_seconds(*command: str) -> float:
-    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
-    if status != 0:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    return usage.ru_utime + usage.ru_stime
-
-
 def least(*command: str) -> float:
-    return min(cpu_seconds(*command) for _ in range(RUNS))
+    return min(cost_of(*command).cpu_s for _ in range(RUNS))
 
 
 def header_cost(compiler: list[str], text: str) -> float:

@@ -1,18 +1,17 @@
 """Times loading and plotting a large capture, each in a new process, and gives its peak memory.
 
-Usage: PYTHONPATH=tools python tools/bench/python_views.py [MILLIONS_OF_REGIONS]
+Usage: python tools/bench/python_views.py [MILLIONS_OF_REGIONS]
 
 The captures are synthetic. The page's target is 10 s for ten million regions; the exit status is 1 if that is missed.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 
-TESTS = Path(__file__).resolve().parents[2] / "tests" / "python"
+from processes import ROOT, cost_of
+
+TESTS = ROOT / "tests" / "python"
 TARGET_S = 10
 
 #: Expressions in `n`, the number of regions.
@@ -24,18 +23,9 @@ CAPTURES = {
 }
 
 
-def run(*arguments: str) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak bytes of a new Python process."""
-    start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *arguments], os.environ), 0)
-    if status != 0:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), arguments)
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
-
-
 def main() -> int:
     count = round(1e6 * float(sys.argv[1])) if len(sys.argv) > 1 else 10_000_000
-    _, _, idle = run("-c", "import cutictoc; cutictoc.load")
+    idle = cost_of(sys.executable, "-c", "import cutictoc; cutictoc.load").peak_bytes
     print(f"{count:,} regions. Memory is the peak over an idle {idle / 1e6:.0f} MB, as a multiple of the file's size.")
     print(f"{'capture':14}{'step':10}{'wall s':>8}{'CPU s':>8}{'memory':>8}")
     slowest = 0.0
@@ -43,13 +33,13 @@ def main() -> int:
         path, picture = f"{folder}/capture.arrows", f"{folder}/page.png"
         for name, expression in CAPTURES.items():
             setup = f"import sys; sys.path.append({str(TESTS)!r}); from captures import *; n = {count}"
-            run("-c", f"{setup}; {expression}.save({path!r})")
+            cost_of(sys.executable, "-c", f"{setup}; {expression}.save({path!r})")
             steps = {
                 "load": ("-c", f"import cutictoc; cutictoc.load({path!r}).samples"),
                 "plot": ("-m", "cutictoc", "plot", path, "-o", picture),
             }
             for step, arguments in steps.items():
-                wall, cpu, peak = run(*arguments)
+                wall, cpu, peak = cost_of(sys.executable, *arguments)
                 memory = (peak - idle) / os.path.getsize(path)
                 print(f"{name:14}{step:10}{wall:8.2f}{cpu:8.2f}{memory:8.2f}", flush=True)
                 slowest = max(slowest, wall)

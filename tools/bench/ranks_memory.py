@@ -5,29 +5,25 @@ The 64 must need at most 1.1 times the memory of one.
 """
 
 import argparse
-import multiprocessing
+import dataclasses
 import sys
 import tempfile
 from pathlib import Path
 
-from report_speed import ROOT, measure
+from processes import CUTICTOC, cost_of, write_apart
 
 MOST_RATIO = 1.1
 
 
 def write(paths: list[Path], size: int) -> None:
-    sys.path[:0] = [str(ROOT / "tools"), str(ROOT / "tests" / "python")]
-    import dataclasses
-
     import captures
     import cutictoc
 
     regions = {"load": 400, "math": 1000, "store": 300, "tile": 100}
     capture = captures.loop(regions, blocks=500, warps=8, iterations=max(size // 16_000, 1), sms=125, noise=0.2)
     for rank, path in enumerate(paths):
-        cutictoc.Capture._of(
-            dataclasses.replace(capture.info, rank=rank, world_size=len(paths)), capture._columns
-        ).save(path)
+        info = dataclasses.replace(capture.info, rank=rank, world_size=len(paths))
+        cutictoc.Capture._of(info, capture._columns).save(path)
 
 
 def main() -> int:
@@ -37,16 +33,11 @@ def main() -> int:
     args, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"run.rank{rank}.arrows") for rank in range(args.ranks)]
-        # In a process of its own, since a child's peak memory starts at its parent's.
-        writer = multiprocessing.Process(target=write, args=(paths, args.regions))
-        writer.start()
-        writer.join()
-        if writer.exitcode != 0:
-            raise SystemExit(f"could not write to {folder}")
+        write_apart(write, paths, args.regions)
         print(f"{'files':>5} {'their MB':>9} {'wall s':>7} {'CPU s':>7} {'peak MB':>8}")
         peaks = []
         for given in (paths[:1], paths):
-            wall, cpu, peak = measure(given[0], [*map(str, given[1:]), *options])
+            wall, cpu, peak = cost_of(*CUTICTOC, "report", *given, *options)
             size = sum(path.stat().st_size for path in given)
             print(f"{len(given):5} {size / 1e6:9,.0f} {wall:7.2f} {cpu:7.2f} {peak / 1e6:8.0f}", flush=True)
             peaks.append(peak)

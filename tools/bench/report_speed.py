@@ -5,22 +5,18 @@ Ten million must take at most 5 s of CPU time and three times the file's size in
 """
 
 import argparse
-import multiprocessing
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from processes import CUTICTOC, cost_of, write_apart
+
 SHAPES = ("loop", "nested", "short_blocks", "many_launches", "frames", "shuffled")
 MOST_SECONDS = 5
 MOST_MEMORY = 3
 
 
 def write(shape: str, size: int, path: Path) -> None:
-    sys.path[:0] = [str(ROOT / "tools"), str(ROOT / "tests" / "python")]
     import numpy as np
 
     import captures
@@ -46,17 +42,6 @@ def write(shape: str, size: int, path: Path) -> None:
     cutictoc.Capture._of(capture.info, columns).save(path)
 
 
-def measure(path: Path, options: list[str]) -> tuple[float, float, int]:
-    """Seconds on the wall and on the CPU, and peak bytes, of the whole command."""
-    began = time.perf_counter()
-    command = [sys.executable, "-m", "cutictoc", "report", str(path), *options]
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | {"PYTHONPATH": str(ROOT / "tools")})
-    _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to `cutictoc report`.")
     parser.add_argument("--shape", action="append", choices=SHAPES)
@@ -67,13 +52,8 @@ def main() -> int:
         path = Path(folder, "capture.arrows")
         for shape in args.shape or SHAPES:
             for size in (1_000_000, 10_000_000):
-                # In a process of its own, since a child's peak memory starts at its parent's.
-                writer = multiprocessing.Process(target=write, args=(shape, size, path))
-                writer.start()
-                writer.join()
-                if writer.exitcode != 0:
-                    raise SystemExit(f"could not write {path}")
-                wall, cpu, peak = measure(path, options)
+                write_apart(write, shape, size, path)
+                wall, cpu, peak = cost_of(*CUTICTOC, "report", path, *options)
                 ratio = peak / path.stat().st_size
                 print(f"{shape:14} {size:11,} {wall:7.2f} {cpu:7.2f} {peak / 1e6:8.0f} {ratio:8.2f}", flush=True)
             met &= cpu <= MOST_SECONDS and ratio <= MOST_MEMORY

@@ -200,6 +200,12 @@ def to_json(info: Info, **further: object) -> str:
     return json.dumps({"format_version": _native.FORMAT_VERSION, **vars(info), **further}, default=vars)
 
 
+def launch_labels(info: Info) -> dict[int, str]:
+    """By id, for those launches that were made under a `measure` or a `label`."""
+    labels = {measure.id: measure.label for measure in info.measures}
+    return {launch.id: labels[launch.measure] for launch in info.launches if launch.measure in labels}
+
+
 def value_name(info: Info, region: str, value: int) -> str | None:
     """The name given to that value of that region, or else to that value of every region."""
     names = {entry.region: entry.name for entry in info.value_names if entry.value == value}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ._columns import Array
-from ._runs import run_lengths
+from ._key_runs import run_lengths
 
 TICKS_PER_NS = 16
 

@@ -10,9 +10,9 @@ import numpy as np
 from . import _intervals
 from ._capture import Capture
 from ._columns import Array
-from ._info import CPU_DEVICE, Launch
+from ._info import CPU_DEVICE, Launch, launch_labels
 from ._intervals import TICKS_PER_NS
-from ._runs import run_heads, run_lengths, run_starts
+from ._key_runs import run_heads, run_lengths, run_starts
 
 #: Rows scanned at a time, so that the working arrays stay in the cache.
 _CHUNK = 1 << 16
@@ -155,11 +155,10 @@ class Kernel:
 
 
 def _by_kernel(capture: Capture, launches: Iterable[Launch]) -> Iterator[tuple[str, list[Launch]]]:
-    labels = {measure.id: measure.label for measure in capture.info.measures}
+    labels = launch_labels(capture.info)
     groups: dict[tuple[int, str], dict[str, list[Launch]]] = defaultdict(lambda: defaultdict(list))
     for launch in launches:
-        label = "" if launch.measure is None else labels.get(launch.measure, "")
-        groups[launch.device, launch.kernel][label].append(launch)
+        groups[launch.device, launch.kernel][labels.get(launch.id, "")].append(launch)
     for (_, kernel), labelled in groups.items():
         if len(labelled) == 1 or len(labelled) > _MOST_LABELS:
             yield kernel, sorted((launch for each in labelled.values() for launch in each), key=lambda each: each.id)

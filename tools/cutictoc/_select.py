@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ._columns import KEYS, Array, Columns
 from ._errors import UsageError, require_one_of
-from ._info import CPU_DEVICE, Info, value_name
+from ._info import CPU_DEVICE, Info, launch_labels, value_name
 from ._ranks.layout import rank_of
 from ._text import listed
 
@@ -61,8 +61,7 @@ def _names(info: Info, key: str) -> dict[str, list[int]]:
     if key in ("region", "role"):
         pairs = [(name, index) for index, name in enumerate(info.regions if key == "region" else info.roles)]
     elif key == "launch":
-        labels = {measure.id: measure.label for measure in info.measures}
-        pairs = [(labels[launch.measure], launch.id) for launch in info.launches if launch.measure in labels]
+        pairs = [(label, number) for number, label in launch_labels(info).items()]
         pairs += [(launch.kernel, launch.id) for launch in info.launches]
     elif key == "device":
         pairs = [("cpu", CPU_DEVICE), (str(CPU_DEVICE), CPU_DEVICE)]

@@ -53,11 +53,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from .._ranks import heap, mpi
-    from .._ranks.digest import digest
-    from .._ranks.report import RanksReport, combine
+    from .._ranks import mpi
     from .._ranks.sources import load_part
-    from .._report import Report, Request, report
+    from .._report import heap, report
+    from .._report.digest import digest
+    from .._report.ranks import RanksReport, combine
+    from .._report.request import Request
+    from .._report.single import Report
     from .._select import as_spans
 
     by = args.by and _options.words(args.by)

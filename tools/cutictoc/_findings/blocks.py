@@ -6,7 +6,7 @@ import numpy as np
 
 from .._columns import Array
 from .._kernel import Kernel
-from .._runs import distinct_keys, run_lengths, run_starts
+from .._key_runs import distinct_keys, run_lengths, run_starts
 from .._text import counted, duration
 from .finding import LEAST_SHARE, Finding, finding, heaviest_site, region_name, some, value_label
 

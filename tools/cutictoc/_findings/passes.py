@@ -11,7 +11,7 @@ import numpy as np
 
 from .._columns import Array
 from .._kernel import Kernel
-from .._runs import distinct_keys
+from .._key_runs import distinct_keys
 from .._text import duration
 from .finding import LEAST_SHARE, Finding, finding, heaviest_site, region_name, some, value_label
 

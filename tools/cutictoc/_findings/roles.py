@@ -13,7 +13,7 @@ from .. import _intervals
 from .._columns import Array
 from .._intervals import TICKS_PER_NS, union_length
 from .._kernel import Kernel
-from .._runs import run_starts
+from .._key_runs import run_starts
 from .finding import LEAST_SHARE, Finding, finding, heaviest_site
 
 _WAITING = re.compile(r"wait|stall|barrier|(?<!a)sync|acquire|poll|spin|idle|^full$|^empty$", re.IGNORECASE)

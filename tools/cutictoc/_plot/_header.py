@@ -2,7 +2,7 @@
 
 import textwrap
 
-from .._info import CPU_DEVICE, Device
+from .._info import CPU_DEVICE, Device, launch_labels
 from .._text import counted, duration, one_line
 from ._layout import Frame, Panel
 from ._style import ALERT, INK, MUTED, TEXT_SIZE, TIME, fitted, text_width
@@ -75,11 +75,8 @@ def _lines(subject: Subject) -> list[tuple[str, str]]:
 
 
 def _title(subject: Subject) -> str:
-    labels = {measure.id: measure.label for measure in subject.info.measures}
-    names = [
-        labels.get(launch.measure, launch.kernel) if launch.measure is not None else launch.kernel
-        for launch in subject.launches
-    ]
+    labels = launch_labels(subject.info)
+    names = [labels.get(launch.id, launch.kernel) for launch in subject.launches]
     distinct = list(dict.fromkeys(filter(None, subject.weights if subject.only_timers else names)))
     return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3:,} more" if len(distinct) > 3 else "") or "Capture"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _intervals
 from .._columns import Array, Columns
-from .._runs import run_heads, run_lengths
+from .._key_runs import run_heads, run_lengths
 
 _CHUNK = 1 << 16
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._capture import Capture
 from .._columns import Array, Columns
-from .._info import CPU_DEVICE, Launch
+from .._info import CPU_DEVICE, Launch, launch_labels
 from .._native import Statistics
 from .._ranks.layout import rank_of
 from ._style import OTHER, PALETTE, TIME, Unit
@@ -109,7 +109,7 @@ class Subject:
         return sorted(chosen, key=length)[(len(chosen) - 1) // 2]
 
     def launch_name(self, launch: Launch) -> str:
-        label = next((measure.label for measure in self.info.measures if measure.id == launch.measure), launch.kernel)
+        label = launch_labels(self.info).get(launch.id, launch.kernel)
         rank = f" of rank {rank_of(self.info, [launch.id])[0]}" if self.info.ranks else ""
         return f"launch {launch.id}{rank}" + (f" ({label})" if label else "")
 

@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from .._columns import Array, Columns
 from .._info import CPU_DEVICE, Device, Info
+from .._key_runs import run_starts
 from .._ranks.layout import places
-from .._runs import run_starts
 from ._style import INK
 
 _MOST = 400

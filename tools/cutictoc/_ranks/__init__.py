@@ -1,1 +1,1 @@
-"""The captures of many processes: joining them, and reporting on them one at a time."""
+"""The captures of many processes: which they are, how they are joined, and how they are taken apart."""

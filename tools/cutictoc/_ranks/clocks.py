@@ -10,7 +10,7 @@ from .._capture import Capture
 from .._columns import MISSING, Array
 from .._errors import UsageError
 from .._info import Info, Note, Rank
-from .._runs import run_heads
+from .._key_runs import run_heads
 from .._text import counted, duration
 from .roster import ranks_text
 

@@ -1,33 +1,28 @@
 """A capture's regions in the timeline of PyTorch's profiler."""
 
-import gzip
-import json
 import os
-import re
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from . import _kineto, _native
-from ._alignment import Line, Spans, align
-from ._capture import Capture, StrPath
-from ._columns import MISSING
-from ._errors import UsageError
-from ._info import CPU_DEVICE, Launch, Note
-from ._load import Source, as_capture
-from ._output import replacing
-from ._ranks.sources import one_process
-from ._text import counted, duration
-from ._trace import Tracks, trace
+from .. import _native
+from .._capture import Capture, StrPath
+from .._columns import MISSING
+from .._errors import UsageError
+from .._info import CPU_DEVICE, Launch, Note
+from .._load import Source, as_capture
+from .._ranks.sources import one_process
+from .._text import counted, duration
+from .._trace import Tracks, trace
+from . import kineto
+from .alignment import Line, Spans, align
+from .writer import Mover, write
 
 #: A larger misfit gets a note.
 _TOLERANCE_NS = 5e3
-#: How host/trace/chrome_writer.cpp begins a slice.
-_SLICE = re.compile(rb'\{"ph":"X","pid":(\d+),"tid":(\d+),"ts":(\d+)\.(\d{3})\d,"dur":(\d+)\.(\d{3})\d,')
 
 
 @dataclass(frozen=True)
@@ -77,11 +72,11 @@ def overlay(
     If writing fails, an earlier file at `path` is intact.
     """
     capture = one_process(as_capture(capture))
-    theirs = _kineto.read(pytorch_trace)
+    theirs = kineto.read(pytorch_trace)
     origin_ns = capture.info.origin_unix_ns - theirs.base_ns
     window = (theirs.first_us * 1e3 - origin_ns, theirs.last_us * 1e3 - origin_ns)
     lines, fits = {CPU_DEVICE: Line()}, []
-    kernel_of: dict[int, _kineto.Event] = {}
+    kernel_of: dict[int, kineto.Event] = {}
     for device in sorted({launch.device for launch in capture.info.launches} - {CPU_DEVICE}):
         launches = [launch for launch in capture.info.launches if launch.device == device]
         lines[device], fit, found = _fit(launches, theirs.kernels.get(device, []), origin_ns, window)
@@ -99,16 +94,16 @@ def overlay(
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, "regions.json")
         written = trace(capture, plain, tracks=tracks, from_ns=from_ns, to_ns=to_ns, max_slices=max_slices)
-        mover = _Mover(theirs, capture.info.pid, origin_ns, written.offset_ns, lines, kernel_of)
+        mover = Mover(theirs, capture.info.pid, origin_ns, written.offset_ns, lines, kernel_of)
         with open(written.path, "rb") as ours:
-            _write(own_path, theirs, mover.events(ours))
+            write(own_path, theirs, mover.events(ours))
     notes = [note for fit in fits for note in _doubts(fit, theirs)] + written.notes
     return Overlay(own_path, written.slices, written.left_out, len(capture) - int(shown), fits, notes)
 
 
 def _fit(
-    launches: list[Launch], kernels: list[_kineto.Event], origin_ns: int, window: tuple[float, float]
-) -> tuple[Line, DeviceFit, dict[int, _kineto.Event]]:
+    launches: list[Launch], kernels: list[kineto.Event], origin_ns: int, window: tuple[float, float]
+) -> tuple[Line, DeviceFit, dict[int, kineto.Event]]:
     """For one device. Also gives the kernel of each launch's id."""
     start, end = np.array([(launch.start_ns, launch.end_ns) for launch in launches], dtype=float).T
     times = np.array([(kernel["ts"], kernel["dur"]) for kernel in kernels], dtype=float).reshape(-1, 2) * 1e3
@@ -141,7 +136,7 @@ def _why_apart(capture: Capture, pytorch_trace: StrPath, window: tuple[float, fl
     return f"{os.fspath(pytorch_trace)} {where}; both profilers must be on while the kernels run"
 
 
-def _doubts(fit: DeviceFit, theirs: _kineto.Trace) -> Iterator[Note]:
+def _doubts(fit: DeviceFit, theirs: kineto.Trace) -> Iterator[Note]:
     if fit.device not in theirs.kernels:
         text = f"The trace has no kernel on GPU {fit.device}. Give torch.profiler the activity ProfilerActivity.CUDA."
         yield Note("no_kernels", text)
@@ -150,70 +145,3 @@ def _doubts(fit: DeviceFit, theirs: _kineto.Trace) -> Iterator[Note]:
         yield Note("unmatched", text)
     if fit.misfit_ns > _TOLERANCE_NS:
         yield Note("misfit", f"On GPU {fit.device}, regions lie up to {duration(fit.misfit_ns)} outside their kernel.")
-
-
-def _write(path: StrPath, theirs: _kineto.Trace, ours: Iterable[bytes]) -> None:
-    document = json.dumps(theirs.header | {"traceEvents": theirs.events})
-    with (
-        replacing(path) as file,
-        gzip.GzipFile("", "wb", 1, file) if _kineto.is_compressed(path) else nullcontext(file) as out,
-    ):
-        out.write(document.removesuffix("]}").encode())
-        for event in ours:
-            out.write(b",\n" + event)
-        out.write(b"\n]}\n")
-
-
-@dataclass(frozen=True)
-class _Mover:
-    """Moves the events of our own Chrome trace onto Kineto's clock, and into its process for their GPU or the CPU."""
-
-    theirs: _kineto.Trace
-    pid: int
-    origin_ns: int  #: The capture's time zero, from Kineto's base.
-    offset_ns: int  #: What our trace added to the capture's times.
-    lines: dict[int, Line]
-    kernel_of: dict[int, _kineto.Event]
-
-    def events(self, file: Iterable[bytes]) -> Iterator[bytes]:
-        homes: dict[int, tuple[int, Line, str]] = {}  # For each of our processes: theirs, its line and a track prefix.
-        for row in file:
-            text = row.rstrip(b",\n")
-            if head := _SLICE.match(text):
-                process, thread, *parts = map(int, head.groups())
-                pid, line, _ = homes[process]
-                begin = parts[0] * 1000 + parts[1] - self.offset_ns
-                begin, end = self._moved(begin, line), self._moved(begin + parts[2] * 1000 + parts[3], line)
-                place = (pid, self.theirs.last_id + thread, *divmod(begin, 1000), *divmod(end - begin, 1000))
-                yield b'{"ph":"X","pid":%d,"tid":%d,"ts":%d.%03d,"dur":%d.%03d,' % place + self._rest(
-                    text[head.end() :]
-                )
-            elif text.startswith(b'{"ph":"M"'):
-                event = json.loads(text)
-                name = event["args"]["name"]
-                if event["name"] == "process_name":
-                    homes[event["pid"]] = self._home(name)
-                    continue
-                pid, _, prefix = homes[event["pid"]]
-                tid = self.theirs.last_id + event["tid"]
-                for kind, args in (("name", {"name": prefix + name}), ("sort_index", {"sort_index": tid})):
-                    yield json.dumps(dict(ph="M", pid=pid, tid=tid, name=f"thread_{kind}", args=args)).encode()
-
-    def _home(self, process: str) -> tuple[int, Line, str]:
-        gpu = re.fullmatch(r"GPU (\d+).*?(?:, (SM \d+))?", process, re.DOTALL)
-        if gpu is None:
-            return self.pid, self.lines[CPU_DEVICE], "cutictoc "
-        return int(gpu[1]), self.lines.get(int(gpu[1]), Line()), f"{gpu[2]}, " if gpu[2] else "cutictoc "
-
-    def _moved(self, ns: int, line: Line) -> int:
-        """It never reverses two times, so what nests stays nested."""
-        return max(self.origin_ns + ns + round(line.offset + line.drift * ns), 0)
-
-    def _rest(self, text: bytes) -> bytes:
-        """A launch also says which kernel it is."""
-        if not text.startswith(b'"cat":"launch"'):
-            return text
-        event = json.loads(b"{" + text)
-        if kernel := self.kernel_of.get(event["args"]["launch"]):
-            event["args"] |= {"stream": kernel.get("tid"), "correlation": kernel.get("args", {}).get("correlation")}
-        return json.dumps(event).encode()[1:]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ._errors import FormatError
+from .._errors import FormatError
 
 Event = dict[str, Any]
 
@@ -61,7 +61,7 @@ def _describe(header: Any) -> Trace:
             continue
         for key in ("ts", "dur"):
             if not (isinstance(event[key], int | float) and math.isfinite(event[key])):
-                raise ValueError(f"the {key!r} of the event {event.get('name')!r} is {event[key]!r}, not a time")
+                raise ValueError(f"an event's {key!r} is {event[key]!r}, not a time")
         end_us = event["ts"] + event["dur"]
         first_us, last_us = min(first_us, event["ts"]), max(last_us, end_us)
         if event.get("cat") == "kernel":

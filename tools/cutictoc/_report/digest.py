@@ -15,11 +15,13 @@ from .._findings.finding import Finding
 from .._findings.roles import Overlap, Wait
 from .._info import Info
 from .._load import Source, load
-from .._report import Home, Request, analyse
+from .._ranks.roster import Member
+from .._ranks.sources import Loader, processes
 from .._select import Choice, as_list, known_part
 from . import heap
-from .roster import Member
-from .sources import Loader, processes
+from .request import Request
+from .single import Home, analyse
+from .text import heaviest
 
 
 class RegionTime(NamedTuple):
@@ -90,7 +92,7 @@ def _digest(member: Member, capture: Capture, request: Request, most_groups: int
         result.regions[name] = RegionTime(totals[name], mean_ns, shares[name], report._homes.get(name))
     result.group_count = len(groups)
     if most_groups is not None and len(groups) > most_groups:
-        groups = groups.take(np.sort(np.argsort(-groups["sum_ns"].to_numpy(), kind="stable")[:most_groups]))
+        groups = groups.take(np.sort(heaviest(groups, most_groups)))
     result.groups = groups
     return result
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ._findings.finding import Finding
-from ._findings.roles import Overlap, Wait
-from ._info import CPU_DEVICE, Info, Site
-from ._table import table
-from ._text import counted, duration, one_line
+from .._columns import Array
+from .._findings.finding import Finding
+from .._findings.roles import Overlap, Wait
+from .._info import CPU_DEVICE, Info, Site
+from .._table import table
+from .._text import counted, duration, one_line
 
 Row = dict[str, Any]
 
@@ -31,10 +32,15 @@ def details(waits: list[Wait], overlaps: list[Overlap], info: Info) -> dict[str,
     }
 
 
+def heaviest(groups: pa.Table, count: int) -> Array:
+    """The places of those with the most time."""
+    return np.argsort(-groups["sum_ns"].to_numpy(), kind="stable")[:count]
+
+
 def top_rows(groups: pa.Table, count: int, top: int) -> list[Row]:
     """`groups` holds at least those with the most time, of `count` in all."""
     if count > top:
-        groups = groups.take(np.argsort(-groups["sum_ns"].to_numpy(), kind="stable")[:top])
+        groups = groups.take(heaviest(groups, top))
     rows: list[Row] = groups.to_pylist()
     return rows
 

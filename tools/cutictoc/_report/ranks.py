@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from .. import _native, _report_text
+from .. import _native
 from .._errors import NoMatchError, UsageError
 from .._findings.finding import Finding
 from .._findings.roles import Overlap, Wait
 from .._info import Note
-from .._report import Request
+from .._ranks.roster import ranks_text, take_roll
 from .._select import as_list, as_typed, select_numbers
 from .._table import table
 from .._text import counted, duration, listed, one_line
-from . import slowest
+from . import slowest, text
 from .digest import Digest, Digested
-from .roster import ranks_text, take_roll
+from .request import Request
 from .slowest import Slowest
 
 _Line = TypeVar("_Line", Wait, Overlap)
@@ -60,7 +60,7 @@ class RanksReport:
             "findings": [asdict(each) for each in self.findings],
             "ranks": [
                 {"rank": rank, "host": each.member.host, "pid": each.member.pid, "samples": each.samples}
-                | _report_text.details(each.waits, each.overlaps, each.info)
+                | text.details(each.waits, each.overlaps, each.info)
                 for rank, each in self._digests.items()
             ],
             "notes": [asdict(each) for each in self.notes],
@@ -77,7 +77,7 @@ class RanksReport:
                 lambda each: each.overlaps, lambda pair: (pair.first, pair.second), lambda pair: pair.of_shorter
             )
             parts += [self._slowest_text(), "" if self._by is None else self._groups_text(top)]
-            parts += [_report_text.roles_text(waits, overlaps), _report_text.findings_text(self._distinct_findings())]
+            parts += [text.roles_text(waits, overlaps), text.findings_text(self._distinct_findings())]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
@@ -124,9 +124,9 @@ class RanksReport:
     def _groups_text(self, top: int) -> str:
         digests = self._digests
         count = sum(each.group_count for each in digests.values())
-        rows = _report_text.top_rows(self.groups, count, top)
+        rows = text.top_rows(self.groups, count, top)
         nests = any(each.nests for each in digests.values())
-        return _report_text.groups_text(self._keys, rows, count, nests, lambda row: digests[row["rank"]].info.sites)
+        return text.groups_text(self._keys, rows, count, nests, lambda row: digests[row["rank"]].info.sites)
 
     def _worst(
         self,

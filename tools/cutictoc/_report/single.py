@@ -1,65 +1,26 @@
-"""From a capture to an answer: its summary, a table grouped at will, and what is slow."""
+"""The report on one process."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from . import _report_text
-from ._capture import Capture
-from ._columns import Array
-from ._errors import UsageError
-from ._findings import diagnose
-from ._findings.finding import Finding, region_name
-from ._findings.roles import Overlap, Roles, Wait
-from ._info import ValueName, value_name
-from ._kernel import Kernel, kernels
-from ._load import Source, as_capture
-from ._native import Summary
-from ._progress import progress
-from ._select import Choice, as_keys, as_list
-from ._text import listed
-
-if TYPE_CHECKING:
-    from ._ranks.report import RanksReport
-
-#: A value, or a region and a value, to its name.
-Names = Mapping[int | tuple[str, int], str]
-
-
-class Request(NamedTuple):
-    """The arguments of `report`, each in one form."""
-
-    keys: tuple[str, ...] | None
-    names: dict[tuple[str, int], str]
-    waits: list[str]
-    pairs: list[tuple[str, str]] | None  # None leaves the choice to the report
-    filters: dict[str, Choice]
-
-    @classmethod
-    def of(
-        cls,
-        by: str | Iterable[str] | None,
-        names: Names | None,
-        waits: Iterable[str],
-        overlaps: Iterable[Sequence[str]],
-        filters: Mapping[str, Choice | None],
-    ) -> "Request":
-        return cls(
-            None if by is None else as_keys(by),
-            {key if isinstance(key, tuple) else ("", key): name for key, name in (names or {}).items()},
-            [waits] if isinstance(waits, str) else list(waits),
-            [(first, second) for first, second in overlaps] or None,
-            {key: as_list(choice) for key, choice in filters.items() if choice is not None},
-        )
-
-    def regions(self) -> list[str]:
-        """Those that it names, other than in a filter."""
-        paired = (region for pair in self.pairs or () for region in pair)
-        return [*self.waits, *paired, *(region for region, _ in self.names if region)]
+from .._capture import Capture
+from .._columns import Array
+from .._errors import UsageError
+from .._findings import diagnose
+from .._findings.finding import Finding, region_name
+from .._findings.roles import Overlap, Roles, Wait
+from .._info import ValueName, value_name
+from .._kernel import Kernel, kernels
+from .._native import Summary
+from .._progress import progress
+from .._text import listed
+from . import text
+from .request import Request
 
 
 class Home(NamedTuple):
@@ -104,7 +65,7 @@ class Report:
             "by": list(self._keys),
             "groups": self.groups.to_pylist(),
             "findings": [dataclasses.asdict(each) for each in self.findings],
-        } | _report_text.details(self.waits, self.overlaps, info)
+        } | text.details(self.waits, self.overlaps, info)
 
     def _text(self, top: int = 40) -> str:
         """Of more than `top` groups, it shows those with the most time."""
@@ -112,7 +73,7 @@ class Report:
         if len(self._capture):
             if self._by is not None or self._self_ns is not None:
                 parts.append(self._groups_text(top))
-            parts += [_report_text.roles_text(self.waits, self.overlaps), _report_text.findings_text(self.findings)]
+            parts += [text.roles_text(self.waits, self.overlaps), text.findings_text(self.findings)]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
@@ -141,48 +102,16 @@ class Report:
             rows = self.summary.rows
             if len(rows) == len(self._self_ns) <= top:
                 rows = sorted(rows, key=lambda row: self._capture.info.regions.index(row.region))
-                names = {"count", *_report_text.TIMES.values()} - {"self_ns"}
+                names = {"count", *text.TIMES.values()} - {"self_ns"}
                 return [
                     {"region": row.region, "self_ns": own_ns} | {name: getattr(row.duration, name) for name in names}
                     for row, own_ns in zip(rows, self._self_ns.tolist(), strict=True)
                 ], len(rows)
-        return _report_text.top_rows(self.groups, len(self.groups), top), len(self.groups)
+        return text.top_rows(self.groups, len(self.groups), top), len(self.groups)
 
     def _groups_text(self, top: int) -> str:
         nests = self._self_ns is not None
-        return _report_text.groups_text(self._keys, *self._top_groups(top), nests, lambda _: self._capture.info.sites)
-
-
-def report(
-    captures: Source | Iterable[Source],
-    *,
-    by: str | Iterable[str] | None = None,
-    value_names: Names | None = None,
-    waits: Iterable[str] = (),
-    overlaps: Iterable[Sequence[str]] = (),
-    **filters: Choice | None,
-) -> "Report | RanksReport":
-    """Summarises a capture, or the file of one, and says what is slow in it.
-
-    Several are the ranks of a job, and only one of their files is in memory at a time. They, or their merge, give a
-    `RanksReport`, which names the slowest rank for each region.
-
-    `by` and `filters` are those of `Capture.statistics` and `Capture.filter`. Self time and findings need all that a
-    launch did, so they are worked out before any filter but `rank`, `launch` and `device`. `value_names` maps a
-    value, or a region and a value, to a name. `waits` marks regions as waiting whatever they are called, and `overlaps`
-    lists pairs of regions to compare.
-    """
-    from ._ranks.digest import digest
-    from ._ranks.report import combine
-    from ._ranks.sources import as_sources
-
-    request = Request.of(by, value_names, waits, overlaps, filters)
-    sources = as_sources(captures)
-    if len(sources) == 1:
-        whole = sources[0] = as_capture(sources[0])
-        if not whole.info.ranks:
-            return analyse(whole, request)
-    return combine([digest(source, place, request) for place, source in enumerate(sources)], request)
+        return text.groups_text(self._keys, *self._top_groups(top), nests, lambda _: self._capture.info.sites)
 
 
 def analyse(whole: Capture, request: Request) -> Report:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._columns import MISSING, Array
+from .._columns import MISSING, Array
 
 #: How far the host clocks may be off, and how fast they may drift apart.
 REACH_NS = 100e6
