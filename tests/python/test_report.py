@@ -176,3 +176,8 @@ def test_a_piped_report_imports_nothing_slow_that_it_does_not_need(tmp_path):
     command = [sys.executable, "-c", code, "report", tmp_path / "nested.arrows"]
     result = subprocess.run(command, cwd=captures.ROOT / "tools", capture_output=True, text=True, timeout=60)
     assert result.stdout.splitlines()[-1] == "0 set()"
+
+
+def test_a_name_is_not_taken_for_a_pair_of_letters():
+    with pytest.raises(cutictoc.UsageError, match="'ab' is no pair"):
+        cutictoc.report(captures.loop({"a": 1, "b": 2, "ab": 3, "ba": 4}), overlaps=("ab", "ba"))

@@ -180,11 +180,17 @@ trace_result write_trace(const capture& source, const std::filesystem::path& pat
   return save_trace(source, path, options);
 }
 
+nb::object members_text(const nb::handle self) {
+  return nb::module_::import_("cutictoc._text").attr("members_text")(self);
+}
+
 void bind_summary(nb::module_& module) {
   nb::class_<statistics> durations(module, "Statistics");
+  durations.def("__repr__", &members_text);
   for_each_statistic([&](const char* name, auto member) { durations.def_ro(name, member); });
 
   nb::class_<summary_row>(module, "SummaryRow")
+      .def("__repr__", &members_text)
       .def_ro("region", &summary_row::region)
       .def_ro("role", &summary_row::role)
       .def_ro("device", &summary_row::device)
@@ -201,6 +207,7 @@ void bind_summary(nb::module_& module) {
       .def("summarize", &run_statistics::summarize);
 
   nb::class_<measure_row>(module, "MeasureRow")
+      .def("__repr__", &members_text)
       .def_ro("label", &measure_row::label)
       .def_ro("calls", &measure_row::calls)
       .def_ro("empty_calls", &measure_row::empty_calls)
@@ -233,7 +240,6 @@ void bind_capture(nb::module_& module) {
   nb::class_<trace_result>(module, "TraceResult")
       .def_ro("slices", &trace_result::slices)
       .def_ro("left_out", &trace_result::left_out)
-      .def_ro("measures", &trace_result::measures)
       .def_ro("bytes", &trace_result::bytes)
       .def_ro("offset_ns", &trace_result::offset_ns)
       .def_ro("note", &trace_result::note);

@@ -144,7 +144,7 @@ def _span(pair: Sequence[float] | None) -> Span:
 @contextmanager
 def reading(path: str | os.PathLike[str], mapped: bool = False) -> Iterator[Reader]:
     """A `FormatError` from within gets the file's name."""
-    with open(path, "rb") as file:
+    with open(os.fspath(path), "rb") as file:
         if not file.seekable():
             raise UsageError(f"{os.fspath(path)}: a capture cannot be read from a pipe; save it to a file first")
         try:

@@ -1,4 +1,4 @@
-"""What a capture knows besides its samples. include/cutictoc/capture_info.hpp documents each field."""
+"""What a capture knows besides its samples. docs/summary.md and docs/file-format.md document the fields."""
 
 import dataclasses
 import json

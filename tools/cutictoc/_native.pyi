@@ -69,7 +69,6 @@ class RunStatistics:
 class TraceResult:
     slices: int
     left_out: int
-    measures: int
     bytes: int
     offset_ns: int
     note: str

@@ -30,6 +30,12 @@ def columns_taken(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
+def members_text(record: object) -> str:
+    """The `repr` of the native module's records, like a dataclass's."""
+    members = (f"{name}={getattr(record, name)!r}" for name in vars(type(record)) if not name.startswith("_"))
+    return f"{type(record).__name__}({', '.join(members)})"
+
+
 def listed(names: Iterable[str], most: int = 12) -> str:
     quoted = [repr(name) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""

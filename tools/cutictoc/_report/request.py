@@ -3,10 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from .._errors import UsageError
 from .._select import Choice, as_keys, as_list
 
 #: A value, or a region and a value, to its name.
 Names = Mapping[int | tuple[str, int], str]
+
+
+def _pair(regions: Sequence[str]) -> tuple[str, str]:
+    if isinstance(regions, str) or len(regions) != 2:
+        raise UsageError(f"overlaps takes a list of pairs, such as [('load', 'math')]; {regions!r} is no pair")
+    return regions[0], regions[1]
 
 
 class Request(NamedTuple):
@@ -31,7 +38,7 @@ class Request(NamedTuple):
             None if by is None else as_keys(by),
             {key if isinstance(key, tuple) else ("", key): name for key, name in (names or {}).items()},
             [waits] if isinstance(waits, str) else list(waits),
-            [(first, second) for first, second in overlaps] or None,
+            list(map(_pair, overlaps)) or None,
             {key: as_list(choice) for key, choice in filters.items() if choice is not None},
         )
 
