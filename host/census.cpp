@@ -83,7 +83,7 @@ census take_census(const ring_layout& layout, keep policy, const u64* words, con
       continue;
     }
     counted.damaged = counted.damaged || !is_possible(layout, policy, ring);
-    ring.count = static_cast<u32>(std::min(ring.written(), layout.ring_slots()));
+    ring.count = static_cast<u32>(ring.written() - oldest_held(ring.written(), layout.ring_slots()));
     counted.slots += ring.count;
     counted.rings.push_back(ring);
     counted.ring_index.push_back(r);

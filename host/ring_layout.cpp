@@ -28,10 +28,10 @@ u64 ring_layout::bytes() const {
 
 config ring_layout::place(char* buffer, u32 warps_per_sm, keep policy) const {
   config placed{};
-  placed.byte_mask = static_cast<u32>(ring_bytes() - 1);
-  placed.slot_mask = static_cast<u32>(ring_slots() - 1);
+  placed.ring_bytes = static_cast<u32>(ring_bytes());
+  placed.byte_mask = placed.trailer_mask = placed.ring_bytes - 1;
   placed.keep_first = policy == keep::first ? 1 : 0;
-  placed.last_byte = policy == keep::first ? static_cast<u32>(ring_bytes()) - trailer_slots * slot_bytes : ~0U;
+  placed.last_byte = policy == keep::first ? placed.ring_bytes - trailer_slots * slot_bytes : ~0U;
   placed.ring_shift = ring_shift;
   placed.ring_count = ring_count;
   placed.ring_reciprocal = ~0U / ring_count;

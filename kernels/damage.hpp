@@ -33,8 +33,9 @@ CUTICTOC_SHARED inline bool has_false_trailer(array<slot> slots, const visit& v,
   if (is_made_up(slots, v, rules)) return false;
   if (wrapped(v.exit.clock - v.claim.clock, clock_bits) < 0 || outruns_timer(v.claim, v.exit, rules.nominal))
     return true;
+  const bool repeated = v.tally != 0 && slots[v.tally].d == claim_again;
   if (v.has_claim) {  // It holds all of the timer's bits.
-    const slot claim = slots[v.tally != 0 ? v.tally - 1 : v.first - 1];
+    const slot claim = slots[repeated ? v.tally - 1 : v.first - 1];
     if (join_halves(claim.c, claim.d) != rules.now_timer + static_cast<u64>(v.claim.ns)) return true;
   }
   if (v.tally == 0) return !rules.live && slots[v.end + 1].a >= tally_from && slots[v.end + 1].a < brief_flag;
@@ -51,12 +52,16 @@ CUTICTOC_SHARED inline bool has_false_trailer(array<slot> slots, const visit& v,
       passes += counts[i];
     }
   }
-  if (tally.b >> counter_groups != 0 || tally.d > 1 || passes - tally.c != tally.a) return true;
+  if (tally.b >> counter_groups != 0 || tally.d > lifetime_beside_claim || passes - tally.c != tally.a) return true;
   const slot again = slots[v.tally - 1];
-  if (!v.has_claim && (again.b | again.c | again.d) != 0) return true;
+  if (!repeated && (again.b | again.c | again.d) != 0) return true;
   if (!v.whole) return false;
   if (rules.keeps_first ? events > tally.a : events != tally.a) return true;
   if (!v.has_claim) return false;
+  if (!repeated) {  // The lifetime was taken a little before the exit's clock.
+    const u64 lived = low_bits(v.exit.clock - v.claim.clock, clock_bits) >> lived_shift;
+    return again.a >= short_life || again.a > lived + 2;
+  }
   const slot claim = slots[v.first - 1];
   return claim.a != again.a || claim.b != again.b || claim.c != again.c || claim.d != again.d;
 }
@@ -66,7 +71,7 @@ CUTICTOC_SHARED inline bool is_misplaced(array<slot> slots, const event& e, cons
   constexpr i64 long_before = i64{1} << 36;
   if (outruns_timer(e.start, v.exit, rules.nominal)) return true;
   if (v.bare) return false;
-  if (!v.has_claim) {  // Only a huge grid's warps leave a tally and no claim, and they are short-lived.
+  if (!v.has_claim) {  // Only residents and short visits leave no claim, and even a resident is short-lived.
     return !v.edges.resumed && v.exit.clock - e.start.clock > static_cast<u64>(2 * long_before);
   }
   const i64 since_claim = wrapped(e.start.clock - v.claim.clock, clock_bits);
@@ -122,7 +127,7 @@ bool find_damage(Backend& backend, const raw_rings& raw, const visit_list& list,
   };
   return listed.stray_slots ||
          any_of(backend, rings.size,
-                [=] CUTICTOC_SHARED(std::size_t r) { return unread[r] > (starts_whole(r) ? 0 : trailer_slots + 1); }) ||
+                [=] CUTICTOC_SHARED(std::size_t r) { return unread[r] > (starts_whole(r) ? 0 : trailer_slots + 2); }) ||
          any_of(backend, list.cursors,
                 [=] CUTICTOC_SHARED(std::size_t v) {
                   return (!visits[v].whole && starts_whole(visits[v].ring)) ||

@@ -33,8 +33,6 @@ CUTICTOC_SHARED inline i64 entry_cycles(const slot& entry) {
   return static_cast<i64>(low_bits(entry_end(entry) - join_halves(entry.a, entry.d >> 24), entry_clock_bits));
 }
 
-CUTICTOC_SHARED inline bool is_blank(const slot& s) { return (s.a | s.b | s.c | s.d) == 0; }
-
 /// An opening has no cycles, and neither has a slot that was never written.
 CUTICTOC_SHARED inline bool is_region(const slot& s) { return !is_value(s) && entry_cycles(s) != 0; }
 

@@ -11,6 +11,9 @@ namespace cutictoc::detail {
 
 using i64 = long long;
 
+/// The oldest position that a ring of `size` slots holds whose head is at `head`. A blank lies at a head that is odd.
+constexpr u64 oldest_held(u64 head, u64 size) { return head + head % 2 > size ? head + head % 2 - size : 0; }
+
 /// The part of one ring that has not been overwritten, oldest first, within `raw_rings::slots`.
 struct ring_extent {
   u32 first = 0;

@@ -19,7 +19,7 @@ struct visit {
   u32 tally;       ///< Its tally's slot, or zero.
   u32 regions;     ///< How many the warp ran, if it has a tally.
   u32 ring;        ///< Index of its extent.
-  u32 lived;       ///< Cycles >> `lived_shift` from claim to exit, where only they were written; else zero.
+  u32 lived;       ///< Cycles >> `lived_shift` from claim to exit, where only they are known; else zero.
   u32 grid, block;
   std::uint16_t sm;
   std::uint8_t warp;
@@ -33,8 +33,11 @@ CUTICTOC_SHARED inline clock_pair pair_at(u64 clock, u64 timer, u64 now_timer) {
   return {clock, wrapped(timer - now_timer, clock_bits)};
 }
 
+CUTICTOC_SHARED inline bool is_blank(const slot& s) { return (s.a | s.b | s.c | s.d) == 0; }
+
 /// Reads the visit that ends before `end`, and moves `end` to its start. False if the ring holds no more.
 CUTICTOC_SHARED inline bool previous_visit(array<slot> slots, u32 oldest, u32& end, u64 now_timer, visit& found) {
+  if (end != oldest && is_blank(slots[end - 1])) --end;
   if (end - oldest < 2) return false;
   const slot close = slots[end - 1];
   const slot identity = slots[end - 2];
@@ -57,19 +60,21 @@ CUTICTOC_SHARED inline bool previous_visit(array<slot> slots, u32 oldest, u32& e
     found.end -= size;
   }
   const bool brief = found.tally == 0 && (close.a & brief_flag) != 0;
-  const bool claim_first = !brief && (found.tally == 0 || slots[found.tally].d == 0);
+  const u32 reminded = found.tally == 0 ? lifetime_beside_claim : slots[found.tally].d;
+  const bool claim_first = !brief && reminded != lifetime_for_claim;
   const u32 length = brief ? close.a % tally_from : close.a;
-  if (!claim_first) found.lived = brief ? (close.a - brief_flag) / tally_from : slots[found.tally - 1].a;
   if (length == 0 && claim_first) return false;
   found.whole = length <= found.end - oldest;
   end = found.whole ? found.end - length : oldest;
   // The oldest slot of a cut visit may be an entry whose value is gone, so it is left out.
   found.first = lesser(found.whole && !claim_first ? end : end + 1, found.end);
-  found.has_claim = claim_first && (found.tally != 0 || found.whole);
+  found.has_claim = reminded == claim_again || (claim_first && found.whole);
   found.claim = found.exit;
   if (found.has_claim) {
-    const slot claim = slots[found.tally != 0 ? found.tally - 1 : end];
+    const slot claim = slots[reminded == claim_again ? found.tally - 1 : end];
     found.claim = pair_at(join_halves(claim.a, claim.b), join_halves(claim.c, claim.d), now_timer);
+  } else if (brief || found.tally != 0) {
+    found.lived = brief ? (close.a - brief_flag) / tally_from : slots[found.tally - 1].a;
   }
   return found.whole || found.first < found.end;
 }

@@ -67,13 +67,13 @@ bool ring_reader::needs_two_copies(u32 ring, reach how_far) const {
 u64 ring_reader::oldest_intact(u32 ring, const ring_copies& copies, const read_moment& moment) const {
   const ring_state& after = after_[ring];
   const u64 head = head_at(ring, after.word);
-  if (!is_busy(after) || facts_.keep == keep::first) return head - std::min(head, copies.size);
+  if (!is_busy(after) || facts_.keep == keep::first) return oldest_held(head, copies.size);
   const auto front_in = [&](const slot* copy) {
     return visit_follower::front_in(after, head, copy, copies.size, moment);
   };
   const bool twice = copies.first != copies.second;
   const u64 reached = front_in(copies.second);
-  const u64 front = reached + std::max<u64>(trailer_slots, twice ? 0 : copies.size / 4);
+  const u64 front = reached + std::max<u64>(trailer_slots + 1, twice ? 0 : copies.size / 4);
   const u64 oldest = std::max(front - std::min(front, copies.size), rings_[ring].head);
   // A copy that was made just as the warp came round hides how far it is.
   const auto overwritten = [&](u64 position) { return is_written_by(after, copies.early(position), moment); };

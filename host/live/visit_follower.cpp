@@ -32,10 +32,14 @@ i64 ns_since(const slot& close, const ring_state& state) {
   return wrapped(claim_of(state.claim).timer - join_halves(close.c, close.d >> 16), clock_bits);
 }
 
+/// The position of the close of the visit that ends at `head`.
+u64 close_before(u64 head, const ring_copies& ring) { return head - (is_blank(ring.late(head - 1)) ? 2 : 1); }
+
 /// A collect marks rings busy too, and leaves the description of their last warp beside them.
 bool has_ended(const ring_state& state, u64 head, const ring_copies& ring) {
-  return with_flag(ring.late(head - 2), false) == with_flag(state.identity, false) &&
-         ns_since(ring.late(head - 1), state) <= 0;
+  const u64 close = close_before(head, ring);
+  return with_flag(ring.late(close - 1), false) == with_flag(state.identity, false) &&
+         ns_since(ring.late(close), state) <= 0;
 }
 
 /// Whether the trailer before a warp's first slot has given way to its own entries.

@@ -89,20 +89,21 @@ static_assert(sizeof(site) == 512);
 
 /// The unit of a ring. One warp's visit to a ring is these slots, in order:
 ///
-///     claim     clock (64 bits), timer (64)
+///     claim     clock (64 bits), timer (64)                   unless the warp is resident
 ///     value     value, its entry's start, value_tag twice     before each entry that has a value
 ///     entry     start (low 32), timer >> 5, end (low 32), tag one for each region
 ///     opening   an entry that ends where it starts            at each TIC, with CUTICTOC_OPEN_REGIONS
 ///     counts    four counters; then their sites' keys         with a tally, for each group that is not all zero
-///     claim     again, since the first may be overwritten     with a tally
-///     tally     regions, a bit for each group, open tokens, 1 if the first claim is left out
+///     reminder  the claim again, or only the lifetime         with a tally
+///     tally     regions, a bit for each group, open tokens, what the reminder is
 ///                                                             only after `tally_from` slots or more
 ///     identity  grid, block, site >> 8 (48), tally? (1), warp (5), SM (10)
 ///     close     slots before the trailer, clock (48), timer (48)
+///     blank     zeros                                         if the close is the first of a sector's two slots
 ///
-/// In a huge grid each byte of a visit counts, so it has no claim, only its lifetime in cycles >> `lived_shift`. That
-/// stands in the second claim's first word, or with no tally in that of `close`: `brief_flag`, lifetime (28), slots
-/// (3).
+/// A resident warp is one of a huge grid that holds the ring of its hardware slot. Each of its bytes counts, so the
+/// next resident writes over its blank, and it has only a lifetime for a claim. With no tally that stands in the first
+/// word of `close`: `brief_flag`, lifetime (28), slots (3). Lifetimes are in cycles >> `lived_shift`.
 ///
 /// From its low byte up, an entry's tag has bits 32-39 of the end, bits 8-23 of the site, and bits 32-39 of the start.
 struct alignas(16) slot {
@@ -110,13 +111,16 @@ struct alignas(16) slot {
 };
 static_assert(sizeof(slot) == 16);
 
+enum reminder : u32 { claim_again, lifetime_for_claim, lifetime_beside_claim };
+
 inline constexpr u32 slot_bytes = sizeof(slot);
 inline constexpr u32 value_tag = ~0U;
 inline constexpr u32 tally_from = 8;
 [[maybe_unused]] inline constexpr u32 brief_flag = 1U << 31;
 [[maybe_unused]] inline constexpr u32 brief_bits = 28;
 [[maybe_unused]] inline constexpr u32 lived_shift = 4;
-[[maybe_unused]] inline constexpr u32 trailer_slots = 2 * counter_groups + 4;  // At most.
+[[maybe_unused]] inline constexpr u32 short_life = 1U << 16;                   // About half a millisecond.
+[[maybe_unused]] inline constexpr u32 trailer_slots = 2 * counter_groups + 4;  // At most, less the blank.
 inline constexpr u32 timer_shift = 5;
 
 /// A region with no cursor. Each slot starts with its lap of the ring, in 16 bits, which exposes a torn record.
@@ -132,7 +136,7 @@ struct bare_record {
 struct alignas(64) ring_state {
   u64 word;
   alignas(32) slot claim;  ///< That of the warp that holds the ring, for those who read it meanwhile, ...
-  slot identity;           ///< ... and its identity. The flag says that the ring itself has no claim.
+  slot identity;           ///< ... and its identity. The flag says that it is resident.
 };
 inline constexpr u32 overhead_shift = 40;
 
@@ -153,29 +157,30 @@ inline constexpr u32 shards = 64;
 struct config {
   u32 recording;  ///< From its low byte up: 1 unless paused, 1 with sampling, and two bytes that seed the draws.
   u32 zero;       ///< ptxas cannot know its value, which is what makes a tie hold.
-  u32 byte_mask;
-  u32 last_byte;  ///< Where a cursor stops advancing: all ones, except with keep::first.
-  u32 keep_first;
-  u32 slot_mask;  ///< `byte_mask` in slots. If the exit shared that, ptxas would copy it to a register in every loop.
-  u32 ring_shift;
-  u32 ring_count;
+  u32 huge_grid;  ///< From this many blocks on, warps go by their hardware slot.
   u32 warps_per_sm;
-  u32 huge_grid;   ///< From this many blocks on, warps go by their hardware slot.
-  u32 bare_shift;  ///< Each shard has 2^bare_shift bare records.
-  char* rings;     ///< Aligned to a ring's size.
+  u32 ring_count;
+  u32 ring_reciprocal;  ///< (2^32 - 1) / ring_count.
+  u32 ring_shift;
+  u32 stack_top;  ///< The stack pointer of a kernel with no local memory.
+  u32 ring_bytes;
+  u32 last_byte;  ///< Where a cursor stops advancing: all ones, except with keep::first.
+  u32 byte_mask;
+  u32 trailer_mask;  ///< `byte_mask` again. If the exit shared that, ptxas would copy it to a register in every loop.
+  u32 keep_first;
+  char* rings;  ///< Aligned to a ring's size.
   ring_state* states;
+  /// L2's evict_last. A warp fills a line in eight steps, and evicted in between it goes to memory at each of them.
+  u64 entry_policy;
+  u64 trailer_policy;  ///< The same again, for the reason given at `trailer_mask`.
   shard* counters;
   bare_record* bare;
+  u32 bare_shift;  ///< Each shard has 2^bare_shift bare records.
   u32 block_odds;  ///< A draw of 32 bits wins if it is at most this.
   u32 launch_odds;
   u32 warp_mask;
-  u32 last_block;       ///< The greatest in `blocks`.
-  const u32* blocks;    ///< A bit for each chosen block; null for all.
-  u32 stack_top;        ///< The stack pointer of a kernel with no local memory.
-  u32 ring_reciprocal;  ///< (2^32 - 1) / ring_count.
-  /// L2's evict_last. A warp fills a line in eight steps, and evicted in between it goes to memory at each of them.
-  u64 entry_policy;
-  u64 trailer_policy;  ///< The same again, for the reason given at `slot_mask`.
+  u32 last_block;     ///< The greatest in `blocks`.
+  const u32* blocks;  ///< A bit for each chosen block; null for all.
 };
 
 /// Whether sampling lets a warp record. Each run of 2^32 / (block_odds + 1) blocks has one winner, at a random place.
@@ -331,15 +336,16 @@ CUTICTOC_DETAIL_REGISTER(block_z, u32, "r", "u32 %0, %%ctaid.z")
 CUTICTOC_DETAIL_REGISTER(thread_x, u32, "r", "u32 %0, %%tid.x")
 CUTICTOC_DETAIL_REGISTER(thread_y, u32, "r", "u32 %0, %%tid.y")
 CUTICTOC_DETAIL_REGISTER(thread_z, u32, "r", "u32 %0, %%tid.z")
-CUTICTOC_DETAIL_REGISTER(grid_x, u32, "r", "u32 %0, %%nctaid.x")
-CUTICTOC_DETAIL_REGISTER(grid_y, u32, "r", "u32 %0, %%nctaid.y")
-CUTICTOC_DETAIL_REGISTER(width_x, u32, "r", "u32 %0, %%ntid.x")
-CUTICTOC_DETAIL_REGISTER(width_y, u32, "r", "u32 %0, %%ntid.y")
 #undef CUTICTOC_DETAIL_REGISTER
 
 __device__ __forceinline__ u32 lanes_below() {
   u32 mask;
   asm("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
+  return mask;
+}
+__device__ __forceinline__ u32 own_lane() {
+  u32 mask;
+  asm("mov.u32 %0, %%lanemask_eq;" : "=r"(mask));
   return mask;
 }
 __device__ __forceinline__ u32 block_id() { return (block_z() * gridDim.y + block_y()) * gridDim.x + block_x(); }
@@ -391,8 +397,9 @@ __device__ __forceinline__ u64 take_ticket_if(bool on, u64* counter) {
 }
 
 __device__ __forceinline__ bool is_recording() {
-  if (unit_config.recording <= 1) return unit_config.recording != 0;
-  return (unit_config.recording & 1) != 0 && is_drawn(unit_config, low(grid_id()), block_id(), warp_id());
+  u32 on = unit_config.recording;
+  if (on > 1) on &= is_drawn(unit_config, low(grid_id()), block_id(), warp_id()) ? 1 : 0;
+  return on != 0;
 }
 
 __device__ __forceinline__ reading read_clocks() {
@@ -428,9 +435,9 @@ class lease {
     const u32 lanes = __activemask();
     const bool taking_part = wanted && is_recording();
     const u32 willing = __ballot_sync(lanes, taking_part);
-    set_status(taking_part ? follower : idle);
-    if (willing != 0) claim(lanes, taking_part && (willing & lanes_below()) == 0);
-    has_ring_ = static_cast<int>(status()) >= 0;
+    status_ = taking_part ? follower : idle;
+    if (willing != 0) claim(lanes, (willing & (0 - willing)) == own_lane());
+    has_ring_ = static_cast<int>(status_) >= 0;
     __syncwarp(lanes);  // Or the recorder runs apart from its warp, and the kernel takes twice as long.
   }
 
@@ -444,12 +451,13 @@ class lease {
       regions += passes_[i];
       seen |= passes_[i] != 0 ? 1U << i : 0;
     }
-    const u32 lanes = __activemask();
-    remark_on_other_lanes(lanes, seen);
-    if (has_ring_) {
+    const u32 shared = from_recorder(seen);
+    if (static_cast<int>(status_) >= 0) {
       release(regions);
-    } else if (status() == homeless || status() == too_late) {
-      add_to(status() == homeless ? &counters().no_ring : &counters().first_run, regions);
+    } else if (status_ < follower) {
+      add_to(status_ == homeless ? &counters().no_ring : &counters().first_run, regions);
+    } else if (status_ == follower && (seen & ~shared) != 0) {
+      remark_on_own_regions(seen & ~shared, shared == 0);
     }
   }
 
@@ -488,21 +496,19 @@ class lease {
   static constexpr u32 idle = ~0U, follower = ~1U, homeless = ~2U, too_late = ~3U;
   static constexpr int attempts = 24;
 
-  [[nodiscard]] __device__ __forceinline__ u32 status() const { return high(address_); }
-  __device__ __forceinline__ void set_status(u32 why) { address_ = u64{why} << 32; }
   __device__ __forceinline__ static bool keeps_first() { return unit_config.keep_first != 0; }
   __device__ __forceinline__ static shard& counters() { return unit_config.counters[sm_id() % shards]; }
 
   __device__ __forceinline__ static bool in_huge_grid() {
     // Narrow blocks leave most hardware slots, and so most rings, unused.
-    return grid_x() * grid_y() >= unit_config.huge_grid && width_x() * width_y() >= 128;
+    return (blockDim.x * blockDim.y >= 128 ? gridDim.x * gridDim.y : 0) >= unit_config.huge_grid;
   }
 
   /// Worked out anew for the trailer. Reading it back from the state would hold up the exit, and so a short block.
-  [[nodiscard]] __device__ __forceinline__ slot identity(bool flag) const {
+  [[nodiscard]] __device__ __forceinline__ slot identity(u32 flag, u32 sm) const {
     const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
-    const u32 who = (flag ? 1 : 0) | warp_id() << 1 | sm_id() << 6;
-    return {low(grid_id()), block_id(), low(where), high(where) | who << 16};
+    const u32 who = flag + warp_id() * 2 + sm * 64;
+    return {low(grid_id()), block_id(), low(where), high(where) + (who << 16)};
   }
 
   /// `to` where `mask` has ones, which is within the ring, and else `from`.
@@ -511,11 +517,13 @@ class lease {
     return from;
   }
 
-  [[nodiscard]] __device__ __forceinline__ u64 next_address(u32 mask) const {
-    return join(within(low(address_), min(low(address_) + slot_bytes, last_), mask), high(address_));
+  [[nodiscard]] __device__ __forceinline__ u32 next_address(u32 mask) const {
+    return within(address_, min(address_ + slot_bytes, last_), mask);
   }
 
-  __device__ __forceinline__ void store(slot s) const { store_if(has_ring_, address_, s, unit_config.entry_policy); }
+  __device__ __forceinline__ void store(slot s) const {
+    store_if(has_ring_, join(address_, status_), s, unit_config.entry_policy);
+  }
 
   __device__ __forceinline__ void store_entry(const opened& region, u64 end) const {
     // In this order, ptxas builds the entry in place, with no register moves.
@@ -523,12 +531,11 @@ class lease {
            __byte_perm(low(region.tag), high(end), 0x3214)});
   }
 
-  /// A small grid's attempts count below zero until it has passed over one ring that is half full: each replay of a
-  /// graph has the same grid id, and would pick the same rings.
   struct search {
     u32 ring;
-    int attempt;
     u32 head = 0;
+    int choosy = 0;  ///< It may pass over one ring that is crowded.
+    int attempt = 0;
   };
 
   /// Rings are dealt out in order, from where the launch before ended, so that launches fill the whole buffer.
@@ -538,40 +545,53 @@ class lease {
     const u32 grid_warps = gridDim.x * gridDim.y * gridDim.z * block_warps;
     u32 ring = low(grid_id()) * grid_warps + block_id() * block_warps + warp_id();
     ring -= __umulhi(ring, unit_config.ring_reciprocal) * rings;
-    return {min(ring, ring - rings), grid_warps <= rings / 4 ? -attempts : 1};
+    return {min(ring, ring - rings), 0, grid_warps <= rings / 4 ? 1 : 0};
+  }
+
+  /// A second try takes time, so it is made for a ring that is about to lose its first slots, and by the replays of a
+  /// graph, which have one grid id and would all pick the same rings. Only they meet a `last_grid` that is not older.
+  __device__ __forceinline__ static bool is_crowded(u32 head, u32 last_grid) {
+    const u32 size = unit_config.ring_bytes / slot_bytes;
+    return head > size / 2 && (head <= size || static_cast<int>(last_grid - low(grid_id())) >= 0);
   }
 
   /// Returns whether to try again. If not, the status is zero, with the ring's `head` known, or says why there is none.
   __device__ __forceinline__ bool try_ring(search& at) {
-    u64* const state = &unit_config.states[at.ring].word;
-    const u32 word = low(atomicOr(state, 1ULL));
-    if ((word & 1) == 0) {
-      at.head = word / 2;
-      const bool full = keeps_first() && (at.head + 1) * slot_bytes >= unit_config.last_byte;
-      set_status(full || (at.attempt < 0 && at.head > unit_config.slot_mask / 2) ? too_late : 0);
-      if (status() == 0) return false;
-      add_to(state, ~0ULL);
-      if (at.attempt > 0) return false;
-      at.attempt += attempts + 1;
+    ring_state& state = unit_config.states[at.ring];
+    const u32 last_grid = __ldcg(&state.identity.a);
+    const u32 word = low(atomicOr(&state.word, 1ULL));
+    at.head = word / 2;
+    const bool crowded = is_crowded(at.head, last_grid) && at.choosy != 0;
+    const bool full = (at.head + 1) * slot_bytes >= unit_config.last_byte;  // Never with keep::latest.
+    status_ = 0;
+    if (word % 4 == 0 && !crowded && !full) return false;
+
+    status_ = homeless;
+    if (word % 4 == 2) {  // A resident's blank, which may yet land from another SM, is stepped over.
+      add_to(&state.word, (1ULL << overhead_shift) + 1);
+      return ++at.attempt < attempts;
     }
-    set_status(homeless);
+    if (word % 4 == 0) {
+      add_to(&state.word, ~0ULL);
+      if (full) status_ = too_late;
+      if (at.choosy == 0) return false;
+      at.choosy = 0;
+    }
     at.ring = __umulhi((at.ring * 0x85EBCA6BU + low(read_clock())) * 0x9E3779B1U, unit_config.ring_count);
-    const bool more = at.attempt != attempts;
-    at.attempt += more ? 1 : 0;
-    return more && at.attempt != 0;
+    return ++at.attempt < attempts;
   }
 
-  __device__ __forceinline__ void claim(u32 lanes, bool searching) {
-    const bool huge = in_huge_grid();
+  __device__ __forceinline__ void claim(u32 lanes, bool recorder) {
     // In a huge grid the claim's delay counts, and the ring of the warp's hardware slot is free and in the cache.
-    search at{sm_id() * unit_config.warps_per_sm + warp_slot(), 0};
-    if (searching && huge && at.ring < unit_config.ring_count) {
-      const u32 word = low(atomicOr(&unit_config.states[at.ring].word, 1ULL));
-      at.head = word / 2;
-      searching = (word & 1) != 0;
-      set_status(0);
-    }
-    if (__any_sync(lanes, searching)) {
+    const u32 sm = sm_id();
+    search at{sm * unit_config.warps_per_sm + warp_slot()};
+    u32 word = 1;
+    if (recorder & in_huge_grid() & (at.ring < unit_config.ring_count))
+      word = low(atomicOr(&unit_config.states[at.ring].word, 1ULL));
+    const u32 resident = ~word & 1;
+    at.head = word / 2 - 1;
+    if (recorder) status_ = 0;
+    if (bool searching = recorder & (resident == 0); __any_sync(lanes, searching)) {
       at = next_in_order();
       // The whole warp loops. After one lane's loop on an atomic, ptxas would not trust the warp to converge again,
       // and would compile the user's kernel without uniform registers.
@@ -580,102 +600,109 @@ class lease {
         if (searching) searching = try_ring(at);
       } while (__any_sync(lanes, searching));
     }
-    if (status() != 0) return;
-    const u32 head = (at.head - (huge ? 1 : 0)) & unit_config.slot_mask;
-    const u64 base = reinterpret_cast<u64>(unit_config.rings) + (u64{at.ring} << unit_config.ring_shift);
-    address_ = base + head * slot_bytes;
+    const bool taken = status_ == 0;
+    const u64 base = reinterpret_cast<u64>(unit_config.rings) + u64{at.ring} * unit_config.ring_bytes;
+    address_ = within(low(base), at.head * slot_bytes, unit_config.trailer_mask);
     last_ = low(base) | unit_config.last_byte;
+    if (taken) status_ = high(base);
     const ring_state& state = unit_config.states[at.ring];
-    store_if(true, reinterpret_cast<u64>(&state.identity), identity(huge));
+    store_if(taken, reinterpret_cast<u64>(&state.identity), identity(resident, sm));
     remark_on_local_memory(kernel_);
     const u64 timer = read_timer();
     const u64 clock = read_clock();
     const slot pair{low(clock), high(clock), low(timer), high(timer)};
-    store_if(true, reinterpret_cast<u64>(&state.claim), pair);
-    store_if(!huge, address_, pair);
-    claimed_ = huge ? low(clock >> lived_shift) | 1 : 0;
+    store_if(taken, reinterpret_cast<u64>(&state.claim), pair);
+    store_if(taken && resident == 0, join(address_, status_), pair);
+    claimed_ = (low(clock >> lived_shift) & ~1U) | resident;
     pin(claimed_);
   }
 
-  /// Writes the trailer. One register says where, since ptxas fits the user's loops around the widest point of all.
-  class trailer {
-   public:
-    __device__ __forceinline__ explicit trailer(u64 address)
-        : index_(low((address - reinterpret_cast<u64>(unit_config.rings)) / slot_bytes)) {}
-
-    [[nodiscard]] __device__ __forceinline__ ring_state& state() const {
-      return unit_config.states[index_ >> (unit_config.ring_shift - 4)];
-    }
-    [[nodiscard]] __device__ __forceinline__ u32 place() const { return index_ & unit_config.slot_mask; }
-
-    __device__ __forceinline__ void append(slot s) {
-      store_if(true, reinterpret_cast<u64>(unit_config.rings) + u64{index_} * slot_bytes, s);
-      index_ = within(index_, index_ + 1, unit_config.slot_mask);
-    }
-
-   private:
-    u32 index_;
-  };
-
-  __device__ __forceinline__ void release(u32 regions) {
-    trailer out(next_address(unit_config.slot_mask * slot_bytes));
-    const bool huge = claimed_ != 0;
-    const u32 lived = huge ? low(read_clock() >> lived_shift) - claimed_ : 0;
-    u32 overhead = (huge ? 0 : 1) + values_;
-    u32 slots = overhead + regions;
-    const bool with_tally = slots >= tally_from || lived >> brief_bits != 0;
-    if (keeps_first()) {
-      slots = out.place() - low(__ldcg(&out.state().word) >> 1);
-      add_to(&counters().first_run, regions);
-    }
-    u32 length = slots, tally_slots = 0;
-    if (with_tally) {
-      u32 groups = 0;
-#pragma unroll
-      for (u32 i = 0; i < counter_groups; ++i) {
-        const slot counts{passes_[4 * i], passes_[4 * i + 1], passes_[4 * i + 2], passes_[4 * i + 3]};
-        if ((counts.a | counts.b | counts.c | counts.d) == 0) continue;
-        out.append(counts);
-        out.append({keys_[4 * i], keys_[4 * i + 1], keys_[4 * i + 2], keys_[4 * i + 3]});
-        groups |= 1U << i;
-      }
-      out.append(huge ? slot{lived, 0, 0, 0} : load(out.state().claim));
-      out.append({regions, groups, open_tokens_, huge ? 1U : 0U});
-      tally_slots = 2 + 2 * __popc(groups);
-    } else if (huge) {
-      length |= brief_flag | lived * tally_from;
-    }
-    out.append(identity(with_tally));
-    const u64 timer = read_timer();
-    const u64 clock = read_clock();
-    out.append({length, low(clock), low(timer), __byte_perm(high(clock), high(timer), 0x5410)});
-    overhead += tally_slots + 2;
-    add_to(&out.state().word, (u64{overhead} << overhead_shift) + (u64{slots} + tally_slots + 2) * 2 - 1);
+  [[nodiscard]] __device__ __forceinline__ ring_state& state() const {
+    const u64 offset = join(address_, status_) - reinterpret_cast<u64>(unit_config.rings);
+    return unit_config.states[__funnelshift_r(low(offset), high(offset), unit_config.ring_shift)];
   }
 
-  __device__ __forceinline__ void remark_on_other_lanes(u32 lanes, u32 seen) const {
+  /// Adds to the trailer, for which keep::first leaves room.
+  __device__ __forceinline__ void append(slot s) {
+    store_if(true, join(address_, status_), s);
+    address_ = within(address_, address_ + slot_bytes, unit_config.trailer_mask);
+  }
+
+  /// Returns how many slots it took. `slots` is how many came before.
+  __device__ __forceinline__ u32 append_tally(u32 regions, u32 slots, u32 lived) {
+    u32 groups = 0;
+#pragma unroll
+    for (u32 i = 0; i < counter_groups; ++i) {
+      const slot counts{passes_[4 * i], passes_[4 * i + 1], passes_[4 * i + 2], passes_[4 * i + 3]};
+      if ((counts.a | counts.b | counts.c | counts.d) == 0) continue;
+      append(counts);
+      append({keys_[4 * i], keys_[4 * i + 1], keys_[4 * i + 2], keys_[4 * i + 3]});
+      groups |= 1U << i;
+    }
+    // Reading the claim back holds up the exit. A short visit would feel that, and needs it only if it has gone round.
+    const bool spared = lived < short_life && slots + trailer_slots < unit_config.ring_bytes / slot_bytes;
+    const reminder kind = claimed_ % 2 != 0 ? lifetime_for_claim : spared ? lifetime_beside_claim : claim_again;
+    append(kind == claim_again ? load(state().claim) : slot{lived, 0, 0, 0});
+    append({regions, groups, open_tokens_, kind});
+    return 2 + 2 * __popc(groups);
+  }
+
+  __device__ __forceinline__ void release(u32 regions) {
+    address_ = next_address(unit_config.trailer_mask);
+    const u32 resident = claimed_ % 2;
+    const u32 lived = low(read_clock() >> lived_shift) - claimed_;
+    u32 slots = 1 - resident + values_ + regions;
+    u32 length = slots + resident * (brief_flag + lived * tally_from);
+    u32 trailer = 2;
+    const bool with_tally = slots >= tally_from || lived >> brief_bits != 0;
+    if (with_tally || keeps_first()) {
+      if (keeps_first()) {
+        slots = (address_ & unit_config.trailer_mask) / slot_bytes - low(__ldcg(&state().word) >> 1);
+        add_to(&counters().first_run, regions);
+      }
+      length = slots;
+      if (with_tally) trailer += append_tally(regions, slots, lived);
+    }
+    append(identity(with_tally ? 1 : 0, sm_id()));
+    // L2 would fetch the other half of a sector that is left half written.
+    const u32 blank = ~address_ / slot_bytes % 2;
+    store_if(blank != 0, join(address_, status_) + slot_bytes, {});
+    const u64 timer = read_timer();
+    const u64 clock = read_clock();
+    store_if(true, join(address_, status_),
+             {length, low(clock), low(timer), __byte_perm(high(clock), high(timer), 0x5410)});
+    trailer += blank & ~resident;
+    const u32 overhead = 1 - resident + values_ + trailer;
+    add_to(&state().word, join(2 * trailer - 1, overhead << (overhead_shift - 32)) + u64{slots} * 2);
+  }
+
+  /// The recorder's `seen` with the top bit set, or zero if it is not among the lanes that leave together.
+  [[nodiscard]] __device__ __forceinline__ u32 from_recorder(u32 seen) const {
     constexpr u32 present = 1U << counter_count;
-    const bool recorder = status() != idle && status() != follower;
+    const u32 lanes = __activemask();
 #if __CUDA_ARCH__ >= 800
-    const u32 shared = __reduce_or_sync(lanes, recorder ? seen | present : 0);
+    return __reduce_or_sync(lanes, status_ < follower ? seen | present : 0);
 #else
-    const int lane = __ffs(static_cast<int>(__ballot_sync(lanes, recorder))) - 1;
-    const u32 shared = lane < 0 ? 0 : __shfl_sync(lanes, seen, lane) | present;
+    const int lane = __ffs(static_cast<int>(__ballot_sync(lanes, status_ < follower))) - 1;
+    return lane < 0 ? 0 : __shfl_sync(lanes, seen, lane) | present;
 #endif
-    const u32 own = seen & ~shared;
-    if (status() != follower || own == 0) return;
+  }
+
+  /// `own` has the counters of regions that this lane ran, and the recorder is not known to have.
+  __device__ __forceinline__ void remark_on_own_regions(u32 own, bool orphaned) const {
     const u64 kernel = reinterpret_cast<u64>(kernel_);
     shard& remarks = unit_config.counters[low(kernel >> 9) % shards];
-    u32* const bits = shared == 0 ? &remarks.orphaned : &remarks.unshared;
+    u32* const bits = orphaned ? &remarks.orphaned : &remarks.unshared;
     if ((*bits & own) == own) return;
     remarks.kernel = kernel;
     atomicOr(bits, own);
   }
 
   const site* kernel_;
-  u64 address_ = 0;  // That of the last slot. In a lane with no ring, its high half says why.
-  u32 last_ = 0;     // Where its low half stops.
-  u32 claimed_ = 0;  // In a huge grid, the clock at the claim >> lived_shift, made odd.
+  u32 address_ = 0;  // The low half of the last slot's.
+  u32 status_ = 0;   // Its high half, or why the lane has no ring.
+  u32 last_ = 0;     // Where `address_` stops.
+  u32 claimed_ = 0;  // The clock at the claim >> lived_shift. It is odd in a resident warp.
   bool has_ring_ = false;
   u32 passes_[4 * counter_groups] = {};
   u32 keys_[4 * counter_groups];  // Not initialised, so each is one constant and needs no register.

@@ -38,13 +38,16 @@ __device__ inline void spin_until(unsigned long long until) {
   }
 }
 
-/// Every block marks the same moments: multiples of 2^16 ns.
-[[maybe_unused]] static __global__ void same_moments(int moments) {
+/// Every block marks the same moments: multiples of 2^16 ns. `late`, if given, gets the time from each moment to the
+/// warp's own reading just after its mark.
+[[maybe_unused]] static __global__ void same_moments(int moments, double* late = nullptr) {
   TICTOC_KERNEL();
   for (int i = 0; i < moments; ++i) {
     const unsigned long long moment = (timer_ns() >> 16) + 1;
     spin_until(moment << 16);
     TICTOC_MARK(moment, cutictoc::value(moment));
+    const unsigned long long after = timer_ns();
+    if (late != nullptr) late[blockIdx.x * moments + i] = static_cast<double>(after - (moment << 16));
   }
 }
 
@@ -60,15 +63,20 @@ inline double worst_region_error(const cutictoc::capture& capture, const double*
   return worst;
 }
 
-/// The most that two marks of one moment lie apart. The first moment is left out, as its code was not yet cached.
-inline double worst_disagreement_ns(const cutictoc::capture& capture) {
-  std::map<unsigned, std::pair<double, double>> seen;
+/// The most that two marks of one moment lie apart; with `late`, beyond what the later one's warp was itself late by.
+/// The first moment is left out, as its code was not yet cached.
+inline double worst_disagreement_ns(const cutictoc::capture& capture, const double* late = nullptr, int moments = 0) {
+  std::map<unsigned, double> earliest;
+  for (const cutictoc::sample& s : capture.samples("moment")) {
+    if (s.iteration == 0) continue;
+    double& first = earliest.try_emplace(s.value.value_or(0), s.start_ns).first->second;
+    first = std::min(first, s.start_ns);
+  }
   double worst = 0;
   for (const cutictoc::sample& s : capture.samples("moment")) {
     if (s.iteration == 0) continue;
-    auto& range = seen.try_emplace(s.value.value_or(0), s.start_ns, s.start_ns).first->second;
-    range = {std::min(range.first, s.start_ns), std::max(range.second, s.start_ns)};
-    worst = std::max(worst, range.second - range.first);
+    const double own_delay = late != nullptr ? late[std::size_t{s.block} * moments + s.iteration] : 0;
+    worst = std::max(worst, s.start_ns - earliest[s.value.value_or(0)] - own_delay);
   }
   return worst;
 }

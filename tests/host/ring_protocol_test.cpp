@@ -27,6 +27,7 @@ TEST_P(Interleaving, KeepsOnlyWhatIsTrueAndCountsTheRest) {
     ASSERT_EQ(capture.samples().size() + lost(capture), ran.size());
     ASSERT_TRUE(capture.info().devices[0].losses.exact);
     ASSERT_FALSE(has_note(capture.info(), "unknown_sites"));
+    ASSERT_FALSE(has_note(capture.info(), "damaged_rings"));
     std::map<u32, u32> grid_of, launch_of;
     for (const cutictoc::sample& s : capture.samples()) {
       const auto found = ran.extract(s.cycles);
@@ -81,6 +82,51 @@ TEST(Rings, RoomFor64RegionsLosesExactlyTheRest) {
       }
     }
   }
+}
+
+/// A visit that starts at `ns`, waits 5 µs, runs `passes` regions of 1 µs each, and leaves.
+void visit_ring(gpu& device, u64 where, identity who, double ns, u32 passes, bool resident) {
+  const steady_sm sm;
+  warp w = device.claim(who, 0, sm(ns), resident);
+  ns += 5000;
+  for (u32 i = 0; i < passes; ++i, ns += 1000) device.close(w, where, sm(ns), sm(ns + 500).clock);
+  device.release(w, sm(ns));
+}
+
+TEST(Rings, AResidentsBlankTakesTheOldestSlotAndNoMore) {
+  for (const auto& [visits, kept] : {std::pair{21U, 21U}, {22U, 21U}, {23U, 21U}, {42U, 21U}, {43U, 21U}}) {
+    gpu device(tiny);  // 64 slots, and three for each visit.
+    const u64 where = device.add_site("step", 0);
+    for (u32 i = 0; i < visits; ++i) visit_ring(device, where, {1, i}, i * 1e4, 1, true);
+    const cutictoc::capture capture = device.collect();
+    EXPECT_EQ(capture.samples().size(), kept) << visits;
+    EXPECT_EQ(lost(capture), visits - kept);
+    EXPECT_FALSE(has_note(capture.info(), "damaged_rings")) << visits;
+  }
+}
+
+TEST(Rings, AResidentsBlankThatLandsLateHarmsNoWarpOfAnotherSm) {
+  gpu device(tiny);
+  const u64 where = device.add_site("step", 0);
+  visit_ring(device, where, {1, 0, 0, 0}, 0, 1, true);
+  visit_ring(device, where, {2, 0, 0, 1}, 1e4, 2, false);
+  device.slots[3] = {};
+  const cutictoc::capture capture = device.collect();
+  EXPECT_EQ(capture.samples().size(), 3U);
+  EXPECT_EQ(lost(capture), 0U);
+  EXPECT_FALSE(has_note(capture.info(), "damaged_rings"));
+}
+
+TEST(Rings, AShortVisitKeepsItsStartWhenALaterOneOverwritesItsClaim) {
+  gpu device(tiny);
+  const u64 where = device.add_site("step", 0);
+  visit_ring(device, where, {1}, 0, 40, false);
+  visit_ring(device, where, {2}, 1e5, 30, false);
+  const cutictoc::capture capture = device.collect();
+  ASSERT_GT(lost(capture), 0U);
+  const cutictoc::launch_info& first = capture.info().launches.at(0);
+  EXPECT_NEAR(first.end_ns - first.start_ns, 45'000, 64);
+  EXPECT_FALSE(has_note(capture.info(), "damaged_rings"));
 }
 
 TEST(Rings, RegionsThatShareACounterGetNoFalseIteration) {

@@ -37,7 +37,7 @@ struct warp {
   u32 ring = 0;
   u64 position = 0;  ///< In slots.
   slot claim{};
-  bool huge = false;  ///< In a huge grid, which writes no claim to the ring.
+  bool resident = false;
   u32 regions = 0, values = 0;
   std::array<u32, 32> passes{}, keys{};
 };
@@ -69,7 +69,9 @@ class gpu {
     return known != sites_.end();
   }
 
-  warp claim(identity who, u32 ring, reading now, bool huge = false) {
+  warp claim(identity who, u32 ring, reading now, bool resident = false) {
+    resident = resident || huge_grid;
+    if (!resident && words[ring] % 4 == 2) words[ring] += (u64{1} << overhead_shift) + 2;
     warp w{who, warp::state::holding, ring, ring_extent{0, 0, words[ring]}.written()};
     if ((words[ring] & 1) != 0) {
       w.state = warp::state::homeless;
@@ -79,9 +81,9 @@ class gpu {
       words[ring] |= 1;
     }
     w.claim = {low(now.clock), high(now.clock), low(now.timer), high(now.timer)};
-    w.huge = huge || huge_grid;
-    if (w.state == warp::state::holding) holders[ring] = {0, w.claim, identity_slot(w, w.huge)};
-    if (!w.huge) advance(w, w.claim);
+    w.resident = resident;
+    if (w.state == warp::state::holding) holders[ring] = {0, w.claim, identity_slot(w, w.resident)};
+    if (!w.resident) advance(w, w.claim);
     return w;
   }
 
@@ -111,14 +113,15 @@ class gpu {
     if (w.state == warp::state::too_late) return;
     const u64 begin = ring_extent{0, 0, words[w.ring]}.written();
     const u64 body = w.position - begin;
-    const u32 claims = w.huge ? 0 : 1;
+    const u32 claims = w.resident ? 0 : 1;
     const u32 lived = low(now.clock >> lived_shift) - low(join_halves(w.claim.a, w.claim.b) >> lived_shift);
     const bool with_tally = claims + w.regions + w.values >= tally_from || lived >> brief_bits != 0;
-    if (with_tally) write_tally(w, lived);
+    if (with_tally) write_tally(w, body, lived);
     put(w, identity_slot(w, with_tally));
-    const u32 length = w.huge && !with_tally ? brief_flag | lived * tally_from | low(body) : low(body);
+    const u32 length = w.resident && !with_tally ? brief_flag | lived * tally_from | low(body) : low(body);
     put(w, {length, low(now.clock), low(now.timer), (high(now.clock) & 0xFFFF) | high(now.timer) << 16});
-    const u64 all = w.position - begin;
+    if (w.position % 2 != 0) at(w.ring, w.position) = {};
+    const u64 all = w.position + (w.resident ? 0 : w.position % 2) - begin;
     words[w.ring] += ((claims + w.values + all - body) << overhead_shift) + 2 * all - 1;
     facts.now_timer = now.timer;
   }
@@ -188,7 +191,7 @@ class gpu {
 
   ring_layout layout;
   raw_facts facts;
-  bool huge_grid = false;  ///< Visits have no claim. Never with keep::first.
+  bool huge_grid = false;  ///< Every warp is resident. Never with keep::first.
   std::vector<slot> slots;
   std::vector<bare_record> bare;
   std::vector<u64> words;
@@ -223,7 +226,7 @@ class gpu {
     w.position = std::min(w.position, last_slot());
   }
 
-  void write_tally(warp& w, u32 lived) {
+  void write_tally(warp& w, u64 body, u32 lived) {
     u32 groups = 0;
     for (u32 i = 0; i < 4 * counter_groups; i += 4) {
       if ((w.passes[i] | w.passes[i + 1] | w.passes[i + 2] | w.passes[i + 3]) == 0) continue;
@@ -231,8 +234,10 @@ class gpu {
       put(w, {w.keys[i], w.keys[i + 1], w.keys[i + 2], w.keys[i + 3]});
       groups |= 1U << i / 4;
     }
-    put(w, w.huge ? slot{lived, 0, 0, 0} : w.claim);
-    put(w, {w.regions, groups, 0, w.huge ? 1U : 0U});
+    const bool spared = lived < short_life && body + trailer_slots < layout.ring_slots();
+    const reminder kind = w.resident ? lifetime_for_claim : spared ? lifetime_beside_claim : claim_again;
+    put(w, kind == claim_again ? w.claim : slot{lived, 0, 0, 0});
+    put(w, {w.regions, groups, 0, kind});
   }
 
   std::map<u64, site> sites_;

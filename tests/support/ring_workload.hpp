@@ -18,7 +18,8 @@ struct pass {
   double start_ns;
 };
 
-/// Runs three launches of warps that take random turns. Each pass lasts a number of cycles that no other does.
+/// Runs three launches of warps that take random turns; the second is a huge grid. Each pass lasts a number of cycles
+/// that no other does.
 inline std::map<i64, pass> interleave(gpu& device, std::mt19937& random, bool with_values) {
   struct runner {
     identity who;
@@ -47,7 +48,8 @@ inline std::map<i64, pass> interleave(gpu& device, std::mt19937& random, bool wi
       const steady_sm sm{1.98e9, u64{own->who.sm} << 36};
       const reading start = sm(now += 3000);
       if (!own->bare && !own->held) {
-        own->held = device.claim(own->who, below(device.layout.ring_count), start);
+        const bool resident = grid == 2 && device.facts.keep == cutictoc::keep::latest;
+        own->held = device.claim(own->who, below(device.layout.ring_count), start, resident);
       } else if (own->left == 0) {
         if (own->held) device.release(*own->held, start);
         running.erase(own);

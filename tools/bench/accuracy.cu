@@ -14,10 +14,12 @@ using cutictoc::detail::make_stream;
 void measure_errors(cutictoc::profiler& profiler, const std::string& state, const std::function<void(int)>& load) {
   constexpr int blocks = 132;
   constexpr int most_regions = 100;
+  constexpr int moments = 20;
   const auto stream = make_stream();
   const auto truth = cutictoc::detail::allocate_pinned<double>(std::size_t{blocks} * most_regions);
   const auto outer = cutictoc::detail::allocate_pinned<double>(std::size_t{blocks} * most_regions);
-  double first_pass_error = 0, warm_error = 0;
+  const auto late = cutictoc::detail::allocate_pinned<double>(std::size_t{blocks} * moments);
+  double first_pass_error = 0, warm_error = 0, unexplained = 0;
   double region_error = 0, span_error = 0, disagreement = 0, slowest_hz = 1e18, bound = 0;
   load(1000);
   CUTICTOC_CHECK(cudaDeviceSynchronize());
@@ -29,7 +31,7 @@ void measure_errors(cutictoc::profiler& profiler, const std::string& state, cons
       load(100);
       CUTICTOC_CHECK(cudaDeviceSynchronize());
       load(60);
-      clock_kernels::same_moments<<<blocks, 32, 0, stream.get()>>>(20);
+      clock_kernels::same_moments<<<blocks, 32, 0, stream.get()>>>(moments, late.get());
       profiler.measure("spin", stream.get(), [&] {
         clock_kernels::timed_regions<<<blocks, 32, 0, stream.get()>>>(truth.get(), regions, ns, outer.get());
       });
@@ -39,6 +41,7 @@ void measure_errors(cutictoc::profiler& profiler, const std::string& state, cons
       warm_error = std::max(warm_error, worst_region_error(capture, truth.get(), truth.get(), regions, 1));
       first_pass_error = std::max(first_pass_error, worst_region_error(capture, truth.get(), truth.get(), regions));
       disagreement = std::max(disagreement, clock_kernels::worst_disagreement_ns(capture));
+      unexplained = std::max(unexplained, clock_kernels::worst_disagreement_ns(capture, late.get(), moments));
       slowest_hz = std::min(slowest_hz, capture.info().devices.at(0).measured_hz);
       bound = std::max(bound, capture.info().devices.at(0).fit_error_ns);
 
@@ -59,9 +62,10 @@ void measure_errors(cutictoc::profiler& profiler, const std::string& state, cons
   std::printf("Against the inner readings alone, a region is at worst %.2f%% off, and %.2f%% after its first pass.\n\n",
               first_pass_error * 100, warm_error * 100);
   rig::print_heading();
-  rig::print_figure("Regions of 100 us and more against %globaltimer read on both sides of each end, worst",
+  rig::print_figure("Regions of 100 µs and more against %globaltimer read on both sides of each end, worst",
                     region_error * 100, "%", 0.5);
   rig::print_figure("One moment seen from different SMs, worst", disagreement, "ns", 100);
+  rig::print_figure("The same, less the warp's delay by its own reading after the mark", unexplained, "ns", 100);
   rig::print_figure("In-kernel span against cudaEvents, 1 ms and more, worst", span_error * 100, "%", 1);
   std::printf("\n");
 }

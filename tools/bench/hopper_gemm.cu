@@ -52,7 +52,7 @@ void compare(const hopper::reference& square, int stages, int rounds, std::chron
   const contender& cublas = contenders[0];
   const contender& plain = contenders[1];
   const contender& probed = contenders[2];
-  std::printf("| %d | %s | %.1f us | %.1f us | %.0f | %.1f%% | %.1f us | %+.2f%% |\n", stages,
+  std::printf("| %d | %s | %.1f µs | %.1f µs | %.0f | %.1f%% | %.1f µs | %+.2f%% |\n", stages,
               rest.count() > 0 ? "In bursts" : "Without rest", rig::median(cublas.us), rig::median(plain.us),
               2e-6 * size * size * size / rig::median(plain.us), 100 * median_ratio(cublas, plain),
               rig::median(probed.us), 100 * (median_ratio(probed, plain) - 1));
