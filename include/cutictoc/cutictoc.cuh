@@ -396,6 +396,15 @@ __device__ __forceinline__ u64 take_ticket_if(bool on, u64* counter) {
   return ticket;
 }
 
+/// Sets a ring's busy bit, and returns the state's low half; anything unless `on`.
+__device__ __forceinline__ u32 take_ring_if(bool on, ring_state& state) {
+  u64 word;
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p atom.global.or.b64 %0, [%2], 1;}"
+               : "=l"(word)
+               : "r"(static_cast<u32>(on)), "l"(&state.word));
+  return low(word);
+}
+
 __device__ __forceinline__ bool is_recording() {
   u32 on = unit_config.recording;
   if (on > 1) on &= is_drawn(unit_config, low(grid_id()), block_id(), warp_id()) ? 1 : 0;
@@ -504,11 +513,14 @@ class lease {
     return (blockDim.x * blockDim.y >= 128 ? gridDim.x * gridDim.y : 0) >= unit_config.huge_grid;
   }
 
+  struct place {
+    u32 sm, block, warp;
+  };
+
   /// Worked out anew for the trailer. Reading it back from the state would hold up the exit, and so a short block.
-  [[nodiscard]] __device__ __forceinline__ slot identity(u32 flag, u32 sm) const {
+  [[nodiscard]] __device__ __forceinline__ slot identity(place at, u32 flag) const {
     const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
-    const u32 who = flag + warp_id() * 2 + sm * 64;
-    return {low(grid_id()), block_id(), low(where), high(where) + (who << 16)};
+    return {low(grid_id()), at.block, low(where), high(where) + ((flag + at.warp * 2 + at.sm * 64) << 16)};
   }
 
   /// `to` where `mask` has ones, which is within the ring, and else `from`.
@@ -539,29 +551,29 @@ class lease {
   };
 
   /// Rings are dealt out in order, from where the launch before ended, so that launches fill the whole buffer.
-  __device__ __forceinline__ static search next_in_order() {
+  __device__ __forceinline__ static search next_in_order(place own) {
     const u32 rings = unit_config.ring_count;
     const u32 block_warps = (blockDim.x * blockDim.y * blockDim.z + 31) / 32;
     const u32 grid_warps = gridDim.x * gridDim.y * gridDim.z * block_warps;
-    u32 ring = low(grid_id()) * grid_warps + block_id() * block_warps + warp_id();
+    u32 ring = low(grid_id()) * grid_warps + own.block * block_warps + own.warp;
     ring -= __umulhi(ring, unit_config.ring_reciprocal) * rings;
     return {min(ring, ring - rings), 0, grid_warps <= rings / 4 ? 1 : 0};
   }
 
   /// A second try takes time, so it is made for a ring that is about to lose its first slots, and by the replays of a
-  /// graph, which have one grid id and would all pick the same rings. Only they meet a `last_grid` that is not older.
-  __device__ __forceinline__ static bool is_crowded(u32 head, u32 last_grid) {
+  /// graph, which have one grid id and would all pick the same rings. Only they find an id that is not older than
+  /// theirs. It is read after the atomic: beside it, on a line that is not in L2, it delays the claim by a microsecond.
+  __device__ __forceinline__ static bool is_crowded(const ring_state& state, u32 head) {
     const u32 size = unit_config.ring_bytes / slot_bytes;
-    return head > size / 2 && (head <= size || static_cast<int>(last_grid - low(grid_id())) >= 0);
+    return head > size / 2 && (head <= size || static_cast<int>(__ldcg(&state.identity.a) - low(grid_id())) >= 0);
   }
 
   /// Returns whether to try again. If not, the status is zero, with the ring's `head` known, or says why there is none.
   __device__ __forceinline__ bool try_ring(search& at) {
     ring_state& state = unit_config.states[at.ring];
-    const u32 last_grid = __ldcg(&state.identity.a);
     const u32 word = low(atomicOr(&state.word, 1ULL));
     at.head = word / 2;
-    const bool crowded = is_crowded(at.head, last_grid) && at.choosy != 0;
+    const bool crowded = at.choosy != 0 && is_crowded(state, at.head);
     const bool full = (at.head + 1) * slot_bytes >= unit_config.last_byte;  // Never with keep::latest.
     status_ = 0;
     if (word % 4 == 0 && !crowded && !full) return false;
@@ -585,14 +597,14 @@ class lease {
     // In a huge grid the claim's delay counts, and the ring of the warp's hardware slot is free and in the cache.
     const u32 sm = sm_id();
     search at{sm * unit_config.warps_per_sm + warp_slot()};
-    u32 word = 1;
-    if (recorder & in_huge_grid() & (at.ring < unit_config.ring_count))
-      word = low(atomicOr(&unit_config.states[at.ring].word, 1ULL));
-    const u32 resident = ~word & 1;
+    const bool tries = recorder & in_huge_grid() & (at.ring < unit_config.ring_count);
+    const u32 word = take_ring_if(tries, unit_config.states[at.ring]);
+    const place own{sm, block_id(), warp_id()};
+    const u32 resident = tries ? ~word & 1 : 0;
     at.head = word / 2 - 1;
     if (recorder) status_ = 0;
     if (bool searching = recorder & (resident == 0); __any_sync(lanes, searching)) {
-      at = next_in_order();
+      at = next_in_order(own);
       // The whole warp loops. After one lane's loop on an atomic, ptxas would not trust the warp to converge again,
       // and would compile the user's kernel without uniform registers.
 #pragma unroll 1
@@ -606,12 +618,13 @@ class lease {
     last_ = low(base) | unit_config.last_byte;
     if (taken) status_ = high(base);
     const ring_state& state = unit_config.states[at.ring];
-    store_if(taken, reinterpret_cast<u64>(&state.identity), identity(resident, sm));
     remark_on_local_memory(kernel_);
+    const slot who = identity(own, resident);
     const u64 timer = read_timer();
     const u64 clock = read_clock();
     const slot pair{low(clock), high(clock), low(timer), high(timer)};
     store_if(taken, reinterpret_cast<u64>(&state.claim), pair);
+    store_if(taken, reinterpret_cast<u64>(&state.identity), who);
     store_if(taken && resident == 0, join(address_, status_), pair);
     claimed_ = (low(clock >> lived_shift) & ~1U) | resident;
     pin(claimed_);
@@ -647,33 +660,38 @@ class lease {
     return 2 + 2 * __popc(groups);
   }
 
+  /// Appends identity, close and blank, and frees the ring. `slots` came before, `overhead` of them no entry.
+  __device__ __forceinline__ void leave(u32 length, bool with_tally, u32 resident, u64 slots, u32 overhead) {
+    u64* const word = &state().word;
+    append(identity({sm_id(), block_id(), warp_id()}, with_tally ? 1 : 0));
+    // A sector that stays half written until the next visit costs a short block as much as another slot.
+    const bool blank = (address_ & slot_bytes) == 0;
+    store_if(blank, join(address_, status_) + slot_bytes, {});
+    const u64 timer = read_timer();
+    const u64 clock = read_clock();
+    append({length, low(clock), low(timer), __byte_perm(high(clock), high(timer), 0x5410)});
+    const u32 last = blank && resident == 0 ? 3 : 2;
+    add_to(word, join(2 * last - 1, (overhead + last) << (overhead_shift - 32)) + 2 * slots);
+  }
+
   __device__ __forceinline__ void release(u32 regions) {
     address_ = next_address(unit_config.trailer_mask);
     const u32 resident = claimed_ % 2;
     const u32 lived = low(read_clock() >> lived_shift) - claimed_;
-    u32 slots = 1 - resident + values_ + regions;
-    u32 length = slots + resident * (brief_flag + lived * tally_from);
-    u32 trailer = 2;
-    const bool with_tally = slots >= tally_from || lived >> brief_bits != 0;
-    if (with_tally || keeps_first()) {
-      if (keeps_first()) {
-        slots = (address_ & unit_config.trailer_mask) / slot_bytes - low(__ldcg(&state().word) >> 1);
-        add_to(&counters().first_run, regions);
-      }
-      length = slots;
-      if (with_tally) trailer += append_tally(regions, slots, lived);
+    const bool long_lived = lived >> brief_bits != 0;
+    u32 slots = values_ + regions;
+    // A path of its own, since a short block feels each instruction.
+    if (resident != 0 && slots < tally_from && !long_lived)
+      return leave(brief_flag + lived * tally_from + slots, false, 1, slots, values_);
+
+    slots += 1 - resident;
+    const bool with_tally = slots >= tally_from || long_lived;
+    if (keeps_first()) {
+      slots = (address_ & unit_config.trailer_mask) / slot_bytes - low(__ldcg(&state().word) >> 1);
+      add_to(&counters().first_run, regions);
     }
-    append(identity(with_tally ? 1 : 0, sm_id()));
-    // L2 would fetch the other half of a sector that is left half written.
-    const u32 blank = ~address_ / slot_bytes % 2;
-    store_if(blank != 0, join(address_, status_) + slot_bytes, {});
-    const u64 timer = read_timer();
-    const u64 clock = read_clock();
-    store_if(true, join(address_, status_),
-             {length, low(clock), low(timer), __byte_perm(high(clock), high(timer), 0x5410)});
-    trailer += blank & ~resident;
-    const u32 overhead = 1 - resident + values_ + trailer;
-    add_to(&state().word, join(2 * trailer - 1, overhead << (overhead_shift - 32)) + u64{slots} * 2);
+    const u32 tally_slots = with_tally ? append_tally(regions, slots, lived) : 0;
+    leave(slots, with_tally, resident, u64{slots} + tally_slots, 1 - resident + values_ + tally_slots);
   }
 
   /// The recorder's `seen` with the top bit set, or zero if it is not among the lanes that leave together.

@@ -193,6 +193,42 @@ TEST_F(large_runs, a_huge_grid_keeps_its_regions_and_its_warps_lifetimes) {
   }
 }
 
+TEST_F(large_runs, a_huge_grid_and_small_ones_can_share_rings_at_the_same_time) {
+  const auto huge = cutictoc::detail::make_stream();
+  cudaStream_t urgent = nullptr;  // Its blocks take the place of the huge grid's as they end.
+  CUTICTOC_CHECK(cudaStreamCreateWithPriority(&urgent, cudaStreamNonBlocking, -1));
+  const cutictoc::detail::owned_stream small(urgent);
+  for (const std::size_t bytes : {std::size_t{16} << 20, std::size_t{255} << 20}) {
+    cutictoc::profiler_options options;
+    options.bytes = bytes;
+    cutictoc::profiler profiler(options);
+    for (int round = 0; round < 4; ++round) {
+      huge_grid<<<90'000, 128, 0, huge.get()>>>(0);
+      for (int i = 0; i < 25; ++i) stamped<<<100, 128, 0, small.get()>>>(2);
+    }
+    const cutictoc::capture capture = profiler.collect();
+    EXPECT_EQ(capture.samples().size() + lost(capture), 4U * 4 * (90'000 + 19 + 25 * 100 * 2));
+    EXPECT_TRUE(capture.info().devices.at(0).losses.exact);
+    EXPECT_FALSE(has_note(capture.info(), "damaged_rings"));
+    for (const sample& s : capture.samples()) ASSERT_LT(*s.value - (s.block * 32 + s.warp) * 4099, 20U);
+  }
+}
+
+TEST_F(large_runs, replays_spread_over_rings_that_have_gone_round) {
+  const auto stream = cutictoc::detail::make_stream();
+  cutictoc::profiler_options options;
+  options.bytes = 1 << 20;  // About 800 rings of 64 slots.
+  cutictoc::profiler profiler(options);
+  for (int i = 0; i < 100; ++i) stamped<<<25, 128, 0, stream.get()>>>(8);
+  const graph small(stream.get(), [&] { stamped<<<1, 32, 0, stream.get()>>>(9); });
+  for (int i = 0; i < 100; ++i) small.replay();
+  const cutictoc::capture capture = profiler.collect();
+  EXPECT_GT(lost(capture), 0U);
+  std::size_t replays = 0;
+  for (const sample& s : capture.samples()) replays += s.value == 8U ? 1 : 0;
+  EXPECT_GT(replays, 90U);  // One ring would hold three.
+}
+
 TEST_F(large_runs, ten_thousand_small_launches_or_replays_are_all_kept) {
   const auto stream = cutictoc::detail::make_stream();
   cutictoc::profiler profiler;

@@ -1,10 +1,11 @@
 """What the probes compile to, on the oldest, the tuned and the newest architecture. No GPU is needed."""
 
 import re
+from collections import Counter
 
 import pytest
 
-from toolchain import SOURCES, Instruction, disassemble, nvrtc, sass
+from toolchain import ROOT, SOURCES, Instruction, disassemble, nvrtc, run, sass, tool
 
 BRANCHES = {"BRA", "BRX", "JMP", "JMX", "CALL", "RET", "BSSY", "BSYNC", "WARPSYNC"}
 ATOMICS = {"ATOM", "ATOMG", "ATOMS", "RED", "REDG"}
@@ -67,9 +68,9 @@ def test_regions_that_are_switched_off_leave_no_trace(compiler, tmp_path):
             assert log == ""
             (tmp_path / "a.cubin").write_bytes(cubin)
             kernels = disassemble(tmp_path / "a.cubin")
-        # The sites that are left can move in the table of addresses.
+        # The sites that are left can move in the table of addresses, and independent instructions can swap places.
         return {
-            name: [Instruction(re.sub(r"c\[0x4\]\[\w+\]", "site", each.text)) for each in code]
+            name: Counter(Instruction(re.sub(r"c\[0x4\]\[\w+\]", "site", each.text)) for each in code)
             for name, code in kernels.items()
         }
 
@@ -120,6 +121,21 @@ def test_a_region_is_one_store(hot_path):
 
     assert len(stores) == 1
     assert ".128" in stores[0].text
+
+
+def test_a_region_adds_nine_instructions_to_a_tight_loop(tmp_path):
+    """More registers at the claim or the exit make ptxas move and recompute the cursor's in every pass."""
+    if "release 13.0" not in run(tool("nvcc"), "--version").stdout:
+        pytest.skip("the probe is tuned for CUDA 13.0")
+    macros = ["-DPROBE_BEGIN=TICTOC_KERNEL", "-DPROBE_TIC=TIC", "-DPROBE_TOC=TOC", "-DPROBE_ARGUMENT=int"]
+    workloads = ROOT / "tools" / "bench" / "workloads.cuh"
+    kernels = sass(workloads, tmp_path / "a.cubin", "sm_90", "-include", "cutictoc/cutictoc.cuh", *macros)
+    (chain,) = (opcodes(code) for name, code in kernels.items() if "chain" in name)
+    first = chain.index("FFMA")
+    loop = chain[first - 2 : chain.index("BRA", first) + 1]
+
+    assert loop.count("CS2R") == 3
+    assert len(loop) == 32 + 3 + 9  # The FMAs, the loop's own, and the probe's.
 
 
 def test_a_tied_load_is_issued_and_awaited_inside_its_region(ties):

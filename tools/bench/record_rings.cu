@@ -26,6 +26,16 @@ __global__ void mixed(int passes) {
   }
 }
 
+/// Only the first 30 blocks record, each `block % 3` regions. Every value is its own block.
+__global__ void huge_grid() {
+  TICTOC_KERNEL_IF(blockIdx.x < 30);
+  for (unsigned i = 0; i < blockIdx.x % 3; ++i) {
+    TIC(plain);
+    TOC(plain);
+  }
+  if (blockIdx.x % 2 == 0) TICTOC_MARK(valued, cutictoc::value(blockIdx.x));
+}
+
 void collect_into(cutictoc::profiler& profiler, const std::filesystem::path& path, const double* truth,
                   std::size_t truths) {
   observer.decoded_on_host = [&](const raw_rings& raw, const site_directory& sites) {
@@ -54,6 +64,8 @@ void run(const std::filesystem::path& folder) {
   mixed<<<2, 33>>>(10);
   mixed<<<1, 32>>>(900);
   collect_into(profiler, folder / "mixed.rings", nullptr, 0);
+  for (int launch = 0; launch < 2; ++launch) huge_grid<<<100'000, 128>>>();
+  collect_into(profiler, folder / "huge.rings", nullptr, 0);
 #if CUTICTOC_HAVE_CUBLAS
   const auto hot = make_stream();
   const auto beside = make_stream();
