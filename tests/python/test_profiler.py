@@ -106,6 +106,15 @@ def test_closing_keeps_the_rest_for_one_collect(steps):
             call()
 
 
+def test_a_snapshot_takes_a_cap_and_empties_nothing(steps):
+    with cutictoc.Profiler() as profiler:
+        steps(5)
+        assert len(profiler.snapshot(max_regions=100)) == 5
+        with pytest.raises(cutictoc.UsageError, match="max_regions cannot be negative"):
+            profiler.snapshot(max_regions=-1)
+    assert len(profiler.collect()) == 5
+
+
 def test_an_exception_passes_through_and_loses_nothing(steps):
     with pytest.raises(KeyError, match="mine"), cutictoc.Profiler() as profiler, profiler.measure("failing"):
         steps(4)

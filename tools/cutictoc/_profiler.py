@@ -153,14 +153,14 @@ class Profiler:
             last, self._last_capture = self._last_capture, None
             return self._wrapped(last or self._native.collect())
 
-    def snapshot(self, *, most_regions: int | None = None) -> "Capture":
+    def snapshot(self, *, max_regions: int | None = None) -> "Capture":
         """What the rings hold now, and in `info.running` where each running warp is. It neither waits nor empties.
 
-        `most_regions` makes it quicker: about that many are kept of each device, the latest of each ring.
+        `max_regions` makes it quicker: about that many are kept of each device, the latest of each ring.
         """
-        if most_regions is not None and most_regions < 0:
-            raise UsageError(f"most_regions cannot be negative ({most_regions})")
-        return self._wrapped(self._native.snapshot(most_regions))
+        if max_regions is not None and max_regions < 0:
+            raise UsageError(f"max_regions cannot be negative ({max_regions})")
+        return self._wrapped(self._native.snapshot(max_regions))
 
     def summary(self) -> _native.Summary:
         """While streaming, and after it: the whole run so far."""
