@@ -30,6 +30,46 @@ TEST_P(rings, room_for_64_regions_loses_exactly_the_rest) {
   }
 }
 
+__global__ void add_up(int regions, int* sums) {
+  TICTOC_KERNEL();
+  auto sum = static_cast<int>(threadIdx.x);
+  for (int i = 0; i < regions; ++i) {
+    TIC(add);
+    sum += i;
+    TOC(add, cutictoc::value(i));
+  }
+  sums[threadIdx.x] = sum;
+}
+
+class full_ring : public gpu_test {};
+
+TEST_F(full_ring, leaves_the_bytes_around_it_and_the_kernels_output_intact) {
+  constexpr unsigned char guard = 0xA5;
+  const auto sums = cutictoc::detail::allocate_pinned<int>(32);
+  for (const keep policy : {keep::latest, keep::first}) {
+    for (const int written : {63, 64, 65, 200, 5000}) {
+      cutictoc::profiler_options options = room_for(64, policy);
+      options.bytes = 1 << 20;
+      const cutictoc::profiler profiler(options);
+      cutictoc::detail::config settings{};
+      ASSERT_CUDA(cudaMemcpyFromSymbol(&settings, cutictoc::detail::unit_config, sizeof settings));
+      // Every ring, and the bare records behind them.
+      std::vector<unsigned char> bytes(reinterpret_cast<char*>(settings.counters) - settings.rings);
+      ASSERT_CUDA(cudaMemset(settings.rings, guard, bytes.size()));
+
+      add_up<<<1, 32>>>(written, sums.get());
+
+      ASSERT_CUDA(cudaMemcpy(bytes.data(), settings.rings, bytes.size(), cudaMemcpyDeviceToHost));
+      std::set<std::size_t> touched;
+      for (std::size_t i = 0; i < bytes.size(); ++i) {
+        if (bytes[i] != guard) touched.insert(i / settings.ring_bytes);
+      }
+      EXPECT_THAT(touched, testing::ElementsAre(testing::Lt(settings.ring_count))) << written;
+      for (int lane = 0; lane < 32; ++lane) EXPECT_EQ(sums.get()[lane], lane + written * (written - 1) / 2);
+    }
+  }
+}
+
 __global__ void prologue_and_loop(int n) {
   TICTOC_KERNEL();
   TICTOC_MARK(setup);

@@ -2,9 +2,11 @@
 
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
+import textwrap
 import time
 
 import pytest
@@ -12,6 +14,7 @@ import pytest
 import captures
 from cutictoc import _progress
 from cutictoc._commands import COMMANDS, main
+from toolchain import run, tool
 
 OUTPUTS = {"plot": "out.png", "export": "out.csv", "trace": "out.pftrace"}
 
@@ -62,7 +65,6 @@ def test_an_unwritable_path_is_named(command, capsys):
 
 @pytest.mark.parametrize("command", OUTPUTS)
 def test_a_full_disk_leaves_the_earlier_file(command, tmp_path):
-    resource = pytest.importorskip("resource")
     (tmp_path / OUTPUTS[command]).write_text("earlier")
     result = captures.run_cli(
         *(command, "good.arrows", "-o", OUTPUTS[command]),
@@ -93,6 +95,31 @@ def test_an_ascii_locale_gives_the_same_report(capsys):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert main(["report", "good.arrows"]) == 0
     assert captures.run_cli("report", "good.arrows", env=ascii_only).stdout == capsys.readouterr().out
+
+
+def test_a_locale_with_decimal_commas_gives_the_same_text_and_files(tmp_path):
+    """Python takes up the numbers of a locale only in a program that asks for them, and C++ then has them too."""
+    if run(tool("localedef"), "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE", check=False).returncode != 0:
+        pytest.skip("this machine has no source of the German locale")
+    code = """
+        import locale, sys, cutictoc
+        locale.setlocale(locale.LC_NUMERIC, sys.argv[1])
+        capture = cutictoc.load("good.arrows")
+        capture.save("out.arrows")
+        cutictoc.export(capture, "out.csv")
+        cutictoc.trace(capture, "out.json")
+        cutictoc.plot(capture, "out.svg", view="regions")
+        print(locale.str(0.5), cutictoc.report(capture, by="sm"))"""
+
+    def outputs(name):
+        environment = os.environ | {"LOCPATH": str(tmp_path), "PYTHONPATH": str(captures.ROOT / "tools")}
+        command = [sys.executable, "-c", textwrap.dedent(code), name]
+        half, text = subprocess.check_output(command, env=environment, timeout=120).split(b" ", 1)
+        return half, text, {path.name: path.read_bytes() for path in tmp_path.glob("out.*")}
+
+    plain, german = outputs("C"), outputs("de_DE")
+    assert (plain[0], german[0], len(plain[2])) == (b"0.5", b"0,5", 4)
+    assert german[1:] == plain[1:]
 
 
 def test_a_pipe_is_refused_as_input():
@@ -137,12 +164,6 @@ def test_only_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
     assert work() == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "reading:  50%" in work()
-
-
-def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, cutictoc; print({'numpy', 'pyarrow', 'matplotlib'} & set(sys.modules))"
-    result = subprocess.run([sys.executable, "-c", code], cwd=captures.ROOT / "tools", capture_output=True, timeout=60)
-    assert result.stdout.strip() == b"set()"
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import csv
 import json
 
+import numpy as np
 import pyarrow.parquet
 import pytest
 
@@ -94,6 +95,18 @@ def test_the_cap_says_what_it_left_out(tmp_path, capsys):
     capture.save(tmp_path / "c")
     assert main(["trace", str(tmp_path / "c"), "-o", str(tmp_path / "out"), "--max-slices", "100"]) == 0
     assert capsys.readouterr().err == f"cutictoc: warning: {result.notes[0].text}\n"
+
+
+def test_ten_million_regions_have_full_statistics_and_a_capped_trace(tmp_path):
+    row = np.arange(10_000_000, dtype=np.int32)
+    capture = captures.build("step", row % 100 + 1.0, iteration=row, start_ns=row * 200.0)
+
+    (step,) = capture.summary().rows
+    result = cutictoc.trace(capture, tmp_path / "out.pftrace")
+
+    assert (step.duration.count, step.duration.sum_ns, step.duration.p99_ns) == (10_000_000, 505_000_000, 99)
+    assert (result.slices, result.left_out) == (1_000_000, 9_000_000)
+    assert "9,000,000 of 10,000,000 samples" in result.notes[0].text
 
 
 @pytest.mark.parametrize("options", [{"max_slices": -1}, {"tracks": "lane"}, {"format": "xml"}, {"from_ns": 1e15}])

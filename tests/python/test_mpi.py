@@ -11,7 +11,7 @@ import pytest
 import captures
 import cutictoc
 from cutictoc._ranks import mpi
-from toolchain import BUILD, ROOT, compiler, run, tool
+from toolchain import BUILD, ROOT, run, tool
 
 REPORT = [sys.executable, "-m", "cutictoc", "report"]
 #: CI has few cores, and may be root in a container. Nothing leaves the loopback interface.
@@ -70,7 +70,7 @@ def test_a_real_barrier_finds_the_offset_that_the_steady_clock_knows(tmp_path):
     pytest.importorskip("mpi4py")
     source, library = tmp_path / "steps.cpp", tmp_path / "steps.so"
     source.write_text(STEPS)
-    run(compiler("g++")[0], "-std=c++17", "-shared", "-fPIC", "-I", ROOT / "include", source, "-o", library)
+    run(tool("g++"), "-std=c++17", "-shared", "-fPIC", "-I", ROOT / "include", source, "-o", library)
     done = mpirun(2, sys.executable, "-c", STREAM_STEPS, library, tmp_path / "run.arrows")
     assert done.returncode == 0, done.stderr
     near, far = (cutictoc.load(tmp_path / f"run.rank{rank}.arrows") for rank in range(2))

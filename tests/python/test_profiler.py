@@ -19,7 +19,7 @@ import captures
 import cutictoc
 from cutictoc import _handles, _native
 from cutictoc._info import Note
-from toolchain import ROOT, compiler, run
+from toolchain import INCLUDE, ROOT, run, tool
 
 SOURCE = """
 #include <cutictoc/cutictoc.cuh>
@@ -36,18 +36,7 @@ extern "C" void steps(int count) {
 def library(tmp_path_factory):
     folder = tmp_path_factory.mktemp("library")
     (folder / "steps.cpp").write_text(SOURCE)
-    run(
-        compiler("g++")[0],
-        "-std=c++17",
-        "-shared",
-        "-fPIC",
-        "-I",
-        cutictoc.get_include(),
-        "steps.cpp",
-        "-o",
-        "steps.so",
-        cwd=folder,
-    )
+    run(tool("g++"), "-std=c++17", "-shared", "-fPIC", "-I", INCLUDE, "steps.cpp", "-o", "steps.so", cwd=folder)
     return folder / "steps.so"
 
 
