@@ -24,7 +24,7 @@ cutictoc::capture decode_file(raw_file file, clock_model model = clock_model::me
   catalog names;
   site_directory sites(names, file.site_reader());
   capture_data data;
-  ring_model::decode_into(raw, sites, data);
+  EXPECT_FALSE(ring_model::decode_into(raw, sites, data).damaged);
   EXPECT_FALSE(sites.any_unknown());
   return capture_data::wrap(std::move(data));
 }
@@ -63,6 +63,20 @@ TEST(RecordedRings, MarksLieInsideTheirRegions) {
     }
   }
   EXPECT_GT(checked, 100);
+}
+
+TEST(RecordedRings, AHugeGridsWarpsNeedNoClaim) {
+  const raw_file file = recording("huge.rings");
+  const cutictoc::capture capture = decode_file(file);
+  EXPECT_EQ(capture.samples("plain").size(), 2U * 4 * 30);
+  ASSERT_EQ(capture.samples("valued").size(), 2U * 4 * 15);
+  for (const cutictoc::sample& s : capture.samples("valued")) EXPECT_EQ(s.value, s.block);
+  EXPECT_EQ(file.slots.size(), 2U * 4 * (30 + 2 * 15 + 2 * 30));  // Entries, marks with their values, and trailers.
+  ASSERT_EQ(capture.info().launches.size(), 2U);
+  for (const cutictoc::launch_info& launch : capture.info().launches) {
+    EXPECT_EQ(launch.roles.at(0).warps, 120U);
+    EXPECT_GT(launch.roles.at(0).lifetime_ns, 0);
+  }
 }
 
 double worst_error(const cutictoc::capture& capture, const std::vector<double>& truth) {
