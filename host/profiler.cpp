@@ -9,7 +9,7 @@
 #include "host/images.hpp"
 #include "host/live/streamer.hpp"
 #include "host/live/watcher.hpp"
-#include "host/ring_layout.hpp"
+#include "host/options.hpp"
 #include "host/versions.hpp"
 
 namespace cutictoc {
@@ -254,7 +254,7 @@ capture profiler::collect() {
   return s.sources.collect();
 }
 
-capture profiler::snapshot(std::optional<std::size_t> most_regions) { return state_->sources.snapshot(most_regions); }
+capture profiler::snapshot(std::optional<std::size_t> max_regions) { return state_->sources.snapshot(max_regions); }
 
 cutictoc::summary profiler::summary() const { return state_->stream("summary").summary(); }
 

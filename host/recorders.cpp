@@ -142,7 +142,7 @@ capture recorders::collect() {
   return assemble(std::move(parts), mark, true);
 }
 
-capture recorders::snapshot(std::optional<std::size_t> most_regions) {
+capture recorders::snapshot(std::optional<std::size_t> max_regions) {
   const std::uint64_t mark = measures.mark();
   std::unique_lock lock(mutex_);
   std::vector<capture_data> parts = parts_;
@@ -150,12 +150,12 @@ capture recorders::snapshot(std::optional<std::size_t> most_regions) {
   u32 next_launch = next_launch_;
   lock.unlock();
   for (gpu_collector* const gpu : gpus()) {
-    file_info& info = parts.emplace_back(read_live(*gpu, most_regions.value_or(~u64{0}), next_launch)).info;
+    file_info& info = parts.emplace_back(read_live(*gpu, max_regions.value_or(~u64{0}), next_launch)).info;
     next_launch += static_cast<u32>(info.launches.size());
     loss_info& losses = info.devices[0].losses;
-    if (!most_regions || losses.overflowed == 0) continue;
+    if (!max_regions || losses.overflowed == 0) continue;
     losses.needed_regions_per_warp = 0;
-    info.notes.push_back({"trimmed", "This snapshot keeps about " + std::to_string(*most_regions) +
+    info.notes.push_back({"trimmed", "This snapshot keeps about " + std::to_string(*max_regions) +
                                          " regions of a GPU, the latest of each ring, and counts the rest as lost."});
   }
   capture_data threads = cpu->drain(next_launch, cpu_recorder::mode::peek);

@@ -38,7 +38,7 @@ class recorders {
   /// Decodes a device's rings now, for the next `collect`.
   void set_aside(gpu_collector& gpu);
   capture collect();
-  capture snapshot(std::optional<std::size_t> most_regions);
+  capture snapshot(std::optional<std::size_t> max_regions);
 
   const profiler_options options;
   const std::shared_ptr<catalog> names = std::make_shared<catalog>();

@@ -45,47 +45,6 @@ config ring_layout::place(char* buffer, u32 warps_per_sm, keep policy) const {
   return placed;
 }
 
-std::vector<u32> block_bits(const sampling& rules) {
-  std::vector<u32> bits;
-  for (const u32 block : rules.blocks) {
-    bits.resize(std::max<std::size_t>(bits.size(), block / 32 + 1));
-    bits[block / 32] |= 1U << block % 32;
-  }
-  return bits;
-}
-
-void apply_sampling(const sampling& rules, const u32* blocks, config& settings) {
-  if (rules.weight() == 1 && rules.blocks.empty() && rules.warps.empty()) return;
-  settings.recording |= 1 << 8;
-  settings.block_odds = ~0U / rules.one_block_in;
-  settings.launch_odds = ~0U / rules.one_launch_in;
-  settings.warp_mask = rules.warps.empty() ? ~0U : 0;
-  for (const u32 warp : rules.warps) settings.warp_mask |= 1U << warp;
-  if (rules.blocks.empty()) return;
-  settings.last_block = *std::max_element(rules.blocks.begin(), rules.blocks.end());
-  settings.blocks = blocks;
-}
-
-void check_options(const profiler_options& options) {
-  const auto check = [](const char* name, std::optional<std::size_t> given, u64 least, u64 most) {
-    if (!given || (*given >= least && *given <= most)) return;
-    throw usage_error("cutictoc: " + std::string(name) + " is " + std::to_string(*given) + ", but must be from " +
-                      std::to_string(least) + " to " + std::to_string(most));
-  };
-  check("bytes", options.bytes, fewest_bytes, most_bytes);
-  check("regions_per_warp", options.regions_per_warp, 1, most_regions_per_warp);
-  check("sampling.one_block_in", options.sampling.one_block_in, 1, 1 << 20);
-  check("sampling.one_launch_in", options.sampling.one_launch_in, 1, 1 << 20);
-  for (const u32 block : options.sampling.blocks) check("one of sampling.blocks", block, 0, (1 << 24) - 1);
-  for (const u32 warp : options.sampling.warps) check("one of sampling.warps", warp, 0, 31);
-  if (options.streaming && options.keep == keep::first) {
-    throw usage_error("cutictoc: streaming needs keep::latest, since it never empties the rings");
-  }
-  if (options.watchdog && (options.watchdog->limit.count() <= 0 || options.watchdog->path.empty())) {
-    throw usage_error("cutictoc: a watchdog needs a limit above zero, and a path");
-  }
-}
-
 u32 ring_shift_for(u64 regions) {
   const u64 slots = 2 * regions + 1 + trailer_slots;
   return std::max<u32>(smallest_ring_shift, bit_width(slots * slot_bytes - 1));

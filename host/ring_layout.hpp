@@ -1,14 +1,12 @@
 // How the profiler's options divide the device buffer.
 #pragma once
 
+#include "host/options.hpp"
 #include "kernels/raw.hpp"
 
 namespace cutictoc::detail {
 
 inline constexpr u64 default_bytes = u64{255} << 20;  // With the collector's own scratch, 256 MiB.
-inline constexpr u64 fewest_bytes = u64{64} << 10;
-inline constexpr u64 most_bytes = u64{16} << 30;
-inline constexpr u64 most_regions_per_warp = u64{1} << 24;
 
 /// The buffer holds, in this order: padding to a ring's size, the rings, the bare records, the shards, the states.
 struct ring_layout {
@@ -28,15 +26,6 @@ struct ring_layout {
   /// The settings for a buffer of `bytes()` at `buffer`, with recording off.
   [[nodiscard]] config place(char* buffer, u32 warps_per_sm, keep policy) const;
 };
-
-/// A bit for each chosen block; empty for all.
-std::vector<u32> block_bits(const sampling& rules);
-
-/// Makes `settings` obey `rules`. `blocks` is a copy of `block_bits` that kernels can read.
-void apply_sampling(const sampling& rules, const u32* blocks, config& settings);
-
-/// Throws `usage_error` for options that no device could serve.
-void check_options(const profiler_options& options);
 
 /// `warp_slots` is how many warps the device can hold at once.
 ring_layout plan_layout(const profiler_options& options, u32 warp_slots);

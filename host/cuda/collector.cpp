@@ -7,6 +7,7 @@
 #include "host/cuda/locked_decode.hpp"
 #include "host/cuda/measure_log.hpp"
 #include "host/cuda/ring_source.hpp"
+#include "host/sampling.hpp"
 
 namespace cutictoc::detail {
 namespace {

@@ -116,8 +116,8 @@ class profiler {
   [[nodiscard]] capture collect();
 
   /// What the rings hold now, and where each running warp is. It waits for no kernel, needs no SM and empties nothing.
-  /// `most_regions` makes it quicker: about that many are kept of each device, the latest of each ring.
-  [[nodiscard]] capture snapshot(std::optional<std::size_t> most_regions = std::nullopt);
+  /// `max_regions` makes it quicker: about that many are kept of each device, the latest of each ring.
+  [[nodiscard]] capture snapshot(std::optional<std::size_t> max_regions = std::nullopt);
 
   /// While streaming: the whole run, as far as it has been drained.
   [[nodiscard]] cutictoc::summary summary() const;

@@ -56,7 +56,7 @@ TEST_F(Hangs, ASnapshotNamesTheInnermostOpenRegion) {
 }
 
 TEST_F(Hangs, TheWatchdogSavesWhileTheProgramWaitsInCuda) {
-  const std::filesystem::path path = testing::TempDir() + "hang " + std::to_string(getpid()) + ".arrows";
+  const std::filesystem::path path = own_path();
   cutictoc::profiler_options options;
   options.watchdog = {50ms, path};
   cutictoc::profiler profiler(options);
@@ -81,7 +81,7 @@ TEST_F(Hangs, TheWatchdogSavesWhileTheProgramWaitsInCuda) {
 }
 
 TEST_F(Hangs, TheWatchdogSavesALaterLaunchWhileAReportedOneRunsOn) {
-  const std::filesystem::path path = testing::TempDir() + "later " + std::to_string(getpid()) + ".arrows";
+  const std::filesystem::path path = own_path();
   cutictoc::profiler_options options;
   options.watchdog = {50ms, path};
   const cutictoc::profiler profiler(options);
@@ -96,7 +96,7 @@ TEST_F(Hangs, TheWatchdogSavesALaterLaunchWhileAReportedOneRunsOn) {
 }
 
 TEST_F(Hangs, TheWatchdogTakesNoSlowCollectForAHang) {
-  const std::filesystem::path path = testing::TempDir() + "no hang " + std::to_string(getpid()) + ".arrows";
+  const std::filesystem::path path = own_path();
   cutictoc::profiler_options options;
   options.watchdog = {100ms, path};
   cutictoc::profiler profiler(options);

@@ -1,6 +1,5 @@
-#include <sys/resource.h>
-
 #include "tests/gpu/live_fixture.cuh"
+#include "tests/support/small_disk.hpp"
 
 namespace {
 
@@ -144,17 +143,14 @@ TEST_F(Streaming, DisturbsNoGraphCapture) {
 
 TEST_F(Streaming, AFullDiskIsAnErrorAndTheProgramRunsOn) {
   cutictoc::profiler_options options = streamed();
-  const std::filesystem::path path = testing::TempDir() + "streamed " + std::to_string(getpid()) + ".arrows";
+  const std::filesystem::path path = own_path();
   options.streaming->path = path;
-  rlimit before{};
-  getrlimit(RLIMIT_FSIZE, &before);
   cutictoc::profiler profiler(options);
-  const rlimit small{100'000, before.rlim_max};
-  setrlimit(RLIMIT_FSIZE, &small);
+  std::optional<cutictoc::test::small_disk> disk(std::in_place, 100'000, SIG_DFL);
   stamped<<<100, 32>>>(100);
   ASSERT_CUDA(cudaDeviceSynchronize());
   const std::string error = message_of<std::filesystem::filesystem_error>([&] { profiler.flush(); });
-  setrlimit(RLIMIT_FSIZE, &before);
+  disk.reset();
   EXPECT_THAT(error, testing::HasSubstr(path.string()));
   stamped<<<100, 32>>>(100);
   EXPECT_THROW(profiler.close(), std::filesystem::filesystem_error);

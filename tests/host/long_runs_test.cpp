@@ -135,7 +135,7 @@ TEST_F(LongRuns, TheSummaryGrowsUnaskedWhileThreadsAndDevicesRecord) {
 }
 
 TEST_F(LongRuns, AStreamGoesOnThroughStrayWrites) {
-  const std::filesystem::path path = testing::TempDir() + "strays " + std::to_string(getpid()) + ".arrows";
+  const std::filesystem::path path = own_path();
   cutictoc::profiler_options options = streamed();
   options.streaming->path = path;
   cutictoc::profiler profiler(options);
@@ -169,7 +169,7 @@ TEST_F(LongRuns, ClosingAfterACrashThrowsAndKeepsWhatWasDrained) {
 }
 
 TEST_F(LongRuns, TheWatchdogSavesOnceForAWarpThatOverruns) {
-  const std::filesystem::path path = testing::TempDir() + "watchdog " + std::to_string(getpid()) + ".arrows";
+  const std::filesystem::path path = own_path();
   cutictoc::profiler_options options;
   options.watchdog = {30ms, path};
   cutictoc::profiler profiler(options);
@@ -185,7 +185,7 @@ TEST_F(LongRuns, TheWatchdogSavesOnceForAWarpThatOverruns) {
 }
 
 TEST_F(LongRuns, TheWatchdogSavesALaterLaunchWhileAReportedWarpRunsOn) {
-  const std::filesystem::path path = testing::TempDir() + "later " + std::to_string(getpid()) + ".arrows";
+  const std::filesystem::path path = own_path();
   cutictoc::profiler_options options;
   options.watchdog = {30ms, path};
   const cutictoc::profiler profiler(options);

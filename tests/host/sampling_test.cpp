@@ -1,8 +1,10 @@
+#include "host/sampling.hpp"
+
 #include <gtest/gtest.h>
 
 #include <cutictoc/errors.hpp>
 
-#include "host/ring_layout.hpp"
+#include "host/options.hpp"
 #include "tests/support/checks.hpp"
 
 namespace {

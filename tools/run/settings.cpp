@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "host/options.hpp"
 #include "host/rank.hpp"
-#include "host/ring_layout.hpp"
 
 namespace cutictoc::run {
 namespace {
