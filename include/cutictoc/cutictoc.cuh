@@ -119,7 +119,8 @@ inline constexpr u32 tally_from = 8;
 [[maybe_unused]] inline constexpr u32 brief_flag = 1U << 31;
 [[maybe_unused]] inline constexpr u32 brief_bits = 28;
 [[maybe_unused]] inline constexpr u32 lived_shift = 4;
-[[maybe_unused]] inline constexpr u32 short_life = 1U << 16;                   // About half a millisecond.
+/// About half a millisecond. A visit that is shorter, and did not wrap, has a lifetime for its reminder.
+[[maybe_unused]] inline constexpr u32 short_life = 1U << 16;
 [[maybe_unused]] inline constexpr u32 trailer_slots = 2 * counter_groups + 4;  // At most, less the blank.
 inline constexpr u32 timer_shift = 5;
 
@@ -135,6 +136,7 @@ struct bare_record {
 /// From the top: slots that are no entry (24 bits), all slots (39), busy (1). One add both publishes and frees a ring.
 struct alignas(64) ring_state {
   u64 word;
+  u32 last_grid;           ///< Of the last warp that tried for the ring, residents apart.
   alignas(32) slot claim;  ///< That of the warp that holds the ring, for those who read it meanwhile, ...
   slot identity;           ///< ... and its identity. The flag says that it is resident.
 };
@@ -396,15 +398,6 @@ __device__ __forceinline__ u64 take_ticket_if(bool on, u64* counter) {
   return ticket;
 }
 
-/// Sets a ring's busy bit, and returns the state's low half; anything unless `on`.
-__device__ __forceinline__ u32 take_ring_if(bool on, ring_state& state) {
-  u64 word;
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p atom.global.or.b64 %0, [%2], 1;}"
-               : "=l"(word)
-               : "r"(static_cast<u32>(on)), "l"(&state.word));
-  return low(word);
-}
-
 __device__ __forceinline__ bool is_recording() {
   u32 on = unit_config.recording;
   if (on > 1) on &= is_drawn(unit_config, low(grid_id()), block_id(), warp_id()) ? 1 : 0;
@@ -461,7 +454,7 @@ class lease {
       seen |= passes_[i] != 0 ? 1U << i : 0;
     }
     const u32 shared = from_recorder(seen);
-    if (static_cast<int>(status_) >= 0) {
+    if (static_cast<int>(status_) >= 0) {  // With `has_ring_` here, ptxas would work that out again at each store.
       release(regions);
     } else if (status_ < follower) {
       add_to(status_ == homeless ? &counters().no_ring : &counters().first_run, regions);
@@ -517,7 +510,8 @@ class lease {
     u32 sm, block, warp;
   };
 
-  /// Worked out anew for the trailer. Reading it back from the state would hold up the exit, and so a short block.
+  /// Its `place` is worked out anew for the trailer. Reading it back from the state would hold up the exit, and so a
+  /// short block.
   [[nodiscard]] __device__ __forceinline__ slot identity(place at, u32 flag) const {
     const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
     return {low(grid_id()), at.block, low(where), high(where) + ((flag + at.warp * 2 + at.sm * 64) << 16)};
@@ -546,7 +540,7 @@ class lease {
   struct search {
     u32 ring;
     u32 head = 0;
-    int choosy = 0;  ///< It may pass over one ring that is crowded.
+    bool choosy = false;  ///< It may pass over one ring that is crowded.
     int attempt = 0;
   };
 
@@ -557,23 +551,24 @@ class lease {
     const u32 grid_warps = gridDim.x * gridDim.y * gridDim.z * block_warps;
     u32 ring = low(grid_id()) * grid_warps + own.block * block_warps + own.warp;
     ring -= __umulhi(ring, unit_config.ring_reciprocal) * rings;
-    return {min(ring, ring - rings), 0, grid_warps <= rings / 4 ? 1 : 0};
+    return {min(ring, ring - rings), 0, grid_warps <= rings / 4};
   }
 
-  /// A second try takes time, so it is made for a ring that is about to lose its first slots, and by the replays of a
-  /// graph, which have one grid id and would all pick the same rings. Only they find an id that is not older than
-  /// theirs. It is read after the atomic: beside it, on a line that is not in L2, it delays the claim by a microsecond.
-  __device__ __forceinline__ static bool is_crowded(const ring_state& state, u32 head) {
+  /// A second try takes time. So it is made only for a ring that is about to lose its first slots, and by the replays
+  /// of a graph, which have one grid id and would all pick the same rings. A plain launch finds an older id.
+  __device__ __forceinline__ static bool is_crowded(u32 head, u32 last_grid) {
     const u32 size = unit_config.ring_bytes / slot_bytes;
-    return head > size / 2 && (head <= size || static_cast<int>(__ldcg(&state.identity.a) - low(grid_id())) >= 0);
+    return head > size / 2 && (head <= size || static_cast<int>(last_grid - low(grid_id())) >= 0);
   }
 
   /// Returns whether to try again. If not, the status is zero, with the ring's `head` known, or says why there is none.
   __device__ __forceinline__ bool try_ring(search& at) {
     ring_state& state = unit_config.states[at.ring];
     const u32 word = low(atomicOr(&state.word, 1ULL));
+    // Two atomics share one trip to memory. A load beside the first would delay the claim by a microsecond.
+    const u32 last_grid = atomicExch(&state.last_grid, low(grid_id()));
     at.head = word / 2;
-    const bool crowded = at.choosy != 0 && is_crowded(state, at.head);
+    const bool crowded = at.choosy && is_crowded(at.head, last_grid);
     const bool full = (at.head + 1) * slot_bytes >= unit_config.last_byte;  // Never with keep::latest.
     status_ = 0;
     if (word % 4 == 0 && !crowded && !full) return false;
@@ -586,8 +581,8 @@ class lease {
     if (word % 4 == 0) {
       add_to(&state.word, ~0ULL);
       if (full) status_ = too_late;
-      if (at.choosy == 0) return false;
-      at.choosy = 0;
+      if (!at.choosy) return false;
+      at.choosy = false;
     }
     at.ring = __umulhi((at.ring * 0x85EBCA6BU + low(read_clock())) * 0x9E3779B1U, unit_config.ring_count);
     return ++at.attempt < attempts;
@@ -597,11 +592,12 @@ class lease {
     // In a huge grid the claim's delay counts, and the ring of the warp's hardware slot is free and in the cache.
     const u32 sm = sm_id();
     search at{sm * unit_config.warps_per_sm + warp_slot()};
-    const bool tries = recorder & in_huge_grid() & (at.ring < unit_config.ring_count);
-    const u32 word = take_ring_if(tries, unit_config.states[at.ring]);
+    u32 word = 1;
+    if (recorder & in_huge_grid() & (at.ring < unit_config.ring_count))  // With &&, each test would be a branch.
+      word = low(atomicOr(&unit_config.states[at.ring].word, 1ULL));
     const place own{sm, block_id(), warp_id()};
-    const u32 resident = tries ? ~word & 1 : 0;
-    at.head = word / 2 - 1;
+    const u32 resident = ~word & 1;
+    at.head = word / 2 - 1;  // A resident writes no claim, so its last slot is the one before the head.
     if (recorder) status_ = 0;
     if (bool searching = recorder & (resident == 0); __any_sync(lanes, searching)) {
       at = next_in_order(own);

@@ -82,7 +82,7 @@ class gpu {
     }
     w.claim = {low(now.clock), high(now.clock), low(now.timer), high(now.timer)};
     w.resident = resident;
-    if (w.state == warp::state::holding) holders[ring] = {0, w.claim, identity_slot(w, w.resident)};
+    if (w.state == warp::state::holding) holders[ring] = {0, 0, w.claim, identity_slot(w, w.resident)};
     if (!w.resident) advance(w, w.claim);
     return w;
   }
