@@ -1,6 +1,7 @@
 """Installs conda-forge packages into a folder, with no conda needed: conda_create.py FOLDER SPEC..."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -13,3 +14,4 @@ async def create(folder: str, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(create(sys.argv[1], sys.argv[2:]))
+    os._exit(0)  # rattler's threads cannot be stopped, and can crash an interpreter that is shutting down.
