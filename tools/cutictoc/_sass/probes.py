@@ -96,7 +96,9 @@ class Probes:
         if bare:
             before = closure([store], lambda index: () if flow.code[index].reads_clock else flow.previous[index])
             ends = {index for index in before if flow.code[index].reads_clock}
-        yield from (Span(site, start, end, bare) for site, start in tags for end in ends if start != end)
+        # The trailer has words that are never set, whose registers may still hold a tag. It holds no start.
+        starts = self._clocks(flow.origins(store, words[1 if bare else 0]))
+        yield from (Span(site, start, end, bare) for site, start in tags if start in starts for end in ends - {start})
 
     def _tags(self, index: int, operand: str, depth: int) -> Iterator[tuple[Site, int]]:
         """On the fast path a second PRMT adds the end's high byte to the tag."""
