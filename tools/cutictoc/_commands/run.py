@@ -19,7 +19,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 from .._errors import CaptureWarning, UsageError
-from .._text import one_line
+from .._text import counted, one_line
 from . import _options
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _describe(outcome: "Outcome", began: float) -> None:
         if file.samples is None:
             warn(f"{file.path} was not closed, so it may lack the last regions")
         elif file.samples:
-            print(one_line(f"cutictoc: {file.samples:,} samples in {file.path}"), file=sys.stderr)
+            print(one_line(f"cutictoc: {counted(file.samples, 'sample')} in {file.path}"), file=sys.stderr)
         if file.watchdog and file.watchdog.exists() and os.path.getmtime(file.watchdog) >= began:
             warn(f"a kernel overran; the watchdog saved {file.watchdog}")
     if all(file.samples == 0 for file in outcome.files):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._info import Info, Note
-from .._text import listed
+from .._text import counted, listed
 from .interval import FEWEST_LAUNCHES
 from .result import Change
 from .runs import used_gpus
@@ -33,7 +33,9 @@ def device_notes(before: Info, after: Info, cycles: bool) -> Iterator[Note]:
             )
     for name, info in (("before", before), ("after", after)):
         if lost := sum(device.losses.total for device in info.devices):
-            yield Note("losses", f"The capture {name} lost {lost:,} regions; its means are over those that it kept.")
+            yield Note(
+                "losses", f"The capture {name} lost {counted(lost, 'region')}; its means are over those that it kept."
+            )
 
 
 def sample_notes(changes: list[Change]) -> Iterator[Note]:
