@@ -1,7 +1,6 @@
 """What the probes compile to, on the oldest, the tuned and the newest architecture. No GPU is needed."""
 
 import re
-from collections import Counter
 
 import pytest
 
@@ -68,9 +67,9 @@ def test_regions_that_are_switched_off_leave_no_trace(compiler, tmp_path):
             assert log == ""
             (tmp_path / "a.cubin").write_bytes(cubin)
             kernels = disassemble(tmp_path / "a.cubin")
-        # The sites that are left can move in the table of addresses, and independent instructions can swap places.
+        # The sites that are left can move in the table of addresses.
         return {
-            name: Counter(Instruction(re.sub(r"c\[0x4\]\[\w+\]", "site", each.text)) for each in code)
+            name: [Instruction(re.sub(r"c\[0x4\]\[\w+\]", "site", each.text)) for each in code]
             for name, code in kernels.items()
         }
 
