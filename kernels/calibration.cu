@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <cutictoc/cutictoc.cuh>
 
-#include "host/cuda/launch.cuh"
 #include "kernels/calibration.hpp"
+#include "kernels/launch.cuh"
 
 namespace cutictoc::detail {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "kernels/raw.hpp"
+#include "host/decode/raw.hpp"
 
 namespace cutictoc::detail {
 

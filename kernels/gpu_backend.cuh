@@ -7,9 +7,9 @@
 #include <cub/device/device_scan.cuh>
 #include <vector>
 
-#include "host/cuda/launch.cuh"
-#include "host/cuda/scratch.hpp"
-#include "kernels/backend.hpp"
+#include "host/arrays/backend.hpp"
+#include "kernels/launch.cuh"
+#include "kernels/scratch.hpp"
 
 namespace cutictoc::detail {
 

@@ -1,6 +1,6 @@
 #include <type_traits>
 
-#include "kernels/decode.hpp"
+#include "host/decode/decode.hpp"
 #include "kernels/gpu_backend.cuh"
 #include "kernels/gpu_decode.hpp"
 

@@ -1,8 +1,8 @@
 // The decoder and the reduction, compiled for the GPU.
 #pragma once
 
-#include "host/cuda/scratch.hpp"
-#include "host/decoded.hpp"
+#include "host/decode/decoded.hpp"
+#include "kernels/scratch.hpp"
 
 namespace cutictoc::detail {
 

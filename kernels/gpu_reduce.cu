@@ -1,6 +1,6 @@
+#include "host/stats/reduce.hpp"
 #include "kernels/gpu_backend.cuh"
 #include "kernels/gpu_decode.hpp"
-#include "kernels/reduce.hpp"
 
 namespace cutictoc::detail {
 

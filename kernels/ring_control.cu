@@ -1,4 +1,6 @@
-#include "host/cuda/launch.cuh"
+#include <cutictoc/cutictoc.cuh>
+
+#include "kernels/launch.cuh"
 #include "kernels/ring_control.hpp"
 
 namespace cutictoc::detail {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "host/cuda/driver.hpp"
+#include "host/cuda/gpu_collector.hpp"
 #include "host/cuda/resources.hpp"
-#include "host/gpu_collector.hpp"
 
 namespace cutictoc::detail {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "host/decoded.hpp"
+#include "host/decode/decoded.hpp"
 
 namespace cutictoc::detail {
 
@@ -15,8 +15,5 @@ struct collect_observer {
   /// Up to this many slots the host is quicker than the GPU's round trips.
   std::size_t most_slots_on_host = 6000;
 };
-
-/// Not to be changed during a collect.
-inline collect_observer observer;
 
 }  // namespace cutictoc::detail

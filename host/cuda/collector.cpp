@@ -7,7 +7,7 @@
 #include "host/cuda/locked_decode.hpp"
 #include "host/cuda/measure_log.hpp"
 #include "host/cuda/ring_source.hpp"
-#include "host/sampling.hpp"
+#include "host/decode/sampling.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -40,7 +40,8 @@ class teardown {
 
 class cuda_collector final : public gpu_collector {
  public:
-  cuda_collector(int id, const profiler_options& options, u64 origin_ns, std::atomic<u32>& next_measure)
+  cuda_collector(int id, const profiler_options& options, u64 origin_ns, std::atomic<u32>& next_measure,
+                 const collect_observer& observer)
       : options_(options),
         origin_ns_(origin_ns),
         device_(describe_cuda_device(id)),
@@ -48,7 +49,7 @@ class cuda_collector final : public gpu_collector {
         layout_(plan_layout(options, warp_slots())),
         rings_(id, layout_, warps_per_sm_, options, in_background(), stream_.get()),
         measures_(next_measure),
-        decoder_(id, stream_.get(), options.groupings) {
+        decoder_(id, stream_.get(), options.groupings, observer) {
     device_.nominal_hz = kilohertz_to_hertz(attribute(cudaDevAttrClockRate, id));
     calibrate();
     config settings = rings_.settings();
@@ -316,8 +317,8 @@ device_info describe_cuda_device(int id) {
 }
 
 std::unique_ptr<gpu_collector> open_cuda_collector(int id, const profiler_options& options, u64 origin_ns,
-                                                   std::atomic<u32>& next_measure) {
-  return std::make_unique<cuda_collector>(id, options, origin_ns, next_measure);
+                                                   std::atomic<u32>& next_measure, const collect_observer& observer) {
+  return std::make_unique<cuda_collector>(id, options, origin_ns, next_measure, observer);
 }
 
 }  // namespace cutictoc::detail

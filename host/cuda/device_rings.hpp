@@ -3,8 +3,8 @@
 
 #include <atomic>
 
-#include "host/census.hpp"
 #include "host/cuda/resources.hpp"
+#include "host/decode/census.hpp"
 #include "kernels/ring_control.hpp"
 
 namespace cutictoc::detail {

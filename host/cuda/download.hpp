@@ -1,9 +1,9 @@
 // Brings samples from the device into ordinary host memory.
 #pragma once
 
+#include "host/arrays/backend.hpp"
 #include "host/cuda/resources.hpp"
-#include "host/sample_table.hpp"
-#include "kernels/backend.hpp"
+#include "host/model/sample_table.hpp"
 
 namespace cutictoc::detail {
 

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "host/cuda/check.hpp"
+#include "kernels/check.hpp"
 
 namespace cutictoc::detail {
 

@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
+#include "host/base/memory.hpp"
 #include "host/cuda/driver.hpp"
 #include "host/cuda/resources.hpp"
-#include "host/memory.hpp"
 
 namespace cutictoc::detail {
 

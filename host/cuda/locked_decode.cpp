@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "host/cuda/collect_observer.hpp"
 #include "host/cuda/download.hpp"
 #include "kernels/gpu_decode.hpp"
 
@@ -19,7 +18,7 @@ decoded locked_decoder::decode(const device_rings::lock& held, raw_rings& raw, s
     raw.bare = {reinterpret_cast<bare_record*>(raw.slots.data + counted.slots), counted.bare_records};
     held.copy_out(raw);
   };
-  if (slots > observer.most_slots_on_host) {
+  if (slots > observer_.most_slots_on_host) {
     try {
       const u64 begun = steady_ns();
       scratch memory(std::max(slots * scratch_bytes_a_slot, staging_bytes));
@@ -29,7 +28,7 @@ decoded locked_decoder::decode(const device_rings::lock& held, raw_rings& raw, s
       data.info.launches = found.launches;
       sites.names().describe(data.info);
       reduce_on_gpu(memory, stream_, rows, groupings_, data);
-      if (observer.reduced_on_gpu) observer.reduced_on_gpu(static_cast<double>(steady_ns() - begun) * 1e-9);
+      if (observer_.reduced_on_gpu) observer_.reduced_on_gpu(static_cast<double>(steady_ns() - begun) * 1e-9);
       data.samples = download_samples(device_, stream_, rows, {staging_.get(), staging_bytes});
       return found;
     } catch (const cuda_error& error) {
@@ -40,7 +39,7 @@ decoded locked_decoder::decode(const device_rings::lock& held, raw_rings& raw, s
   const auto larger = slots * sizeof(slot) > staging_bytes ? allocate_pinned<slot>(slots) : nullptr;
   copy_to(larger ? static_cast<void*>(larger.get()) : staging_.get());
   decoded found = decode_on_host(raw, sites, data);
-  if (observer.decoded_on_host) observer.decoded_on_host(raw, sites);
+  if (observer_.decoded_on_host) observer_.decoded_on_host(raw, sites);
   return found;
 }
 

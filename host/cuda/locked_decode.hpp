@@ -1,14 +1,15 @@
 // Decodes the rings that a collect has locked: on the GPU, unless there is little to do or no memory to do it in.
 #pragma once
 
+#include "host/cuda/collect_observer.hpp"
 #include "host/cuda/device_rings.hpp"
 
 namespace cutictoc::detail {
 
 class locked_decoder {
  public:
-  locked_decoder(int device, cudaStream_t stream, std::vector<std::vector<key>> groupings)
-      : device_(device), stream_(stream), groupings_(std::move(groupings)) {}
+  locked_decoder(int device, cudaStream_t stream, std::vector<std::vector<key>> groupings, collect_observer observer)
+      : device_(device), stream_(stream), groupings_(std::move(groupings)), observer_(std::move(observer)) {}
 
   /// Fills in `raw`. Sets the samples of `data`, its launches and names, and whatever the GPU has reduced.
   decoded decode(const device_rings::lock& held, raw_rings& raw, site_directory& sites, capture_data& data);
@@ -19,6 +20,7 @@ class locked_decoder {
   int device_;
   cudaStream_t stream_;
   std::vector<std::vector<key>> groupings_;
+  collect_observer observer_;
   pinned_memory<char> staging_ = allocate_pinned<char>(staging_bytes);
 };
 

@@ -24,13 +24,13 @@ class cuda_platform final : public gpu_platform {
   }
 
   std::unique_ptr<gpu_collector> open(int id, const profiler_options& options, u64 origin_ns,
-                                      std::atomic<u32>& next_measure) override {
+                                      std::atomic<u32>& next_measure, const collect_observer& observer) override {
     if (id < 0 || id >= count()) {
       throw usage_error("cutictoc: there is no device " + std::to_string(id) + "; this process sees " +
                         std::to_string(count()));
     }
     const on_device chosen(id);
-    return open_cuda_collector(id, options, origin_ns, next_measure);
+    return open_cuda_collector(id, options, origin_ns, next_measure, observer);
   }
 
  private:

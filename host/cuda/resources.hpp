@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "host/cuda/check.hpp"
+#include "kernels/check.hpp"
 
 namespace cutictoc::detail {
 

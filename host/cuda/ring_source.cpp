@@ -3,8 +3,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "host/base/memory.hpp"
 #include "host/cuda/resources.hpp"
-#include "host/memory.hpp"
 
 namespace cutictoc::detail {
 namespace {

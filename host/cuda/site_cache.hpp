@@ -6,7 +6,7 @@
 #include <set>
 
 #include "host/cuda/driver.hpp"
-#include "kernels/raw.hpp"
+#include "host/decode/raw.hpp"
 
 namespace cutictoc::detail {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "kernels/visits.hpp"
+#include "host/decode/visits.hpp"
 
 namespace cutictoc::detail {
 namespace {

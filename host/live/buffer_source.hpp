@@ -1,7 +1,7 @@
 // Where a reader gets the bytes of a device's buffer from.
 #pragma once
 
-#include "kernels/raw.hpp"
+#include "host/decode/raw.hpp"
 
 namespace cutictoc::detail {
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "kernels/events.hpp"
+#include "host/decode/events.hpp"
 
 namespace cutictoc::detail {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/launches.hpp"
+#include "host/decode/launches.hpp"
 
 namespace cutictoc::detail {
 namespace {

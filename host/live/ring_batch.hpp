@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/census.hpp"
+#include "host/decode/census.hpp"
 
 namespace cutictoc::detail {
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "host/decode/ring_layout.hpp"
 #include "host/live/buffer_source.hpp"
-#include "host/ring_layout.hpp"
 
 namespace cutictoc::detail {
 

@@ -5,10 +5,10 @@
 #include "host/timers/interval_ring.hpp"
 #if CUTICTOC_WITH_CUDA
 #include "host/cuda/collector.hpp"
-#include "host/cuda/event_backend.hpp"
+#include "host/timers/cuda_backend.hpp"
 #endif
 #if CUTICTOC_WITH_OPENCL
-#include "host/opencl/marker_backend.hpp"
+#include "host/timers/opencl_backend.hpp"
 #endif
 
 namespace cutictoc::detail {

@@ -4,8 +4,8 @@
 #include <cutictoc/errors.hpp>
 #include <map>
 
+#include "host/profiler/versions.hpp"
 #include "host/timers/stopwatch.hpp"
-#include "host/versions.hpp"
 
 namespace cutictoc {
 namespace {

@@ -1,8 +1,8 @@
 #include <cutictoc/event_timer.hpp>
 
+#include "host/profiler/versions.hpp"
 #include "host/timers/stopwatch.hpp"
 #include "host/timers/timer_capture.hpp"
-#include "host/versions.hpp"
 
 namespace cutictoc {
 namespace {

@@ -3,8 +3,8 @@
 #include <cutictoc/errors.hpp>
 #include <cutictoc/named_timers.hpp>
 
+#include "host/profiler/versions.hpp"
 #include "host/timers/named_timer.hpp"
-#include "host/versions.hpp"
 
 namespace cutictoc {
 namespace {

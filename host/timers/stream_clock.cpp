@@ -2,10 +2,10 @@
 #include <cutictoc/errors.hpp>
 #include <cutictoc/stream_clock.hpp>
 
+#include "host/profiler/versions.hpp"
 #include "host/timers/interval_ring.hpp"
 #include "host/timers/stopwatch.hpp"
 #include "host/timers/timer_capture.hpp"
-#include "host/versions.hpp"
 
 namespace cutictoc {
 namespace {

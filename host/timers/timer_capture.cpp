@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "host/capture_data.hpp"
-#include "host/names.hpp"
-#include "host/rank.hpp"
-#include "host/text.hpp"
+#include "host/base/names.hpp"
+#include "host/base/text.hpp"
+#include "host/model/capture_data.hpp"
+#include "host/model/rank.hpp"
 #include "host/timers/backend.hpp"
 
 namespace cutictoc::detail {

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "host/metadata.hpp"
+#include "host/io/metadata.hpp"
 #include "host/trace/trace_writer.hpp"
 
 namespace cutictoc::detail {

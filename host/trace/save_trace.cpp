@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cutictoc/trace.hpp>
 
-#include "host/capture_data.hpp"
-#include "host/text.hpp"
+#include "host/base/text.hpp"
+#include "host/model/capture_data.hpp"
 #include "host/trace/selection.hpp"
 #include "host/trace/trace_writer.hpp"
 

@@ -6,8 +6,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "host/names.hpp"
-#include "kernels/host_backend.hpp"
+#include "host/arrays/host_backend.hpp"
+#include "host/base/names.hpp"
 
 namespace cutictoc::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <limits>
 #include <vector>
 
-#include "host/columns.hpp"
-#include "host/file_info.hpp"
+#include "host/model/columns.hpp"
+#include "host/model/file_info.hpp"
 
 namespace cutictoc::detail {
 

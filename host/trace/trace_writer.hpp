@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "host/columns.hpp"
-#include "host/file/output_file.hpp"
-#include "host/file_info.hpp"
+#include "host/io/output_file.hpp"
+#include "host/model/columns.hpp"
+#include "host/model/file_info.hpp"
 #include "host/trace/lanes.hpp"
 
 namespace cutictoc::detail {

@@ -1,49 +1,37 @@
-// The probe: TIC, TOC and the other macros, for kernels and for CPU threads. docs/instrumenting.md is their manual,
-// and docs/architecture.md explains the ring protocol.
-//
-// All device code is in this one file, which includes nothing under NVRTC, so that it can be handed over as one string.
+// The probe: TIC, TOC and the other macros, for kernels and for CPU threads. docs/instrumenting.md is their manual.
 #pragma once
 
+#ifndef __CUDACC_RTC__
+#include <cutictoc/detail/macros.hpp>
+#else
+// NVRTC can be handed this one file as a string, so below is a copy of what macros.hpp includes, with no comments.
+// tools/join_header.py writes the copy. Read and edit the files in detail/ instead.
+// clang-format off
 #ifdef __CUDACC__
 #define CUTICTOC_DETAIL_FN __host__ __device__ __forceinline__
 #else
-#define CUTICTOC_DETAIL_FN __attribute__((always_inline)) inline  // No copy is left for another release to call.
+#define CUTICTOC_DETAIL_FN __attribute__((always_inline)) inline
 #endif
-
-// ---- What the probe writes and the collector reads ----
-
 namespace cutictoc::detail {
-
 using u32 = unsigned;
 using u64 = unsigned long long;
-
 enum class use : u32 { region, mark, token, cursor };
-
-/// A cursor counts its passes through each site in one of this many counters. They are indexed by constants, so the
-/// compiler drops the unused ones and merges those that rise together, often with the loop's own.
 inline constexpr u32 counter_count = 31;
 inline constexpr u32 counter_groups = (counter_count + 3) / 4;
-
-/// The name in a macro's arguments: `text` up to its first `stop`, or what stands between its leading quotes.
 struct name_in {
   static constexpr u32 longest = 127;
   const char* first;
   u32 size = 0;
-
   CUTICTOC_DETAIL_FN constexpr name_in(const char* text, char stop) : first(text) {
     if (stop != 0 && *first == '"') stop = *first++;
     while (size < longest && first[size] != 0 && first[size] != stop) ++size;
     while (size > 0 && first[size - 1] == ' ') --size;
   }
-
-  /// The name's hash, above 5 bits with the site's counter.
   [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 key(u32 serial) const {
     u32 hash = 0x811C9DC5;
     for (u32 i = 0; i < size; ++i) hash = (hash ^ static_cast<unsigned char>(first[i])) * 0x01000193;
     return (hash ^ hash >> 27) << 5 | serial % counter_count;
   }
-
-  /// Whether it stands in `list`, whose names are parted by colons or commas, and may be quoted.
   [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool is_in(const char* list) const {
     for (bool at_name = true; *list != 0; ++list) {
       u32 i = 0;
@@ -56,25 +44,18 @@ struct name_in {
     }
     return false;
   }
-
   CUTICTOC_DETAIL_FN static constexpr bool ends_a_name(char c) { return c == 0 || c == ':' || c == ',' || c == '"'; }
 };
-
-/// One call site. Its address is its id; its text is inline, so that one copy fetches all of it.
-/// The driver aligns a module's data to 256 bytes at most.
 struct alignas(256) site {
-  static constexpr u64 signature = 0x31434F5443495443;  // "CTICTOC1": it ends in CUTICTOC_DETAIL_PROTOCOL.
-
+  static constexpr u64 signature = 0x31434F5443495443;
   u64 magic = signature;
   u32 line = 0;
   use kind = use::region;
-  u32 key = 0;  ///< See `name_in::key`.
+  u32 key = 0;
   char name[name_in::longest + 1] = {};
   char function[108] = {};
-  char file[256] = {};  ///< The path's end, if it is longer.
-
+  char file[256] = {};
   constexpr site() = default;
-
   CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, const char* holder, u32 at, u32 serial)
       : line(at), kind(what), key(text.key(serial)) {
     for (u32 i = 0; i < text.size; ++i) name[i] = text.first[i];
@@ -86,106 +67,131 @@ struct alignas(256) site {
   }
 };
 static_assert(sizeof(site) == 512);
-
-/// The unit of a ring. One warp's visit to a ring is these slots, in order:
-///
-///     claim     clock (64 bits), timer (64)                   unless the warp is resident
-///     value     value, its entry's start, value_tag twice     before each entry that has a value
-///     entry     start (low 32), timer >> 5, end (low 32), tag one for each region
-///     opening   an entry that ends where it starts            at each TIC, with CUTICTOC_OPEN_REGIONS
-///     counts    four counters; then their sites' keys         with a tally, for each group that is not all zero
-///     reminder  the claim again, or only the lifetime         with a tally
-///     tally     regions, a bit for each group, open tokens, what the reminder is
-///                                                             only after `tally_from` slots or more
-///     identity  grid, block, site >> 8 (48), tally? (1), warp (5), SM (10)
-///     close     slots before the trailer, clock (48), timer (48)
-///     blank     zeros                                         if the close is the first of a sector's two slots
-///
-/// A resident warp is one of a huge grid that holds the ring of its hardware slot. Each of its bytes counts, so the
-/// next resident writes over its blank, and it has only a lifetime for a claim. With no tally that stands in the first
-/// word of `close`: `brief_flag`, lifetime (28), slots (3). Lifetimes are in cycles >> `lived_shift`.
-///
-/// From its low byte up, an entry's tag has bits 32-39 of the end, bits 8-23 of the site, and bits 32-39 of the start.
+}
+namespace cutictoc {
+namespace detail {
+struct no_more {};
+struct payload {
+  u32 bits = 0;
+  bool given = false;
+};
+template <class... T>
+struct tied {};
+template <class T, class... Rest>
+struct tied<T, Rest...> {
+  T& first;
+  tied<Rest...> rest;
+};
+struct reading {
+  u64 clock = 0;
+  u64 timer = 0;
+};
+struct opened {
+  reading start;
+  u64 tag = 0;
+};
+class lease;
+struct access;
+template <class... T>
+CUTICTOC_DETAIL_FN bool mention(const T&... /*unused*/) {
+  return true;
+}
+}
+template <class T>
+CUTICTOC_DETAIL_FN constexpr detail::payload value(T v) {
+  return {static_cast<detail::u32>(v), true};
+}
+CUTICTOC_DETAIL_FN constexpr detail::tied<> tie() { return {}; }
+template <class T, class... Rest>
+CUTICTOC_DETAIL_FN constexpr detail::tied<T, Rest...> tie(T& first, Rest&... rest) {
+  return {first, cutictoc::tie(rest...)};
+}
+class token {
+#ifdef CUTICTOC_DISABLE
+ public:
+  CUTICTOC_DETAIL_FN ~token() {}
+#else
+  friend detail::access;
+  detail::opened region_;
+  detail::payload value_;
+  bool live_ = false;
+#endif
+};
+class cursor {
+ public:
+  CUTICTOC_DETAIL_FN cursor operator()() const { return *this; }
+#ifndef CUTICTOC_DISABLE
+ private:
+  friend detail::access;
+  detail::lease* lease_ = nullptr;
+#endif
+};
+}
+struct cutictoc_cursor : cutictoc::cursor {};
+#ifndef CUTICTOC_DISABLE
+namespace cutictoc::detail {
 struct alignas(16) slot {
   u32 a, b, c, d;
 };
 static_assert(sizeof(slot) == 16);
-
 enum reminder : u32 { claim_again, lifetime_for_claim, lifetime_beside_claim };
-
 inline constexpr u32 slot_bytes = sizeof(slot);
 inline constexpr u32 value_tag = ~0U;
 inline constexpr u32 tally_from = 8;
 [[maybe_unused]] inline constexpr u32 brief_flag = 1U << 31;
 [[maybe_unused]] inline constexpr u32 brief_bits = 28;
 [[maybe_unused]] inline constexpr u32 lived_shift = 4;
-/// About half a millisecond. A visit that is shorter, and did not wrap, has a lifetime for its reminder.
 [[maybe_unused]] inline constexpr u32 short_life = 1U << 16;
-[[maybe_unused]] inline constexpr u32 trailer_slots = 2 * counter_groups + 4;  // At most, less the blank.
+[[maybe_unused]] inline constexpr u32 trailer_slots = 2 * counter_groups + 4;
 inline constexpr u32 timer_shift = 5;
-
-/// A region with no cursor. Each slot starts with its lap of the ring, in 16 bits, which exposes a torn record.
-///
-///     opening   lap, value? (1), warp (5), SM (10); start (low 32), timer >> 5, tag
-///     closing   lap, end (bits 32-47); end (low 32), value, a nearby site >> 20
-///     origin    lap, timer (bits 32-47); timer (low 32), grid, block
 struct bare_record {
   slot opening, closing, origin;
 };
-
-/// From the top: slots that are no entry (24 bits), all slots (39), busy (1). One add both publishes and frees a ring.
 struct alignas(64) ring_state {
   u64 word;
-  u32 last_grid;           ///< Of the last warp that tried for the ring, residents apart.
-  alignas(32) slot claim;  ///< That of the warp that holds the ring, for those who read it meanwhile, ...
-  slot identity;           ///< ... and its identity. The flag says that it is resident.
+  u32 last_grid;         
+  alignas(32) slot claim;
+  slot identity;         
 };
 inline constexpr u32 overhead_shift = 40;
-
-/// Counters that many warps add to; there are `shards` of them, so that no address is contended.
 struct alignas(128) shard {
   u64 bare_tickets;
-  u64 no_ring;    ///< Regions of warps that found no free ring.
-  u64 first_run;  ///< With keep::first, regions that were run, kept or not.
-  u64 kernel;     ///< The site of a cursor whose other lanes ran regions, ...
-  u32 unshared;   ///< ... the counters, as bits, of those that their recorder did not run, ...
-  u32 orphaned;   ///< ... and of those where the recorder left apart, and could not be asked.
-  u64 framed;     ///< A site in a kernel that uses local memory, above `frame_bits` with its bytes a thread / 8.
+  u64 no_ring;  
+  u64 first_run;
+  u64 kernel;   
+  u32 unshared; 
+  u32 orphaned; 
+  u64 framed;   
 };
 [[maybe_unused]] inline constexpr u32 frame_bits = 16;
 inline constexpr u32 shards = 64;
-
-/// All zero with no profiler. Only `recording` changes while kernels run.
 struct config {
-  u32 recording;  ///< From its low byte up: 1 unless paused, 1 with sampling, and two bytes that seed the draws.
-  u32 zero;       ///< ptxas cannot know its value, which is what makes a tie hold.
-  u32 huge_grid;  ///< From this many blocks on, warps go by their hardware slot.
+  u32 recording;
+  u32 zero;     
+  u32 huge_grid;
   u32 warps_per_sm;
   u32 ring_count;
-  u32 ring_reciprocal;  ///< (2^32 - 1) / ring_count.
+  u32 ring_reciprocal;
   u32 ring_shift;
-  u32 stack_top;  ///< The stack pointer of a kernel with no local memory.
+  u32 stack_top;
   u32 ring_bytes;
-  u32 last_byte;  ///< Where a cursor stops advancing: all ones, except with keep::first.
+  u32 last_byte;
   u32 byte_mask;
-  u32 trailer_mask;  ///< `byte_mask` again. If the exit shared that, ptxas would copy it to a register in every loop.
+  u32 trailer_mask;
   u32 keep_first;
-  char* rings;  ///< Aligned to a ring's size.
+  char* rings;
   ring_state* states;
-  /// L2's evict_last. A warp fills a line in eight steps, and evicted in between it goes to memory at each of them.
   u64 entry_policy;
-  u64 trailer_policy;  ///< The same again, for the reason given at `trailer_mask`.
+  u64 trailer_policy;
   shard* counters;
   bare_record* bare;
-  u32 bare_shift;  ///< Each shard has 2^bare_shift bare records.
-  u32 block_odds;  ///< A draw of 32 bits wins if it is at most this.
+  u32 bare_shift;
+  u32 block_odds;
   u32 launch_odds;
   u32 warp_mask;
-  u32 last_block;     ///< The greatest in `blocks`.
-  const u32* blocks;  ///< A bit for each chosen block; null for all.
+  u32 last_block;   
+  const u32* blocks;
 };
-
-/// Whether sampling lets a warp record. Each run of 2^32 / (block_odds + 1) blocks has one winner, at a random place.
 CUTICTOC_DETAIL_FN bool is_drawn(const config& settings, u32 grid, u32 block, u32 warp) {
   const auto mix = [](u32 x) {
     x *= 0x9E3779B1U;
@@ -200,113 +206,16 @@ CUTICTOC_DETAIL_FN bool is_drawn(const config& settings, u32 grid, u32 block, u3
   return settings.blocks == nullptr ||
          (block <= settings.last_block && (settings.blocks[block / 32] >> block % 32 & 1) != 0);
 }
-
-}  // namespace cutictoc::detail
-
-#if !defined(__CUDACC_RTC__) && !defined(CUTICTOC_DISABLE)
-#include <cutictoc/detail/image.hpp>
-#endif
-
-// ---- The arguments and handles of the macros ----
-
-namespace cutictoc {
-namespace detail {
-
-struct no_more {};
-
-struct payload {
-  u32 bits = 0;
-  bool given = false;
-};
-
-template <class... T>
-struct tied {};
-template <class T, class... Rest>
-struct tied<T, Rest...> {
-  T& first;
-  tied<Rest...> rest;
-};
-
-/// The two clocks at a TIC. On the CPU, `clock` is in nanoseconds.
-struct reading {
-  u64 clock = 0;
-  u64 timer = 0;
-};
-
-/// A region that is open.
-struct opened {
-  reading start;
-  u64 tag = 0;  ///< On the GPU an entry's tag, less the end; on the CPU the site's address.
-};
-
-class lease;
-struct access;
-
-template <class... T>
-CUTICTOC_DETAIL_FN bool mention(const T&... /*unused*/) {
-  return true;
 }
-
-}  // namespace detail
-
-/// A 32-bit payload for a TOC, a mark or a token.
-template <class T>
-CUTICTOC_DETAIL_FN constexpr detail::payload value(T v) {
-  return {static_cast<detail::u32>(v), true};
-}
-
-/// Ties a TIC or a TOC to a barrier just before it. Without that the clock is read before the barrier blocks.
-CUTICTOC_DETAIL_FN constexpr detail::tied<> tie() { return {}; }
-
-/// At a TIC, work on these variables starts after it. At a TOC, they are ready before it.
-template <class T, class... Rest>
-CUTICTOC_DETAIL_FN constexpr detail::tied<T, Rest...> tie(T& first, Rest&... rest) {
-  return {first, cutictoc::tie(rest...)};
-}
-
-/// A region that `TICTOC_START` began and `TICTOC_END` has not ended yet, or nothing.
-class token {
-#ifdef CUTICTOC_DISABLE
- public:
-  CUTICTOC_DETAIL_FN ~token() {}  // NOLINT: not trivial, so that no compiler calls a token unused.
-#else
-  friend detail::access;
-  detail::opened region_;
-  detail::payload value_;
-  bool live_ = false;
-#endif
-};
-
-/// Refers to the cursor of a `TICTOC_KERNEL()`, and must not outlive its scope. An empty one takes the bare path.
-class cursor {
- public:
-  CUTICTOC_DETAIL_FN cursor operator()() const { return *this; }
-
-#ifndef CUTICTOC_DISABLE
- private:
-  friend detail::access;
-  detail::lease* lease_ = nullptr;  // Stays null on the CPU, so that a __device__ lambda may capture it there.
-#endif
-};
-
-}  // namespace cutictoc
-
-/// The macros call `cutictoc_cursor()`. That makes an empty cursor, unless a local variable hides this type.
-struct cutictoc_cursor : cutictoc::cursor {};
-
-#ifndef CUTICTOC_DISABLE
-
 namespace cutictoc::detail {
-
 #if defined(__CUDACC_RTC__) || (defined(__CUDACC__) && defined(CUTICTOC_ATTACHABLE))
-extern "C" {  // By these names `profiler::attach` finds them.
+extern "C" {
 __constant__ config cutictoc_config;
 __device__ u64 cutictoc_anchor = site::signature;
 }
 #define unit_config cutictoc_config
 #elif defined(__CUDACC__)
 [[maybe_unused]] static __constant__ config unit_config;
-/// Lies among the unit's sites, so that the host can read them before any entry names one.
 [[maybe_unused]] static __device__ u64 unit_anchor = site::signature;
 static unit this_unit([](void** settings, void** anchor) -> int {
   const cudaError_t status = cudaGetSymbolAddress(settings, unit_config);
@@ -315,11 +224,9 @@ static unit this_unit([](void** settings, void** anchor) -> int {
 #else
 static unit this_unit(nullptr);
 #endif
-
+}
 #ifdef __CUDA_ARCH__
-
-// ---- Recording on a GPU ----
-
+namespace cutictoc::detail {
 #define CUTICTOC_DETAIL_REGISTER(name, type, constraint, text)      \
   __device__ __forceinline__ type name() {                          \
     type v;                                                         \
@@ -331,7 +238,6 @@ CUTICTOC_DETAIL_REGISTER(read_timer, u64, "l", "u64 %0, %%globaltimer")
 CUTICTOC_DETAIL_REGISTER(grid_id, u64, "l", "u64 %0, %%gridid")
 CUTICTOC_DETAIL_REGISTER(sm_id, u32, "r", "u32 %0, %%smid")
 CUTICTOC_DETAIL_REGISTER(warp_slot, u32, "r", "u32 %0, %%warpid")
-// Read anew at the exit, through asm, so that no register holds them while the kernel runs.
 CUTICTOC_DETAIL_REGISTER(block_x, u32, "r", "u32 %0, %%ctaid.x")
 CUTICTOC_DETAIL_REGISTER(block_y, u32, "r", "u32 %0, %%ctaid.y")
 CUTICTOC_DETAIL_REGISTER(block_z, u32, "r", "u32 %0, %%ctaid.z")
@@ -339,7 +245,6 @@ CUTICTOC_DETAIL_REGISTER(thread_x, u32, "r", "u32 %0, %%tid.x")
 CUTICTOC_DETAIL_REGISTER(thread_y, u32, "r", "u32 %0, %%tid.y")
 CUTICTOC_DETAIL_REGISTER(thread_z, u32, "r", "u32 %0, %%tid.z")
 #undef CUTICTOC_DETAIL_REGISTER
-
 __device__ __forceinline__ u32 lanes_below() {
   u32 mask;
   asm("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
@@ -361,11 +266,7 @@ __device__ __forceinline__ u64 join(u32 low_half, u32 high_half) {
   asm("mov.b64 %0, {%1, %2};" : "=l"(x) : "r"(low_half), "r"(high_half));
   return x;
 }
-
-/// Keeps the work that makes `x` from sinking below this point.
 __device__ __forceinline__ void pin(u32 x) { asm volatile("" : : "r"(x)); }
-
-/// A predicated store: a branch would cost more than the rest of the probe.
 __device__ __forceinline__ void store_if(bool on, u64 address, slot s,
                                          [[maybe_unused]] u64 policy = unit_config.trailer_policy) {
 #if __CUDA_ARCH__ >= 800
@@ -378,15 +279,11 @@ __device__ __forceinline__ void store_if(bool on, u64 address, slot s,
                : "r"(static_cast<u32>(on)), "l"(address), "r"(s.a), "r"(s.b), "r"(s.c), "r"(s.d));
 #endif
 }
-
-/// Reads back what `store_if` wrote, which the compiler does not know of.
 __device__ __forceinline__ slot load(const slot& from) {
   slot s;
   asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(s.a), "=r"(s.b), "=r"(s.c), "=r"(s.d) : "l"(&from));
   return s;
 }
-
-// Through asm, since the compiler would wrap atomicAdd in code that aggregates over the warp.
 __device__ __forceinline__ void add_to(u64* counter, u64 amount) {
   asm volatile("red.global.add.u64 [%0], %1;" : : "l"(counter), "l"(amount));
 }
@@ -397,25 +294,20 @@ __device__ __forceinline__ u64 take_ticket_if(bool on, u64* counter) {
                : "r"(static_cast<u32>(on)), "l"(counter));
   return ticket;
 }
-
 __device__ __forceinline__ bool is_recording() {
   u32 on = unit_config.recording;
   if (on > 1) on &= is_drawn(unit_config, low(grid_id()), block_id(), warp_id()) ? 1 : 0;
   return on != 0;
 }
-
 __device__ __forceinline__ reading read_clocks() {
   const u64 timer = read_timer();
   return {read_clock(), timer};
 }
-
-/// Spills are known only after the compiler has run, so the kernel itself looks at how far its stack has grown.
 __device__ __forceinline__ u32 stack_pointer() {
   u32 stack;
   asm("stacksave.u32 %0;" : "=r"(stack));
   return stack;
 }
-
 __device__ __forceinline__ void remark_on_local_memory(const site* where) {
   const u32 stack = stack_pointer();
   if (stack >= unit_config.stack_top) return;
@@ -423,14 +315,11 @@ __device__ __forceinline__ void remark_on_local_memory(const site* where) {
   u64& framed = unit_config.counters[low(address >> 9) % shards].framed;
   if (framed == 0) framed = address >> 8 << frame_bits | (unit_config.stack_top - stack) / 8;
 }
-
 __device__ __forceinline__ opened open_at(const site* where, reading start) {
   const u32 tag = __byte_perm(low(reinterpret_cast<u64>(where)), high(start.clock), 0x4210);
   pin(tag);
   return {start, tag};
 }
-
-/// One warp's hold on a ring, from `TICTOC_KERNEL()` to the end of its scope. Every lane has one, in registers.
 class lease {
  public:
   CUTICTOC_DETAIL_FN lease(const site* kernel, bool wanted) : kernel_(kernel) {
@@ -440,12 +329,10 @@ class lease {
     status_ = taking_part ? follower : idle;
     if (willing != 0) claim(lanes, (willing & (0 - willing)) == own_lane());
     has_ring_ = static_cast<int>(status_) >= 0;
-    __syncwarp(lanes);  // Or the recorder runs apart from its warp, and the kernel takes twice as long.
+    __syncwarp(lanes);
   }
-
   lease(const lease&) = delete;
   lease& operator=(const lease&) = delete;
-
   CUTICTOC_DETAIL_FN ~lease() {
     u32 regions = 0 - open_tokens_, seen = 0;
 #pragma unroll
@@ -454,7 +341,7 @@ class lease {
       seen |= passes_[i] != 0 ? 1U << i : 0;
     }
     const u32 shared = from_recorder(seen);
-    if (static_cast<int>(status_) >= 0) {  // With `has_ring_` here, ptxas would work that out again at each store.
+    if (static_cast<int>(status_) >= 0) {
       release(regions);
     } else if (status_ < follower) {
       add_to(status_ == homeless ? &counters().no_ring : &counters().first_run, regions);
@@ -462,27 +349,19 @@ class lease {
       remark_on_own_regions(seen & ~shared, shared == 0);
     }
   }
-
   template <u32 Key>
   __device__ __forceinline__ void count_pass() {
     passes_[Key % 32] += 1;
     keys_[Key % 32] = Key;
-    pin(passes_[Key % 32]);  // It is often the loop's own counter, which the branch back waits for.
+    pin(passes_[Key % 32]);
   }
-
-  /// A token's pass is counted at its start, where its site is known.
   __device__ __forceinline__ void count_open_tokens(int change) { open_tokens_ += static_cast<u32>(change); }
-
-  /// Moves on to the next slot. Done ahead of the closing clock read, it hides in the region's own stalls.
   __device__ __forceinline__ void advance() { address_ = next_address(unit_config.byte_mask); }
-
   __device__ __forceinline__ void note_opening(const opened& region) {
     advance();
     store_entry(region, region.start.clock);
     values_ += 1;
   }
-
-  /// Follows an `advance`.
   __device__ __forceinline__ void close(const opened& region, payload value) {
     const u64 end = read_clock();
     if (value.given) {
@@ -492,59 +371,41 @@ class lease {
     }
     store_entry(region, end);
   }
-
  private:
-  // The status of a lane with no ring. No address has its top bit set.
   static constexpr u32 idle = ~0U, follower = ~1U, homeless = ~2U, too_late = ~3U;
   static constexpr int attempts = 24;
-
   __device__ __forceinline__ static bool keeps_first() { return unit_config.keep_first != 0; }
   __device__ __forceinline__ static shard& counters() { return unit_config.counters[sm_id() % shards]; }
-
   __device__ __forceinline__ static bool in_huge_grid() {
-    // Narrow blocks leave most hardware slots, and so most rings, unused.
     return (blockDim.x * blockDim.y >= 128 ? gridDim.x * gridDim.y : 0) >= unit_config.huge_grid;
   }
-
   struct place {
     u32 sm, block, warp;
   };
-
-  /// Its `place` is worked out anew for the trailer. Reading it back from the state would hold up the exit, and so a
-  /// short block.
   [[nodiscard]] __device__ __forceinline__ slot identity(place at, u32 flag) const {
     const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
     return {low(grid_id()), at.block, low(where), high(where) + ((flag + at.warp * 2 + at.sm * 64) << 16)};
   }
-
-  /// `to` where `mask` has ones, which is within the ring, and else `from`.
   __device__ __forceinline__ static u32 within(u32 from, u32 to, u32 mask) {
     asm volatile("lop3.b32 %0, %0, %1, %2, 0xD8;" : "+r"(from) : "r"(to), "r"(mask));
     return from;
   }
-
   [[nodiscard]] __device__ __forceinline__ u32 next_address(u32 mask) const {
     return within(address_, min(address_ + slot_bytes, last_), mask);
   }
-
   __device__ __forceinline__ void store(slot s) const {
     store_if(has_ring_, join(address_, status_), s, unit_config.entry_policy);
   }
-
   __device__ __forceinline__ void store_entry(const opened& region, u64 end) const {
-    // In this order, ptxas builds the entry in place, with no register moves.
     store({low(region.start.clock), low(region.start.timer >> timer_shift), low(end),
            __byte_perm(low(region.tag), high(end), 0x3214)});
   }
-
   struct search {
     u32 ring;
     u32 head = 0;
-    bool choosy = false;  ///< It may pass over one ring that is crowded.
+    bool choosy = false;
     int attempt = 0;
   };
-
-  /// Rings are dealt out in order, from where the launch before ended, so that launches fill the whole buffer.
   __device__ __forceinline__ static search next_in_order(place own) {
     const u32 rings = unit_config.ring_count;
     const u32 block_warps = (blockDim.x * blockDim.y * blockDim.z + 31) / 32;
@@ -553,28 +414,21 @@ class lease {
     ring -= __umulhi(ring, unit_config.ring_reciprocal) * rings;
     return {min(ring, ring - rings), 0, grid_warps <= rings / 4};
   }
-
-  /// A second try takes time. So it is made only for a ring that is about to lose its first slots, and by the replays
-  /// of a graph, which have one grid id and would all pick the same rings. A plain launch finds an older id.
   __device__ __forceinline__ static bool is_crowded(u32 head, u32 last_grid) {
     const u32 size = unit_config.ring_bytes / slot_bytes;
     return head > size / 2 && (head <= size || static_cast<int>(last_grid - low(grid_id())) >= 0);
   }
-
-  /// Returns whether to try again. If not, the status is zero, with the ring's `head` known, or says why there is none.
   __device__ __forceinline__ bool try_ring(search& at) {
     ring_state& state = unit_config.states[at.ring];
     const u32 word = low(atomicOr(&state.word, 1ULL));
-    // Two atomics share one trip to memory. A load beside the first would delay the claim by a microsecond.
     const u32 last_grid = atomicExch(&state.last_grid, low(grid_id()));
     at.head = word / 2;
     const bool crowded = at.choosy && is_crowded(at.head, last_grid);
-    const bool full = (at.head + 1) * slot_bytes >= unit_config.last_byte;  // Never with keep::latest.
+    const bool full = (at.head + 1) * slot_bytes >= unit_config.last_byte;
     status_ = 0;
     if (word % 4 == 0 && !crowded && !full) return false;
-
     status_ = homeless;
-    if (word % 4 == 2) {  // A resident's blank, which may yet land from another SM, is stepped over.
+    if (word % 4 == 2) {
       add_to(&state.word, (1ULL << overhead_shift) + 1);
       return ++at.attempt < attempts;
     }
@@ -587,22 +441,18 @@ class lease {
     at.ring = __umulhi((at.ring * 0x85EBCA6BU + low(read_clock())) * 0x9E3779B1U, unit_config.ring_count);
     return ++at.attempt < attempts;
   }
-
   __device__ __forceinline__ void claim(u32 lanes, bool recorder) {
-    // In a huge grid the claim's delay counts, and the ring of the warp's hardware slot is free and in the cache.
     const u32 sm = sm_id();
     search at{sm * unit_config.warps_per_sm + warp_slot()};
     u32 word = 1;
-    if (recorder & in_huge_grid() & (at.ring < unit_config.ring_count))  // With &&, each test would be a branch.
+    if (recorder & in_huge_grid() & (at.ring < unit_config.ring_count))
       word = low(atomicOr(&unit_config.states[at.ring].word, 1ULL));
     const place own{sm, block_id(), warp_id()};
     const u32 resident = ~word & 1;
-    at.head = word / 2 - 1;  // A resident writes no claim, so its last slot is the one before the head.
+    at.head = word / 2 - 1;
     if (recorder) status_ = 0;
     if (bool searching = recorder & (resident == 0); __any_sync(lanes, searching)) {
       at = next_in_order(own);
-      // The whole warp loops. After one lane's loop on an atomic, ptxas would not trust the warp to converge again,
-      // and would compile the user's kernel without uniform registers.
 #pragma unroll 1
       do {
         if (searching) searching = try_ring(at);
@@ -625,19 +475,14 @@ class lease {
     claimed_ = (low(clock >> lived_shift) & ~1U) | resident;
     pin(claimed_);
   }
-
   [[nodiscard]] __device__ __forceinline__ ring_state& state() const {
     const u64 offset = join(address_, status_) - reinterpret_cast<u64>(unit_config.rings);
     return unit_config.states[__funnelshift_r(low(offset), high(offset), unit_config.ring_shift)];
   }
-
-  /// Adds to the trailer, for which keep::first leaves room.
   __device__ __forceinline__ void append(slot s) {
     store_if(true, join(address_, status_), s);
     address_ = within(address_, address_ + slot_bytes, unit_config.trailer_mask);
   }
-
-  /// Returns how many slots it took. `slots` is how many came before.
   __device__ __forceinline__ u32 append_tally(u32 regions, u32 slots, u32 lived) {
     u32 groups = 0;
 #pragma unroll
@@ -648,19 +493,15 @@ class lease {
       append({keys_[4 * i], keys_[4 * i + 1], keys_[4 * i + 2], keys_[4 * i + 3]});
       groups |= 1U << i;
     }
-    // Reading the claim back holds up the exit. A short visit would feel that, and needs it only if it has gone round.
     const bool spared = lived < short_life && slots + trailer_slots < unit_config.ring_bytes / slot_bytes;
     const reminder kind = claimed_ % 2 != 0 ? lifetime_for_claim : spared ? lifetime_beside_claim : claim_again;
     append(kind == claim_again ? load(state().claim) : slot{lived, 0, 0, 0});
     append({regions, groups, open_tokens_, kind});
     return 2 + 2 * __popc(groups);
   }
-
-  /// Appends identity, close and blank, and frees the ring. `slots` came before, `overhead` of them no entry.
   __device__ __forceinline__ void leave(u32 length, bool with_tally, u32 resident, u64 slots, u32 overhead) {
     u64* const word = &state().word;
     append(identity({sm_id(), block_id(), warp_id()}, with_tally ? 1 : 0));
-    // A sector that stays half written until the next visit costs a short block as much as another slot.
     const bool blank = (address_ & slot_bytes) == 0;
     store_if(blank, join(address_, status_) + slot_bytes, {});
     const u64 timer = read_timer();
@@ -669,17 +510,14 @@ class lease {
     const u32 last = blank && resident == 0 ? 3 : 2;
     add_to(word, join(2 * last - 1, (overhead + last) << (overhead_shift - 32)) + 2 * slots);
   }
-
   __device__ __forceinline__ void release(u32 regions) {
     address_ = next_address(unit_config.trailer_mask);
     const u32 resident = claimed_ % 2;
     const u32 lived = low(read_clock() >> lived_shift) - claimed_;
     const bool long_lived = lived >> brief_bits != 0;
     u32 slots = values_ + regions;
-    // A path of its own, since a short block feels each instruction.
     if (resident != 0 && slots < tally_from && !long_lived)
       return leave(brief_flag + lived * tally_from + slots, false, 1, slots, values_);
-
     slots += 1 - resident;
     const bool with_tally = slots >= tally_from || long_lived;
     if (keeps_first()) {
@@ -689,8 +527,6 @@ class lease {
     const u32 tally_slots = with_tally ? append_tally(regions, slots, lived) : 0;
     leave(slots, with_tally, resident, u64{slots} + tally_slots, 1 - resident + values_ + tally_slots);
   }
-
-  /// The recorder's `seen` with the top bit set, or zero if it is not among the lanes that leave together.
   [[nodiscard]] __device__ __forceinline__ u32 from_recorder(u32 seen) const {
     constexpr u32 present = 1U << counter_count;
     const u32 lanes = __activemask();
@@ -701,8 +537,6 @@ class lease {
     return lane < 0 ? 0 : __shfl_sync(lanes, seen, lane) | present;
 #endif
   }
-
-  /// `own` has the counters of regions that this lane ran, and the recorder is not known to have.
   __device__ __forceinline__ void remark_on_own_regions(u32 own, bool orphaned) const {
     const u64 kernel = reinterpret_cast<u64>(kernel_);
     shard& remarks = unit_config.counters[low(kernel >> 9) % shards];
@@ -711,25 +545,21 @@ class lease {
     remarks.kernel = kernel;
     atomicOr(bits, own);
   }
-
   const site* kernel_;
-  u32 address_ = 0;  // The low half of the last slot's.
-  u32 status_ = 0;   // Its high half, or why the lane has no ring.
-  u32 last_ = 0;     // Where `address_` stops.
-  u32 claimed_ = 0;  // The clock at the claim >> lived_shift. It is odd in a resident warp.
+  u32 address_ = 0;
+  u32 status_ = 0; 
+  u32 last_ = 0;   
+  u32 claimed_ = 0;
   bool has_ring_ = false;
   u32 passes_[4 * counter_groups] = {};
-  u32 keys_[4 * counter_groups];  // Not initialised, so each is one constant and needs no register.
-  u32 values_ = 0;                // And openings.
+  u32 keys_[4 * counter_groups];
+  u32 values_ = 0;              
   u32 open_tokens_ = 0;
 };
-
 __device__ __forceinline__ void close_bare(const opened& region, payload value, const site* nearby) {
   const u64 timer = read_timer();
   const u64 end = read_clock();
-  // The atomic's delay is most of the cost, so it goes first. One warp's records stay in one shard, in order.
   bool recorder = (__activemask() & lanes_below()) == 0;
-  // All that is rare is behind one branch, and what does not change is left for the compiler to take out of loops.
   if (unit_config.recording != 1 || stack_pointer() < unit_config.stack_top) {
     recorder = recorder && is_recording();
     if (recorder) remark_on_local_memory(nearby);
@@ -750,7 +580,6 @@ __device__ __forceinline__ void close_bare(const opened& region, payload value, 
            {lap | high(end) << 16, low(end), value.bits, low(reinterpret_cast<u64>(nearby) >> 20)});
   store_if(on, address + u64{2} * slot_bytes, {lap | high(timer) << 16, low(timer), grid, block});
 }
-
 __device__ __forceinline__ void close_on(lease* held, const opened& region, payload value, const site* nearby) {
   if (held != nullptr) {
     held->close(region, value);
@@ -758,8 +587,6 @@ __device__ __forceinline__ void close_on(lease* held, const opened& region, payl
     close_bare(region, value, nearby);
   }
 }
-
-/// Makes `x` depend on the clock. A pointer takes an offset, which keeps its address space known.
 template <class T>
 __device__ __forceinline__ void start_after(u64 clock, T& x) {
   u32 words[(sizeof(T) + 3) / 4] = {};
@@ -769,7 +596,7 @@ __device__ __forceinline__ void start_after(u64 clock, T& x) {
 }
 template <class T>
 __device__ __forceinline__ void start_after(u64 clock, T*& x) {
-  x = (T*)((const volatile char*)x + (low(clock) & unit_config.zero));  // NOLINT: T has any qualifiers.
+  x = (T*)((const volatile char*)x + (low(clock) & unit_config.zero));
 }
 template <class T>
 __device__ __forceinline__ void start_after(u64 clock, T* __restrict__& x) {
@@ -777,77 +604,19 @@ __device__ __forceinline__ void start_after(u64 clock, T* __restrict__& x) {
   start_after(clock, plain);
   x = plain;
 }
-
-/// A warp runs on past a barrier until it meets an instruction with a side effect. This one triggers no event.
 __device__ __forceinline__ void wait_for_barrier() { asm volatile("pmevent.mask 0;" : : : "memory"); }
-
-/// Lets `x` decide a side effect that never happens: ptxas keeps those ahead of a clock read.
 template <class T>
 __device__ __forceinline__ void wait_for(const T& x) {
   u32 words[(sizeof(T) + 3) / 4] = {};
-  memcpy(words, (const void*)&x, sizeof(T));  // NOLINT: T may be a restricted pointer.
+  memcpy(words, (const void*)&x, sizeof(T));
   u32 any = 0;
   for (const u32 word : words) any |= word;
   asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p pmevent 0;}" : : "r"(any & unit_config.zero) : "memory");
 }
-
-#else
-
-// ---- Recording on a CPU thread ----
-
-[[gnu::always_inline]] inline reading read_clocks() { return {live_hooks() != nullptr ? steady_ns() : 0, 0}; }
-
-[[gnu::always_inline]] inline opened open_at(const site* where, reading start) {
-  return {start, reinterpret_cast<u64>(where)};
 }
-
-/// Gives the thread a role, or silences it, until the end of its scope.
-class lease {
- public:
-  CUTICTOC_DETAIL_FN lease(const site* kernel, bool wanted) : hooks_(live_hooks()) {
-    if (hooks_ != nullptr) outer_ = hooks_->enter(kernel, wanted);
-  }
-  lease(const lease&) = delete;
-  lease& operator=(const lease&) = delete;
-  CUTICTOC_DETAIL_FN ~lease() {
-    if (hooks_ != nullptr) hooks_->leave(outer_);
-  }
-
-  template <u32 Key>
-  void count_pass() {}
-  void count_open_tokens(int /*change*/) {}
-  void advance() {}
-  void note_opening(const opened& /*region*/) {}
-
- private:
-  const hooks* hooks_;
-  thread_role outer_{};
-};
-
-[[gnu::always_inline]] inline void close_on(lease* /*held*/, const opened& region, payload value,
-                                            const site* /*nearby*/) {
-  if (const hooks* live = live_hooks()) {
-    const auto* where = reinterpret_cast<const site*>(region.tag);  // NOLINT(performance-no-int-to-ptr)
-    live->record(where, region.start.clock, steady_ns(), value.given ? &value.bits : nullptr);
-  }
-}
-
-template <class T>
-void start_after(u64 /*clock*/, T& x) {
-  asm volatile("" : : "r"(&x) : "memory");
-}
-
-inline void wait_for_barrier() {}
-
-template <class T>
-void wait_for(const T& x) {
-  asm volatile("" : : "r"(&x) : "memory");
-}
-
 #endif
-
-// ---- What the macros call ----
-
+#undef unit_config
+namespace cutictoc::detail {
 template <bool Value>
 constexpr bool constant = Value;
 template <class T>
@@ -856,11 +625,8 @@ template <class T>
 constexpr bool is_const = false;
 template <class T>
 constexpr bool is_const<const T> = true;
-
-/// Reads the extra arguments of a macro. With a `start`, it is one that opens a region.
 struct extras {
   payload value;
-
   template <class... Start>
   CUTICTOC_DETAIL_FN void take(no_more /*unused*/, Start... /*start*/) {}
   template <class... Start>
@@ -885,22 +651,18 @@ struct extras {
     static_assert(never<T>, "after the name, write cutictoc::value(v) for a payload or cutictoc::tie(x) for a tie");
   }
 };
-
 template <class T>
 constexpr bool is_payload = false;
 template <>
 [[maybe_unused]] inline constexpr bool is_payload<payload> = true;
-
 template <class T>
 constexpr bool is_barrier_tie = false;
 template <>
 [[maybe_unused]] inline constexpr bool is_barrier_tie<tied<>> = true;
-
 template <class... Extra>
 CUTICTOC_DETAIL_FN void wait_if_tied_to_barrier() {
   if constexpr ((is_barrier_tie<Extra> || ...)) wait_for_barrier();
 }
-
 struct access {
   CUTICTOC_DETAIL_FN static cursor handle([[maybe_unused]] lease& held) {
     cursor made;
@@ -909,7 +671,6 @@ struct access {
 #endif
     return made;
   }
-
   template <class Word, class... Extra>
   CUTICTOC_DETAIL_FN static void tic(Word& clock, Word& timer, Extra... extra) {
     static_assert(!(is_payload<Extra> || ...), "cutictoc::value(v) belongs in the TOC, not in the TIC");
@@ -920,17 +681,14 @@ struct access {
     clock = static_cast<Word>(now.clock);
     timer = static_cast<Word>(now.timer);
   }
-
   CUTICTOC_DETAIL_FN static void note_opening(cursor at, const site* where, u64 clock, u64 timer) {
     if (at.lease_ != nullptr) at.lease_->note_opening(open_at(where, {clock, timer}));
   }
-
   template <u32 Key, class... Extra>
   CUTICTOC_DETAIL_FN static void toc(cursor at, const site* where, u64 clock, u64 timer, Extra... extra) {
     if (at.lease_ != nullptr) at.lease_->count_pass<Key>();
     close(at, open_at(where, {clock, timer}), {}, where, extra...);
   }
-
   template <u32 Key, class... Extra>
   CUTICTOC_DETAIL_FN static void mark(cursor at, const site* where, Extra... extra) {
     if (at.lease_ != nullptr) {
@@ -943,7 +701,6 @@ struct access {
     const reading now = read_clocks();
     close_on(at.lease_, open_at(where, now), found.value, where);
   }
-
   template <u32 Key, class... Extra>
   CUTICTOC_DETAIL_FN static token start(cursor at, const site* where, Extra... extra) {
     if (at.lease_ != nullptr) {
@@ -963,7 +720,6 @@ struct access {
 #endif
     return made;
   }
-
   template <class... Extra>
   CUTICTOC_DETAIL_FN static void end(cursor at, const site* nearby, token& open, Extra... extra) {
     if (!open.live_) return;
@@ -971,7 +727,6 @@ struct access {
     if (at.lease_ != nullptr) at.lease_->count_open_tokens(-1);
     close(at, open.region_, open.value_, nearby, extra...);
   }
-
  private:
   template <class... Extra>
   CUTICTOC_DETAIL_FN static void close(cursor at, const opened& region, payload value, const site* nearby,
@@ -983,26 +738,18 @@ struct access {
     close_on(at.lease_, region, found.value, nearby);
   }
 };
-
 class scope {
  public:
   CUTICTOC_DETAIL_FN scope(cursor at, const site* where, token open) : at_(at), where_(where), open_(open) {}
   scope(const scope&) = delete;
   scope& operator=(const scope&) = delete;
   CUTICTOC_DETAIL_FN ~scope() { access::end(at_, where_, open_); }
-
  private:
   cursor at_;
   const site* where_;
   token open_;
 };
-
-}  // namespace cutictoc::detail
-
-#undef unit_config
-
-// ---- The macros ----
-
+}
 #ifdef __CUDACC_RTC__
 #define CUTICTOC_DETAIL_SERIAL __LINE__
 #define CUTICTOC_DETAIL_QUIET(...) __VA_ARGS__
@@ -1016,18 +763,15 @@ class scope {
 #define CUTICTOC_DETAIL_PASTE(a, b) CUTICTOC_DETAIL_PASTE_NOW(a, b)
 #define CUTICTOC_DETAIL_PASTE_NOW(a, b) a##b
 #define CUTICTOC_DETAIL_FIRST(first, ...) first
-
 #define CUTICTOC_DETAIL_SITE(variable, kind, text, stop, serial)                                            \
   static constexpr ::cutictoc::detail::site variable(::cutictoc::detail::use::kind, {text, stop}, __FILE__, \
                                                      __builtin_FUNCTION(), __LINE__, serial)
 #define CUTICTOC_DETAIL_KEY(text, serial) (::cutictoc::detail::name_in(text, ',').key(serial))
-
 #define CUTICTOC_DETAIL_QUOTE(...) CUTICTOC_DETAIL_QUOTE_NOW(__VA_ARGS__)
 #define CUTICTOC_DETAIL_QUOTE_NOW(...) #__VA_ARGS__
 #define CUTICTOC_DETAIL_IS_ON(text)                                           \
   ::cutictoc::detail::constant<!::cutictoc::detail::name_in(text, ',').is_in( \
       CUTICTOC_DETAIL_QUOTE(CUTICTOC_DISABLE_REGIONS))>
-
 #ifdef CUTICTOC_OPEN_REGIONS
 #define CUTICTOC_DETAIL_OPENING(text, clock)                                         \
   CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ',', 0);                         \
@@ -1036,10 +780,6 @@ class scope {
 #else
 #define CUTICTOC_DETAIL_OPENING(text, clock)
 #endif
-
-// A TIC must declare its variables the first time in a scope and reuse them later, with no initialiser for a goto
-// to cross. The first time, `key` is an enum, and `key & (*f)(), key, clock, timer;` declares four variables. The
-// variable `key` then hides the enum, so the next time the same tokens are an expression, which the goto skips.
 #define CUTICTOC_DETAIL_TIC(text, key, serial, clock, ...)                                                   \
   CUTICTOC_DETAIL_DECLARE(key, CUTICTOC_DETAIL_PASTE(key, _f), clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), \
                           CUTICTOC_DETAIL_PASTE(key, CUTICTOC_DETAIL_PASTE(_skip_, serial)))                 \
@@ -1048,12 +788,9 @@ class scope {
     ::cutictoc::detail::access::tic(clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__);              \
     CUTICTOC_DETAIL_OPENING(text, clock)                                                                     \
   } while (false)
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names being declared.
 #define CUTICTOC_DETAIL_DECLARE(key, f, clock, timer, skip)                                               \
   CUTICTOC_DETAIL_QUIET(enum key : ::cutictoc::detail::u64; if (::cutictoc::detail::mention()) goto skip; \
                         key & (*f)(), key, clock, timer; skip : (void)sizeof(::cutictoc::detail::mention(&key, &f));)
-// NOLINTEND(bugprone-macro-parentheses)
-
 #define CUTICTOC_DETAIL_TOC(text, serial, clock, ...)                                                  \
   do {                                                                                                 \
     if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                           \
@@ -1061,7 +798,6 @@ class scope {
     ::cutictoc::detail::access::toc<CUTICTOC_DETAIL_KEY(text, serial)>(                                \
         cutictoc_cursor(), &cutictoc_site, clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__); \
   } while (false)
-
 #define CUTICTOC_DETAIL_MARK(text, serial, name, ...)                                                      \
   do {                                                                                                     \
     if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                               \
@@ -1069,26 +805,22 @@ class scope {
     ::cutictoc::detail::access::mark<CUTICTOC_DETAIL_KEY(text, serial)>(cutictoc_cursor(), &cutictoc_site, \
                                                                         __VA_ARGS__);                      \
   } while (false)
-
 #define CUTICTOC_DETAIL_OPEN(text, serial, where, ...)                                                               \
   (CUTICTOC_DETAIL_IS_ON(text)                                                                                       \
        ? ::cutictoc::detail::access::start<CUTICTOC_DETAIL_KEY(text, serial)>(cutictoc_cursor(), where, __VA_ARGS__) \
        : ::cutictoc::token())
-
 #define CUTICTOC_DETAIL_SCOPE(text, serial, name, ...)                                            \
   CUTICTOC_DETAIL_SITE(CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), region, text, ',', serial); \
   const ::cutictoc::detail::scope CUTICTOC_DETAIL_PASTE(cutictoc_scope_, serial)(                 \
       (cutictoc_cursor()), &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial),                        \
       CUTICTOC_DETAIL_OPEN(text, serial, &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), __VA_ARGS__))
-
-#ifdef __CUDACC_RTC__  // NVRTC has no statement expressions. A lambda serves, but hides the function's name.
+#ifdef __CUDACC_RTC__
 #define CUTICTOC_DETAIL_TOKEN_SITE(text, serial)                   \
   [] {                                                             \
     CUTICTOC_DETAIL_SITE(cutictoc_site, token, text, ',', serial); \
     return &cutictoc_site;                                         \
   }()
 #else
-// In a template, nvcc refuses a static variable that stands directly in a statement expression.
 #define CUTICTOC_DETAIL_TOKEN_SITE(text, serial)                                                                     \
   __extension__({                                                                                                    \
     constexpr const char* cutictoc_function = __builtin_FUNCTION();                                                  \
@@ -1101,24 +833,19 @@ class scope {
 #endif
 #define CUTICTOC_DETAIL_START(text, serial, name, ...) \
   CUTICTOC_DETAIL_OPEN(text, serial, CUTICTOC_DETAIL_TOKEN_SITE(text, serial), __VA_ARGS__)
-
 #define CUTICTOC_END(...)                                                            \
   do {                                                                               \
     CUTICTOC_DETAIL_SITE(cutictoc_site, token, "", 0, 0);                            \
     ::cutictoc::detail::access::end(cutictoc_cursor(), &cutictoc_site, __VA_ARGS__); \
   } while (false)
-
 #define CUTICTOC_DETAIL_KERNEL(condition, role, ...)                                                               \
   CUTICTOC_DETAIL_QUIET(CUTICTOC_DETAIL_SITE(cutictoc_kernel, cursor, "" role, 0, 0);                              \
                         ::cutictoc::detail::lease cutictoc_lease(&cutictoc_kernel, static_cast<bool>(condition));) \
   CUTICTOC_USE(::cutictoc::detail::access::handle(cutictoc_lease))
-
 #define CUTICTOC_CURSOR() ::cutictoc::cursor(cutictoc_cursor())
 #define CUTICTOC_USE(...) \
   CUTICTOC_DETAIL_QUIET(const ::cutictoc::cursor cutictoc_cursor = (__VA_ARGS__);)(void) cutictoc_cursor
-
-#else  // CUTICTOC_DISABLE: the arguments are mentioned, so that no variable becomes unused, and never evaluated.
-
+#else
 #define CUTICTOC_DETAIL_IGNORE(...) (void)(false && ::cutictoc::detail::mention(__VA_ARGS__))
 #define CUTICTOC_DETAIL_TIC(text, key, serial, clock, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
 #define CUTICTOC_DETAIL_TOC(text, serial, clock, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
@@ -1129,12 +856,7 @@ class scope {
 #define CUTICTOC_DETAIL_KERNEL(condition, role, ...) CUTICTOC_DETAIL_IGNORE(static_cast<bool>(condition))
 #define CUTICTOC_CURSOR() ::cutictoc::cursor()
 #define CUTICTOC_USE(...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
-
 #endif
-
-// # and ## act here, in the outermost macro, so that a name which is itself a macro is never expanded. The pasted
-// prefixes are what a compiler shows for a name that is no identifier, and for a TOC with no TIC. Only `u8` and
-// its like can be pasted to a quoted name too.
 #define CUTICTOC_TIC(...)                                                                                            \
   CUTICTOC_DETAIL_TIC(#__VA_ARGS__, CUTICTOC_DETAIL_FIRST(cutictoc_write_the_name_as_an_identifier_##__VA_ARGS__, ), \
                       CUTICTOC_DETAIL_SERIAL, cutictoc_TIC_of_##__VA_ARGS__, ::cutictoc::detail::no_more{})
@@ -1150,7 +872,6 @@ class scope {
 #define CUTICTOC_KERNEL(...) CUTICTOC_DETAIL_KERNEL(true, __VA_ARGS__, )
 #define CUTICTOC_KERNEL_IF(...) CUTICTOC_DETAIL_KERNEL(__VA_ARGS__, , )
 #define CUTICTOC_BARE() CUTICTOC_USE(::cutictoc::cursor())
-
 #ifndef CUTICTOC_NO_SHORT_NAMES
 #define TIC CUTICTOC_TIC
 #define TOC CUTICTOC_TOC
@@ -1163,4 +884,6 @@ class scope {
 #define TICTOC_CURSOR CUTICTOC_CURSOR
 #define TICTOC_USE CUTICTOC_USE
 #define TICTOC_BARE CUTICTOC_BARE
+#endif
+// clang-format on
 #endif

@@ -19,7 +19,8 @@ struct CUlib_st;
 namespace cutictoc {
 namespace detail {
 struct measure_halves;
-}
+struct profiler_hooks;
+}  // namespace detail
 
 /// `cudaStream_t`, without CUDA's headers.
 using stream_handle = CUstream_st*;
@@ -63,6 +64,8 @@ struct profiler_options {
 class profiler {
  public:
   explicit profiler(const profiler_options& options = {});
+  /// For the project's own tests and benchmarks.
+  profiler(const profiler_options& options, const detail::profiler_hooks& hooks);
   profiler(const profiler&) = delete;
   profiler& operator=(const profiler&) = delete;
   /// Waits for the devices, and ends a stream.

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "host/cuda/check.hpp"
+#include "kernels/check.hpp"
 #include "tests/gpu/gpu_test.hpp"
 
 #if __has_include(<nvrtc.h>)

@@ -1,5 +1,5 @@
 #define CUTICTOC_OPEN_REGIONS
-#include "host/cuda/collect_observer.hpp"
+#include "host/profiler/profiler_hooks.hpp"
 #include "tests/gpu/live_fixture.cuh"
 
 namespace {
@@ -99,17 +99,18 @@ TEST_F(Hangs, TheWatchdogTakesNoSlowCollectForAHang) {
   const std::filesystem::path path = own_path();
   cutictoc::profiler_options options;
   options.watchdog = {100ms, path};
-  cutictoc::profiler profiler(options);
+  bool is_slow = false, was_slow = false;
+  profiler_hooks hooks;
+  hooks.collect.decoded_on_host = [&](const raw_rings&, const site_directory&) {
+    if (is_slow) std::this_thread::sleep_for(400ms);
+    was_slow = is_slow;
+  };
+  cutictoc::profiler profiler(options, hooks);
   const gate door;
   door.open();
   stops<<<6, 32>>>(door.get(), 2);
-  bool was_slow = false;
-  observer.decoded_on_host = [&](const raw_rings&, const site_directory&) {
-    std::this_thread::sleep_for(400ms);
-    was_slow = true;
-  };
+  is_slow = true;
   EXPECT_NO_THROW((void)profiler.collect());
-  observer.decoded_on_host = nullptr;
   std::this_thread::sleep_for(100ms);
   EXPECT_TRUE(was_slow);
   EXPECT_FALSE(std::filesystem::remove(path));

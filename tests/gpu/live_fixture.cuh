@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "host/cuda/collector.hpp"
-#include "host/live/streamer.hpp"
+#include "host/profiler/streamer.hpp"
 #include "tests/gpu/profiler_fixture.cuh"
 #include "tests/support/background.hpp"
 
@@ -38,15 +38,14 @@ class gate {
 
 /// Keeps the parts of a stream. Read them after a flush.
 struct stream_tap {
-  stream_tap() {
-    cutictoc::detail::on_streamed_part = [this](const cutictoc::detail::capture_data& part) {
+  [[nodiscard]] cutictoc::detail::profiler_hooks hooks() {
+    cutictoc::detail::profiler_hooks given;
+    given.on_streamed_part = [this](const cutictoc::detail::capture_data& part) {
       const std::lock_guard lock(mutex);
       parts.push_back(cutictoc::detail::capture_data::wrap(part));
     };
+    return given;
   }
-  stream_tap(const stream_tap&) = delete;
-  stream_tap& operator=(const stream_tap&) = delete;
-  ~stream_tap() { cutictoc::detail::on_streamed_part = nullptr; }
 
   template <class F>
   std::size_t each_sample(F f) {

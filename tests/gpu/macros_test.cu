@@ -48,7 +48,7 @@ __global__ void bare_everything(int* out) { use_everything({}, out); }
 
 TEST_P(macros, marks_tokens_scopes_and_values_are_kept_and_paired) {
   const auto out = cutictoc::detail::allocate_pinned<int>(32);
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   for (const bool fast : {true, false}) {
     (fast ? fast_everything : bare_everything)<<<1, 32>>>(out.get());
     const cutictoc::capture capture = profiler.collect();
@@ -98,7 +98,7 @@ __global__ void tied(const float* in, float* out, float seed) {
 TEST_P(macros, ties_keep_a_load_and_invariant_work_inside_their_regions) {
   const auto data = cutictoc::detail::allocate_device<float>(4096, "");
   ASSERT_CUDA(cudaMemset(data.get(), 0, 4096 * sizeof(float)));
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   tied<<<1, 32>>>(data.get(), data.get(), 0.1F);
   const cutictoc::capture capture = profiler.collect();
   ASSERT_EQ(capture.samples().size(), 8U);
@@ -123,7 +123,7 @@ __global__ void late_to_barrier() {
 }
 
 TEST_P(macros, an_empty_tie_puts_a_barriers_wait_on_its_own_side) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   late_to_barrier<<<1, 64>>>();
   const cutictoc::capture capture = profiler.collect();
   EXPECT_GT(capture.samples("waiting")[0].cycles, 40'000);
@@ -150,7 +150,7 @@ __global__ void divergent(int* out) {
 TEST_P(macros, early_returns_and_divergence_change_no_result_and_lose_nothing) {
   const auto out = cutictoc::detail::allocate_pinned<int>(65);
   std::fill_n(out.get(), 65, 1);
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   divergent<<<1, 64>>>(out.get());
   const cutictoc::capture capture = profiler.collect();
   for (int t = 0; t < 64; ++t) EXPECT_EQ(out.get()[t], t % 32 >= 24 ? 1 : t % 5 * 3 + (t == 0 ? 300 : 0));
@@ -176,7 +176,7 @@ __global__ void following_lane_five() {
 }
 
 TEST_P(macros, a_region_that_only_other_lanes_run_is_remarked_on_and_can_be_followed) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   for (const bool recorder_leaves : {false, true}) {
     only_lane_five<<<1, 32>>>(recorder_leaves);
     EXPECT_TRUE(has_note(profiler.collect().info(), "other_lanes"));
@@ -204,7 +204,7 @@ __global__ void fast_with_array(int at) {
 __global__ void bare_with_array(int at) { index_an_array({}, at); }
 
 TEST_P(macros, a_kernel_that_uses_local_memory_is_remarked_on) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   for (const auto kernel : {fast_with_array, bare_with_array}) {
     cudaFuncAttributes attributes{};
     ASSERT_EQ(cudaFuncGetAttributes(&attributes, kernel), cudaSuccess);
@@ -233,7 +233,7 @@ __global__ void chosen_warps() {
 }
 
 TEST_P(macros, only_chosen_warps_record_and_lambdas_share_the_cursor) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   chosen_warps<<<4, 96>>>();
   const cutictoc::capture capture = profiler.collect();
   using who = std::tuple<std::uint32_t, int, std::string_view>;
@@ -258,7 +258,7 @@ void launch_lambda_from_instrumented_host_code() {
 }
 
 TEST_P(macros, a_device_lambda_that_captures_a_host_cursor_records_on_the_same_timeline) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   launch_lambda_from_instrumented_host_code();
   const cutictoc::capture capture = profiler.collect();
   ASSERT_EQ(capture.samples().size(), 2U);
@@ -301,7 +301,7 @@ __global__ void many_sites() {
 }
 
 TEST_P(macros, three_hundred_sites_keep_their_names) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   many_sites<<<1, 32>>>();
   const cutictoc::sample_range samples = profiler.collect().samples();
   ASSERT_EQ(samples.size(), 300U);

@@ -6,16 +6,19 @@
 #include <cutictoc/cutictoc.cuh>
 #include <cutictoc/cutictoc.hpp>
 
-#include "host/cuda/collect_observer.hpp"
 #include "host/cuda/resources.hpp"
+#include "host/profiler/profiler_hooks.hpp"
 #include "tests/gpu/gpu_test.hpp"
 #include "tests/support/checks.hpp"
 
 /// Runs a test twice: with the rings decoded on the GPU, and on the host.
 class both_decoders : public gpu_test, public testing::WithParamInterface<bool> {
  protected:
-  both_decoders() { cutictoc::detail::observer.most_slots_on_host = GetParam() ? 0 : std::size_t{1} << 20; }
-  ~both_decoders() override { cutictoc::detail::observer = {}; }
+  [[nodiscard]] cutictoc::detail::profiler_hooks hooks() const {
+    cutictoc::detail::profiler_hooks given;
+    given.collect.most_slots_on_host = GetParam() ? 0 : std::size_t{1} << 20;
+    return given;
+  }
 };
 
 #define ON_BOTH_DECODERS(suite)                             \

@@ -30,7 +30,7 @@ TEST_P(launches, two_streams_at_once_keep_their_own_labels) {
   const auto one = make_stream();
   const auto two = make_stream();
   const auto truth = allocate_pinned<double>(64);
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   profiler.measure("one", one.get(),
                    [&] { clock_kernels::timed_regions<<<1, 32, 0, one.get()>>>(truth.get(), 3, 500'000); });
   profiler.label("two", two.get(),
@@ -52,7 +52,7 @@ TEST_P(launches, each_replay_of_a_graph_is_a_launch_and_obeys_a_pause) {
     stamped<<<200, 64, 0, stream.get()>>>(2);
     stamped<<<1, 32, 0, stream.get()>>>(2);
   });
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   profiler.pause(stream.get());
   profiler.measure("warm-up", stream.get(), [&] { early.replay(); });
   profiler.resume(stream.get());
@@ -69,7 +69,7 @@ TEST_P(launches, each_replay_of_a_graph_is_a_launch_and_obeys_a_pause) {
 
 TEST_P(launches, a_measure_inside_a_graph_counts_each_replay_even_on_the_bare_path) {
   const auto stream = make_stream();
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   const graph labelled(
       stream.get(), [&] { profiler.measure("node", stream.get(), [&] { bare_mark<<<2, 32, 0, stream.get()>>>(); }); });
   for (int round = 0; round < 2; ++round) {
@@ -82,7 +82,7 @@ TEST_P(launches, a_measure_inside_a_graph_counts_each_replay_even_on_the_bare_pa
 }
 
 TEST_P(launches, a_host_stall_inside_a_measure_is_time_outside_the_kernel) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   profiler.measure("stall", [] {
     cudaStreamSynchronize(nullptr);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -95,7 +95,7 @@ TEST_P(launches, a_host_stall_inside_a_measure_is_time_outside_the_kernel) {
 
 TEST_P(launches, a_library_opened_late_and_closed_early_keeps_its_names) {
   const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("late.so");
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   for (int i = 0; i < 2; ++i) {
     void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     ASSERT_NE(library, nullptr) << dlerror();
@@ -115,7 +115,7 @@ ON_BOTH_DECODERS(clocks);
 
 TEST_P(clocks, regions_agree_with_the_timer_that_the_kernel_read) {
   const auto truth = allocate_pinned<double>(80);
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   clock_kernels::same_moments<<<16, 32>>>(8);
   clock_kernels::timed_regions<<<16, 32>>>(truth.get(), 5, 400'000);
   const cutictoc::capture capture = profiler.collect();
@@ -132,7 +132,7 @@ TEST_P(clocks, the_nominal_model_divides_by_the_clock_rate) {
   ASSERT_CUDA(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, 0));
   cutictoc::profiler_options options;
   options.clock = cutictoc::clock_model::nominal;
-  cutictoc::profiler profiler(options);
+  cutictoc::profiler profiler(options, hooks());
   stamped<<<2, 32>>>(100);
   const cutictoc::capture capture = profiler.collect();
   ASSERT_EQ(capture.samples().size(), 200U);

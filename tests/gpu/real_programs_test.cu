@@ -127,7 +127,7 @@ TEST_F(RealPrograms, ProfilersThatComeAndGoWhileKernelsRunChangeNoResult) {
 /// Streams for a second, which is long enough to overlap with another process that does.
 void stream_beside_another() {
   stream_tap tap;
-  cutictoc::profiler profiler(streamed());
+  cutictoc::profiler profiler(streamed(), tap.hooks());
   {
     const gate door;
     stamped_loop<<<sm_count(), 32>>>(door.get(), 400'000, 1, nullptr);

@@ -14,7 +14,7 @@ ON_BOTH_DECODERS(rings);
 
 TEST_P(rings, room_for_64_regions_loses_exactly_the_rest) {
   for (const keep policy : {keep::latest, keep::first}) {
-    cutictoc::profiler profiler(room_for(64, policy));
+    cutictoc::profiler profiler(room_for(64, policy), hooks());
     for (const int written : {63, 64, 65, 200}) {
       stamped<<<1, 32>>>(written);
       const cutictoc::capture capture = profiler.collect();
@@ -81,7 +81,7 @@ __global__ void prologue_and_loop(int n) {
 }
 
 TEST_P(rings, iterations_stay_true_after_a_ring_wraps) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   prologue_and_loop<<<3, 64>>>(5000);
   const cutictoc::capture capture = profiler.collect();
   EXPECT_GT(lost(capture), 0U);
@@ -108,7 +108,7 @@ TEST_P(rings, the_suggested_options_keep_everything) {
       options.keep = policy;
       const std::uint64_t total = std::uint64_t{2} * run.blocks * run.regions;
       for (const bool sized : {false, true}) {
-        cutictoc::profiler profiler(options);
+        cutictoc::profiler profiler(options, hooks());
         run.kernel<<<run.blocks, 64>>>(run.regions);
         const cutictoc::capture capture = profiler.collect();
         const cutictoc::loss_info losses = capture.info().devices.at(0).losses;
@@ -135,7 +135,7 @@ __global__ void one_slow_warp() {
 TEST_P(rings, a_slow_warp_keeps_its_ring_while_the_rest_lap_the_buffer) {
   cutictoc::profiler_options options;
   options.bytes = 8 << 20;
-  cutictoc::profiler profiler(options);
+  cutictoc::profiler profiler(options, hooks());
   one_slow_warp<<<200'000, 32>>>();
   const cutictoc::capture capture = profiler.collect();
   EXPECT_GT(lost(capture), 0U);
@@ -158,7 +158,7 @@ __global__ void identify() {
 }
 
 TEST_P(rings, any_grid_and_block_shape_decodes) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   for (const auto kernel : {identify<true>, identify<false>}) {
     for (const auto& [grid, block, warps] :
          {std::tuple{dim3(3, 4, 5), dim3(8, 8, 2), 240U}, std::tuple{dim3(1), dim3(33), 2U},
@@ -181,7 +181,7 @@ __global__ void leaves_by_exit() {
 }
 
 TEST_P(rings, a_ring_left_by_exit_is_reported_and_freed) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks());
   leaves_by_exit<<<3, 32>>>();
   const cutictoc::capture capture = profiler.collect();
   EXPECT_EQ(capture.samples().size(), 2U);

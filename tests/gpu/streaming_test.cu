@@ -34,7 +34,7 @@ TEST_F(Streaming, KeepsLaunchesThatGoRoundTheRingsManyTimes) {
   cutictoc::profiler_options options = streamed();
   options.bytes = 8 << 20;
   options.regions_per_warp = 1000;
-  cutictoc::profiler profiler(options);
+  cutictoc::profiler profiler(options, tap.hooks());
   for (int i = 0; i < 400; ++i) {
     profiler.measure("launch", [] { stamped<<<16, 128>>>(40); });
     std::this_thread::sleep_for(1ms);
@@ -57,7 +57,7 @@ TEST_F(Streaming, FollowsAKernelThatFillsEverySmWhileTheProgramWaitsInACopy) {
   stream_tap tap;
   const auto ran = allocate_device<unsigned long long>(1, "for a test");
   ASSERT_CUDA(cudaMemset(ran.get(), 0, sizeof(unsigned long long)));
-  cutictoc::profiler profiler(streamed());
+  cutictoc::profiler profiler(streamed(), tap.hooks());
   const gate door;
   const int blocks = resident_blocks();
   profiler.label("loop", nullptr, [&] { stamped_loop<<<blocks, 1024>>>(door.get(), 400'000, 1, ran.get()); });
@@ -82,7 +82,7 @@ TEST_F(Streaming, CountsExactlyWhatAFasterKernelMadeItMiss) {
   stream_tap tap;
   const auto ran = allocate_device<unsigned long long>(1, "for a test");
   ASSERT_CUDA(cudaMemset(ran.get(), 0, sizeof(unsigned long long)));
-  cutictoc::profiler profiler(streamed());
+  cutictoc::profiler profiler(streamed(), tap.hooks());
   {
     const gate door;
     stamped_loop<<<8, 64>>>(door.get(), 1000, 2, ran.get());
@@ -101,7 +101,7 @@ TEST_F(Streaming, CountsExactlyWhatAFasterKernelMadeItMiss) {
 
 TEST_F(Streaming, CountsBareRegionsOnAcrossDrains) {
   stream_tap tap;
-  cutictoc::profiler profiler(streamed());
+  cutictoc::profiler profiler(streamed(), tap.hooks());
   bare_loop<<<4, 64>>>(8000);
   profiler.close();
   int wrong = 0;
@@ -115,7 +115,7 @@ TEST_F(Streaming, KeepsReplaysOfAGraphApart) {
   const owned_stream stream = make_stream();
   const graph early(stream.get(), [&] { slow_blocks<<<40'000, 128, 0, stream.get()>>>(); });
   stream_tap tap;
-  cutictoc::profiler profiler(streamed());
+  cutictoc::profiler profiler(streamed(), tap.hooks());
   for (int i = 0; i < 20; ++i) early.replay();
   profiler.close();
   std::map<std::uint32_t, int> sizes;

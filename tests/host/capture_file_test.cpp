@@ -5,7 +5,8 @@
 #include <cutictoc/errors.hpp>
 #include <cutictoc/trace.hpp>
 
-#include "host/metadata.hpp"
+#include "host/io/metadata.hpp"
+#include "host/model/validate.hpp"
 #include "tests/host/synthetic_capture.hpp"
 #include "tests/support/small_disk.hpp"
 

@@ -3,9 +3,9 @@
 
 #include <random>
 
+#include "host/arrays/host_backend.hpp"
 #include "host/live/launch_joiner.hpp"
-#include "host/stream/joined_launches.hpp"
-#include "kernels/host_backend.hpp"
+#include "host/model/joined_launches.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_gpu.hpp"
 #include "tests/support/stray_writes.hpp"

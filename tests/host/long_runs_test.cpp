@@ -1,9 +1,10 @@
 // A whole profiler on CPU threads and model GPUs: streaming, snapshots, the watchdog, crashes and several devices.
 #include <gmock/gmock.h>
 
+#include <cutictoc/cutictoc.cuh>
 #include <thread>
 
-#include "host/cpu_recorder.hpp"
+#include "host/profiler/cpu_recorder.hpp"
 #include "tests/support/background.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_gpu.hpp"
@@ -53,7 +54,7 @@ class LongRuns : public testing::Test {
 
 TEST_F(LongRuns, OneProfilerCoversEveryDeviceInUse) {
   gpus.devices[1].in_use = true;
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, gpus.hooks());
   launch(0, 1, 3);
   launch(1, 1, 5);
   const cutictoc::capture capture = profiler.collect();
@@ -66,7 +67,7 @@ TEST_F(LongRuns, OneProfilerCoversEveryDeviceInUse) {
 }
 
 TEST_F(LongRuns, ADeviceThatComesIntoUseLaterIsCoveredWithANote) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, gpus.hooks());
   EXPECT_EQ(profiler.collect().info().devices.size(), 1U);
   gpus.chosen = 1;
   profiler.label("late", nullptr, [&] { launch(1, 1, 2); });
@@ -79,7 +80,7 @@ TEST_F(LongRuns, NamedDevicesAreTheOnlyOnes) {
   cutictoc::profiler_options options;
   options.devices = {1};
   gpus.devices[0].in_use = true;
-  cutictoc::profiler profiler(options);
+  cutictoc::profiler profiler(options, gpus.hooks());
   const cutictoc::capture capture = profiler.collect();
   ASSERT_EQ(capture.info().devices.size(), 1U);
   EXPECT_EQ(capture.info().devices[0].id, 1);
@@ -87,7 +88,7 @@ TEST_F(LongRuns, NamedDevicesAreTheOnlyOnes) {
 
 TEST_F(LongRuns, ACrashOfOneDeviceLosesNothingOfAnother) {
   gpus.devices[1].in_use = true;
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, gpus.hooks());
   launch(0, 1, 3);
   gpus.devices[1].crashed = true;
   EXPECT_THROW((void)profiler.collect(), cutictoc::cuda_error);
@@ -98,7 +99,7 @@ TEST_F(LongRuns, ACrashOfOneDeviceLosesNothingOfAnother) {
 TEST_F(LongRuns, RingsInHostMemoryGiveOneCaptureAfterACrash) {
   cutictoc::profiler_options options;
   options.memory = cutictoc::ring_memory::host;
-  cutictoc::profiler profiler(options);
+  cutictoc::profiler profiler(options, gpus.hooks());
   ring_model::warp w = begin(0, 1);
   run(0, w, 4, false);
   gpus.devices[0].crashed = true;
@@ -111,7 +112,7 @@ TEST_F(LongRuns, RingsInHostMemoryGiveOneCaptureAfterACrash) {
 
 TEST_F(LongRuns, TheSummaryGrowsUnaskedWhileThreadsAndDevicesRecord) {
   gpus.devices[1].in_use = true;
-  cutictoc::profiler profiler(streamed());
+  cutictoc::profiler profiler(streamed(), gpus.hooks());
   std::vector<std::thread> threads;
   threads.reserve(2);
   for (const int device : {0, 1}) {
@@ -138,7 +139,7 @@ TEST_F(LongRuns, AStreamGoesOnThroughStrayWrites) {
   const std::filesystem::path path = own_path();
   cutictoc::profiler_options options = streamed();
   options.streaming->path = path;
-  cutictoc::profiler profiler(options);
+  cutictoc::profiler profiler(options, gpus.hooks());
   std::mt19937 random(1);
   for (std::uint32_t grid = 1; grid <= fuzz_seeds(200); ++grid) {
     ring_model::warp w = begin(0, grid);
@@ -156,7 +157,7 @@ TEST_F(LongRuns, AStreamGoesOnThroughStrayWrites) {
 }
 
 TEST_F(LongRuns, ClosingAfterACrashThrowsAndKeepsWhatWasDrained) {
-  cutictoc::profiler profiler(streamed());
+  cutictoc::profiler profiler(streamed(), gpus.hooks());
   launch(0, 1, 7);
   profiler.flush();
   {
@@ -172,7 +173,7 @@ TEST_F(LongRuns, TheWatchdogSavesOnceForAWarpThatOverruns) {
   const std::filesystem::path path = own_path();
   cutictoc::profiler_options options;
   options.watchdog = {30ms, path};
-  cutictoc::profiler profiler(options);
+  cutictoc::profiler profiler(options, gpus.hooks());
   launch(0, 1, 3);
   std::this_thread::sleep_for(80ms);
   EXPECT_FALSE(std::filesystem::exists(path));
@@ -188,7 +189,7 @@ TEST_F(LongRuns, TheWatchdogSavesALaterLaunchWhileAReportedWarpRunsOn) {
   const std::filesystem::path path = own_path();
   cutictoc::profiler_options options;
   options.watchdog = {30ms, path};
-  const cutictoc::profiler profiler(options);
+  const cutictoc::profiler profiler(options, gpus.hooks());
   for (const std::uint32_t grid : {1, 2, 3}) {
     ring_model::warp w = begin(0, grid);
     run(0, w, 2, false);
@@ -201,20 +202,20 @@ TEST_F(LongRuns, TheWatchdogSavesALaterLaunchWhileAReportedWarpRunsOn) {
 TEST_F(LongRuns, CallsThatCannotWorkSayWhy) {
   const auto error = [](auto call) { return message_of<cutictoc::usage_error>(call); };
   {
-    cutictoc::profiler plain;
+    cutictoc::profiler plain({}, gpus.hooks());
     EXPECT_THAT(error([&] { plain.flush(); }), HasSubstr("needs the option `streaming`"));
     EXPECT_THAT(error([&] { (void)plain.summary(); }), HasSubstr("needs the option `streaming`"));
   }
   {
-    cutictoc::profiler streaming(streamed());
+    cutictoc::profiler streaming(streamed(), gpus.hooks());
     EXPECT_THAT(error([&] { (void)streaming.collect(); }), HasSubstr("while streaming"));
   }
   cutictoc::profiler_options options = streamed();
   options.keep = cutictoc::keep::first;
-  EXPECT_THAT(error([&] { const cutictoc::profiler refused(options); }), HasSubstr("keep::latest"));
+  EXPECT_THAT(error([&] { const cutictoc::profiler refused(options, gpus.hooks()); }), HasSubstr("keep::latest"));
   options = {};
   options.watchdog = {1s, "no such folder/hang.arrows"};
-  EXPECT_THROW(const cutictoc::profiler refused(options), std::filesystem::filesystem_error);
+  EXPECT_THROW(const cutictoc::profiler refused(options, gpus.hooks()), std::filesystem::filesystem_error);
 }
 
 TEST(CpuStream, IterationsAndLaunchesGoOnAcrossDrains) {

@@ -3,8 +3,9 @@
 #include <numeric>
 #include <thread>
 
-#include "host/capture_data.hpp"
-#include "host/metadata.hpp"
+#include "host/io/metadata.hpp"
+#include "host/model/capture_data.hpp"
+#include "host/model/validate.hpp"
 #include "host/timers/timer_capture.hpp"
 #include "tests/support/timer_matchers.hpp"
 

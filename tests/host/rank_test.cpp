@@ -1,4 +1,4 @@
-#include "host/rank.hpp"
+#include "host/model/rank.hpp"
 
 #include <cstdlib>
 #include <cutictoc/named_timers.hpp>

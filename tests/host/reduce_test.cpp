@@ -1,4 +1,4 @@
-#include "kernels/reduce.hpp"
+#include "host/stats/reduce.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "kernels/host_backend.hpp"
+#include "host/arrays/host_backend.hpp"
 #include "tests/host/synthetic_capture.hpp"
 #include "tests/support/strict_backend.hpp"
 

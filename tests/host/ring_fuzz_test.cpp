@@ -1,7 +1,7 @@
 // Stray writes into the rings. CUTICTOC_FUZZ_SCALE multiplies the number of seeds.
 #include <gmock/gmock.h>
 
-#include "kernels/decode.hpp"
+#include "host/decode/decode.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/raw_file.hpp"
 #include "tests/support/ring_workload.hpp"

@@ -1,4 +1,4 @@
-#include "host/ring_layout.hpp"
+#include "host/decode/ring_layout.hpp"
 
 #include <gmock/gmock.h>
 

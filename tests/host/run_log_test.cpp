@@ -1,5 +1,5 @@
 // What needs no Arrow reader. tests/python reads streamed files.
-#include "host/stream/run_log.hpp"
+#include "host/live/run_log.hpp"
 
 #include <gmock/gmock.h>
 
@@ -8,8 +8,8 @@
 #include <random>
 #include <thread>
 
-#include "host/stream/joined_launches.hpp"
-#include "host/stream/run_statistics.hpp"
+#include "host/model/joined_launches.hpp"
+#include "host/stats/run_statistics.hpp"
 #include "tests/host/synthetic_capture.hpp"
 #include "tests/support/small_disk.hpp"
 

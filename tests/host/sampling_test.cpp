@@ -1,10 +1,10 @@
-#include "host/sampling.hpp"
+#include "host/decode/sampling.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cutictoc/errors.hpp>
 
-#include "host/options.hpp"
+#include "host/model/options.hpp"
 #include "tests/support/checks.hpp"
 
 namespace {

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <vector>
 
-#include "host/capture_data.hpp"
+#include "host/model/capture_data.hpp"
 
 namespace cutictoc::test {
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import join_header
 from toolchain import INCLUDE, SOURCES, compiler, nvrtc, run
 
 ENABLED_AND_DISABLED = pytest.mark.parametrize("switch", [[], ["-DCUTICTOC_DISABLE"]], ids=["enabled", "disabled"])
@@ -33,6 +34,7 @@ def test_awkward_code_builds_without_warning_and_runs_without_the_library(name, 
     assert run(tmp_path / "program").stdout == "3493161\n"
 
 
+@pytest.mark.thorough
 @ENABLED_AND_DISABLED
 @pytest.mark.parametrize("source", ["awkward_code.cu", "every_macro.cu"])
 def test_cuda_12_4_builds_the_headers(source, switch, tmp_path):
@@ -84,6 +86,10 @@ def test_misuse_is_an_error_that_says_what_to_write(name, body, advice, tmp_path
 
     assert result.returncode != 0
     assert re.search(advice, next(line for line in result.stdout.splitlines() if " error" in line)), result.stdout
+
+
+def test_the_copy_for_nvrtc_is_up_to_date():
+    assert join_header.HEADER.read_text(encoding="utf-8") == join_header.joined(), "run tools/join_header.py"
 
 
 @ENABLED_AND_DISABLED

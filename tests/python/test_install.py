@@ -10,6 +10,8 @@ import pytest
 from copies import CHEAP, copy_project, use_cache
 from toolchain import BUILD, ROOT, run, tool
 
+pytestmark = pytest.mark.thorough
+
 PRIVATE = ["fmt", "flatbuffers", "protozero", "nlohmann", "cccl", "internals"]
 
 
@@ -79,7 +81,7 @@ def test_add_subdirectory_static_and_without_cuda(tmp_path, monkeypatch):
 
     compiled = build_consumer(tmp_path, project / "build", **options)
 
-    assert str(project / "kernels" / "host_backend.cpp") in compiled
+    assert str(project / "host" / "arrays" / "host_backend.cpp") in compiled
     assert not [file for file in compiled if re.search(r"\.cu$|/host/cuda/|/tests/|/examples/|/tools/", file)]
     assert not [command for command in compiled.values() if re.search(r"cccl|/cuda", command)]
     symbols = run(tool("nm"), "--demangle", project / "build" / "cutictoc" / "libcutictoc.a").stdout

@@ -86,7 +86,7 @@ class Instruction:
 
 
 def nvrtc(source, *flags):
-    """The log and the cubin. It finds no header but ours."""
+    """The log and the cubin. NVRTC gets cutictoc.cuh as one string, and no other header."""
     toolkit = Path(tool("nvcc")).resolve().parents[1]
     library = ctypes.CDLL(str(min(toolkit.glob("lib*/libnvrtc.so*"))))
     program = ctypes.c_void_p()
@@ -98,9 +98,11 @@ def nvrtc(source, *flags):
         getattr(library, f"nvrtcGet{what}")(program, found)
         return found
 
-    options = [option.encode() for option in ["-std=c++17", "-arch=sm_90", f"-I{INCLUDE}", *flags]]
+    options = [option.encode() for option in ["-std=c++17", "-arch=sm_90", *flags]]
     text, name = source.read_bytes(), source.name.encode()
-    assert library.nvrtcCreateProgram(ctypes.byref(program), text, name, 0, None, None) == 0
+    header = ctypes.c_char_p((INCLUDE / "cutictoc" / "cutictoc.cuh").read_bytes())
+    headers = [1, ctypes.byref(header), ctypes.byref(ctypes.c_char_p(b"cutictoc/cutictoc.cuh"))]
+    assert library.nvrtcCreateProgram(ctypes.byref(program), text, name, *headers) == 0
     status = library.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
     log, cubin = fetch("ProgramLog").value.decode(), fetch("CUBIN").raw[:-1]
     library.nvrtcDestroyProgram(ctypes.byref(program))

@@ -6,8 +6,8 @@
 #include <functional>
 #include <mutex>
 
-#include "host/gpu_collector.hpp"
 #include "host/live/decoded_batch.hpp"
+#include "host/profiler/profiler_hooks.hpp"
 #include "tests/support/ring_model.hpp"
 
 namespace ring_model {
@@ -153,13 +153,10 @@ class collector final : public gpu_collector {
   raw_facts facts_;
 };
 
-/// While it lives, profilers see two model GPUs.
+/// Two model GPUs, for a profiler that is given its `hooks`.
 class platform final : public gpu_platform {
  public:
-  platform() { substitute_platform = this; }
-  platform(const platform&) = delete;
-  platform& operator=(const platform&) = delete;
-  ~platform() override { substitute_platform = nullptr; }
+  [[nodiscard]] profiler_hooks hooks() { return {this, {}, {}}; }
 
   int current() override { return chosen; }
 
@@ -172,7 +169,8 @@ class platform final : public gpu_platform {
   }
 
   std::unique_ptr<gpu_collector> open(int id, const cutictoc::profiler_options& /*options*/, u64 origin_ns,
-                                      std::atomic<u32>& /*next_measure*/) override {
+                                      std::atomic<u32>& /*next_measure*/,
+                                      const collect_observer& /*observer*/) override {
     return std::make_unique<collector>(id, devices.at(id), origin_ns);
   }
 

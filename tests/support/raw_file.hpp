@@ -6,7 +6,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "host/decoded.hpp"
+#include "host/decode/decoded.hpp"
 
 struct raw_file {
   struct located_site {

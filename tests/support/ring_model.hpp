@@ -5,7 +5,7 @@
 #include <array>
 #include <cutictoc/capture.hpp>
 
-#include "host/census.hpp"
+#include "host/decode/census.hpp"
 
 namespace ring_model {
 

@@ -7,7 +7,8 @@
 #include <cstring>
 #include <random>
 
-#include "host/metadata.hpp"
+#include "host/io/metadata.hpp"
+#include "host/model/validate.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/ring_model.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "kernels/host_backend.hpp"
+#include "host/arrays/host_backend.hpp"
 
 /// The host's overloads do not apply to it. It holds each sort to the `bits` that it was promised, and runs each
 /// `for_each` backwards.

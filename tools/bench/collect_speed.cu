@@ -5,7 +5,7 @@
 #include <cutictoc/cutictoc.hpp>
 #include <fstream>
 
-#include "host/cuda/collect_observer.hpp"
+#include "host/profiler/profiler_hooks.hpp"
 #include "tools/bench/rig.cuh"
 
 namespace {
@@ -49,12 +49,13 @@ void run(const std::filesystem::path& folder) {
   {
     const cutictoc::profiler loads_the_kernels;
   }
+  std::vector<double> on_gpu, whole, saves, small, medium;
+  cutictoc::detail::profiler_hooks hooks;
+  hooks.collect.reduced_on_gpu = [&](double seconds) { on_gpu.push_back(seconds * 1e3); };
   const double free_before = free_device_bytes();
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler({}, hooks);
   const double device_bytes = free_before - free_device_bytes();
 
-  std::vector<double> on_gpu, whole, saves, small, medium;
-  cutictoc::detail::observer.reduced_on_gpu = [&](double seconds) { on_gpu.push_back(seconds * 1e3); };
   double regions = 0;
   double host_bytes = 0;
   for (int i = 0; i < 9; ++i) {

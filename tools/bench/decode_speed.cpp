@@ -4,7 +4,7 @@
 #include <ctime>
 #include <random>
 
-#include "kernels/host_backend.hpp"
+#include "host/arrays/host_backend.hpp"
 #include "tests/support/ring_model.hpp"
 
 namespace {

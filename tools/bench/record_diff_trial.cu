@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "host/cuda/check.hpp"
+#include "kernels/check.hpp"
 
 namespace {
 

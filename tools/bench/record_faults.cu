@@ -10,7 +10,7 @@
 #include <string>
 #include <utility>
 
-#include "host/cuda/check.hpp"
+#include "kernels/check.hpp"
 #include "tools/bench/throttler.cuh"
 
 namespace {

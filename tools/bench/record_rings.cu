@@ -1,7 +1,7 @@
 // Records the raw rings that tests/host/recorded_rings_test.cpp decodes. Usage: record_rings FOLDER
 #include <cstring>
 
-#include "host/cuda/collect_observer.hpp"
+#include "host/profiler/profiler_hooks.hpp"
 #include "tests/gpu/clock_kernels.cuh"
 #include "tests/support/raw_file.hpp"
 #include "tools/bench/rig.cuh"
@@ -36,9 +36,11 @@ __global__ void huge_grid() {
   if (blockIdx.x % 2 == 0) TICTOC_MARK(valued, cutictoc::value(blockIdx.x));
 }
 
-void collect_into(cutictoc::profiler& profiler, const std::filesystem::path& path, const double* truth,
-                  std::size_t truths) {
-  observer.decoded_on_host = [&](const raw_rings& raw, const site_directory& sites) {
+/// Saves what a profiler collects of the kernels that `launch` starts.
+template <class Launch>
+void record(const std::filesystem::path& path, const double* truth, std::size_t truths, Launch launch) {
+  profiler_hooks hooks;
+  hooks.collect.decoded_on_host = [&](const raw_rings& raw, const site_directory& sites) {
     raw_file file{{raw.facts},
                   {raw.slots.data, raw.slots.data + raw.slots.size},
                   {raw.bare.data, raw.bare.data + raw.bare.size},
@@ -55,28 +57,31 @@ void collect_into(cutictoc::profiler& profiler, const std::filesystem::path& pat
     }
     file.write(path);
   };
+  cutictoc::profiler profiler({}, hooks);
+  launch();
   (void)profiler.collect();
-  observer.decoded_on_host = nullptr;
 }
 
 void run(const std::filesystem::path& folder) {
-  cutictoc::profiler profiler;
-  mixed<<<2, 33>>>(10);
-  mixed<<<1, 32>>>(900);
-  collect_into(profiler, folder / "mixed.rings", nullptr, 0);
-  for (int launch = 0; launch < 2; ++launch) huge_grid<<<100'000, 128>>>();
-  collect_into(profiler, folder / "huge.rings", nullptr, 0);
+  record(folder / "mixed.rings", nullptr, 0, [] {
+    mixed<<<2, 33>>>(10);
+    mixed<<<1, 32>>>(900);
+  });
+  record(folder / "huge.rings", nullptr, 0, [] {
+    for (int launch = 0; launch < 2; ++launch) huge_grid<<<100'000, 128>>>();
+  });
 #if CUTICTOC_HAVE_CUBLAS
   const auto hot = make_stream();
   const auto beside = make_stream();
   const auto truth = allocate_pinned<double>(400);
   const rig::throttler gemms(hot.get());
-  gemms.queue(1500);
-  CUTICTOC_CHECK(cudaDeviceSynchronize());
-  gemms.queue(30);
-  clock_kernels::timed_regions<<<4, 32, 0, beside.get()>>>(truth.get(), 100, 200'000);
-  clock_kernels::same_moments<<<16, 32, 0, beside.get()>>>(10);
-  collect_into(profiler, folder / "throttled.rings", truth.get(), 400);
+  record(folder / "throttled.rings", truth.get(), 400, [&] {
+    gemms.queue(1500);
+    CUTICTOC_CHECK(cudaDeviceSynchronize());
+    gemms.queue(30);
+    clock_kernels::timed_regions<<<4, 32, 0, beside.get()>>>(truth.get(), 100, 200'000);
+    clock_kernels::same_moments<<<16, 32, 0, beside.get()>>>(10);
+  });
 #endif
 }
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "host/stream/run_log.hpp"
+#include "host/live/run_log.hpp"
 
 namespace {
 

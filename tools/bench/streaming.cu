@@ -10,7 +10,7 @@
 #include <fstream>
 
 #include "host/cuda/collector.hpp"
-#include "host/live/streamer.hpp"
+#include "host/profiler/streamer.hpp"
 #include "tests/gpu/clock_kernels.cuh"
 #include "tools/bench/rig.cuh"
 
@@ -72,7 +72,7 @@ cutictoc::profiler_options streamed_to(const char* path) {
 /// Counts the stream's rows and losses, and notes the process's memory in each quarter of the run.
 struct tally {
   explicit tally(double seconds, const std::function<void(const capture_data&)>& also = nullptr) {
-    on_streamed_part = [this, seconds, also, start = steady_ns()](const capture_data& part) {
+    hooks.on_streamed_part = [this, seconds, also, start = steady_ns()](const capture_data& part) {
       kept += part.samples.view.size;
       for (const cutictoc::device_info& device : part.info.devices)
         missed += device.losses.total() + (device.losses.exact ? 0 : 1);
@@ -83,7 +83,6 @@ struct tally {
   }
   tally(const tally&) = delete;
   tally& operator=(const tally&) = delete;
-  ~tally() { on_streamed_part = nullptr; }
 
   void print(double ran, double seconds, std::clock_t cpu_start) const {
     std::printf("%.0f regions in %.1f s: %.2f million a second, on %.1f CPU cores\n", ran, seconds,
@@ -95,6 +94,7 @@ struct tally {
     rig::print_figure("Ran, and not in the stream", std::fabs(ran - static_cast<double>(kept)), "regions", 0);
   }
 
+  profiler_hooks hooks;
   u64 kept = 0, missed = 0;
   std::array<double, 4> peak_mib{};
 };
@@ -130,7 +130,7 @@ void launches(double seconds, int passes, const char* path) {
     alone = run_for(profiler, std::min(seconds / 3, 3.0), count);
   }
   const tally counted(seconds);
-  cutictoc::profiler profiler(streamed_to(path));
+  cutictoc::profiler profiler(streamed_to(path), counted.hooks);
   const std::clock_t cpu_start = std::clock();
   const double streamed = run_for(profiler, seconds, count);
   profiler.close();
@@ -154,7 +154,7 @@ void persistent(double seconds, const char* path) {
       out_of_order += rows.value[i] != expected || rows.iteration[i] != expected || rows.launch[i] != 0 ? 1 : 0;
     }
   });
-  cutictoc::profiler profiler(streamed_to(path));
+  cutictoc::profiler profiler(streamed_to(path), counted.hooks);
   const std::clock_t cpu_start = std::clock();
   profiler.label("loop", nullptr, [&] { control_loop<<<blocks, 1024>>>(frames); });
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));

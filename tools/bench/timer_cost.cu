@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "host/cuda/timer_support.hpp"
+#include "host/timers/cuda_support.hpp"
 #include "tools/bench/timer_cost/accuracy.cuh"
 #include "tools/bench/timer_cost/rig.cuh"
 

@@ -9,7 +9,7 @@
 #include <cutictoc/trace.hpp>
 #include <random>
 
-#include "host/capture_data.hpp"
+#include "host/model/capture_data.hpp"
 
 namespace {
 

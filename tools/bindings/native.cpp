@@ -19,10 +19,11 @@
 #include <utility>
 #include <vector>
 
-#include "host/capture_data.hpp"
-#include "host/metadata.hpp"
-#include "host/stream/run_statistics.hpp"
-#include "host/summary/summary_bytes.hpp"
+#include "host/io/metadata.hpp"
+#include "host/model/capture_data.hpp"
+#include "host/model/validate.hpp"
+#include "host/stats/run_statistics.hpp"
+#include "host/stats/summary_bytes.hpp"
 #include "tools/bindings/bindings.hpp"
 
 namespace nb = nanobind;

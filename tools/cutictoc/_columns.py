@@ -1,4 +1,4 @@
-"""A capture's samples as NumPy arrays, laid out as host/columns.hpp has them."""
+"""A capture's samples as NumPy arrays, laid out as host/model/columns.hpp has them."""
 
 from typing import Any, NamedTuple
 

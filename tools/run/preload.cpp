@@ -10,8 +10,8 @@
 #include <cutictoc/errors.hpp>
 #include <mutex>
 
-#include "host/images.hpp"
-#include "host/versions.hpp"
+#include "host/profiler/images.hpp"
+#include "host/profiler/versions.hpp"
 #include "tools/run/driver_hooks.hpp"
 #include "tools/run/endings.hpp"
 #include "tools/run/recording.hpp"

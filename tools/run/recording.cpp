@@ -16,8 +16,9 @@ class cuda_on_demand final : public detail::gpu_platform {
   int current() override { return cuda().current(); }
   std::vector<int> in_use() override { return cuda().in_use(); }
   std::unique_ptr<gpu_collector> open(int id, const profiler_options& options, detail::u64 origin_ns,
-                                      std::atomic<detail::u32>& next_measure) override {
-    return cuda().open(id, options, origin_ns, next_measure);
+                                      std::atomic<detail::u32>& next_measure,
+                                      const detail::collect_observer& observer) override {
+    return cuda().open(id, options, origin_ns, next_measure, observer);
   }
 
  private:

@@ -3,8 +3,8 @@
 
 #include <chrono>
 
-#include "host/live/streamer.hpp"
-#include "host/live/watcher.hpp"
+#include "host/profiler/streamer.hpp"
+#include "host/profiler/watcher.hpp"
 
 namespace cutictoc::run {
 

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "host/options.hpp"
-#include "host/rank.hpp"
+#include "host/model/options.hpp"
+#include "host/model/rank.hpp"
 
 namespace cutictoc::run {
 namespace {

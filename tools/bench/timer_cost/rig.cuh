@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "host/cuda/check.hpp"
+#include "kernels/check.hpp"
 
 namespace {
 

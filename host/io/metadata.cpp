@@ -1,0 +1,305 @@
+#include "host/io/metadata.hpp"
+
+#include <array>
+#include <cmath>
+#include <cutictoc/errors.hpp>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <type_traits>
+
+#include "host/model/joined_launches.hpp"
+#include "host/model/validate.hpp"
+
+namespace cutictoc::detail {
+namespace {
+
+using json = nlohmann::json;
+
+constexpr int max_depth = 32;
+
+/// Calls `f(name, member)` for each field of a metadata struct, so that writing and reading cannot drift apart.
+template <class T, class F>
+void for_each_field(T& s, F f) {
+#define CUTICTOC_FIELD(name) f(#name, s.name)
+  using type = std::remove_const_t<T>;
+  if constexpr (std::is_same_v<type, site_info>) {
+    CUTICTOC_FIELD(region);
+    CUTICTOC_FIELD(kind);
+    CUTICTOC_FIELD(bare);
+    CUTICTOC_FIELD(has_value);
+    CUTICTOC_FIELD(file);
+    CUTICTOC_FIELD(line);
+    CUTICTOC_FIELD(function);
+  } else if constexpr (std::is_same_v<type, loss_info>) {
+    CUTICTOC_FIELD(overflowed);
+    CUTICTOC_FIELD(no_ring);
+    CUTICTOC_FIELD(exact);
+    CUTICTOC_FIELD(needed_bytes);
+    CUTICTOC_FIELD(needed_regions_per_warp);
+  } else if constexpr (std::is_same_v<type, device_info>) {
+    CUTICTOC_FIELD(id);
+    CUTICTOC_FIELD(name);
+    CUTICTOC_FIELD(sm_count);
+    CUTICTOC_FIELD(model);
+    CUTICTOC_FIELD(nominal_hz);
+    CUTICTOC_FIELD(measured_hz);
+    CUTICTOC_FIELD(timer_step_ns);
+    CUTICTOC_FIELD(fit_error_ns);
+    CUTICTOC_FIELD(host_error_ns);
+    CUTICTOC_FIELD(empty_region_cycles);
+    CUTICTOC_FIELD(probe_cycles);
+    CUTICTOC_FIELD(bare_probe_cycles);
+    CUTICTOC_FIELD(losses);
+  } else if constexpr (std::is_same_v<type, role_time>) {
+    CUTICTOC_FIELD(role);
+    CUTICTOC_FIELD(warps);
+    CUTICTOC_FIELD(lifetime_ns);
+  } else if constexpr (std::is_same_v<type, launch_info>) {
+    CUTICTOC_FIELD(id);
+    CUTICTOC_FIELD(device);
+    CUTICTOC_FIELD(kernel);
+    CUTICTOC_FIELD(measure);
+    CUTICTOC_FIELD(start_ns);
+    CUTICTOC_FIELD(end_ns);
+    CUTICTOC_FIELD(roles);
+  } else if constexpr (std::is_same_v<type, measure_info>) {
+    CUTICTOC_FIELD(id);
+    CUTICTOC_FIELD(label);
+    CUTICTOC_FIELD(device);
+    CUTICTOC_FIELD(start_ns);
+    CUTICTOC_FIELD(end_ns);
+    CUTICTOC_FIELD(event_ns);
+    CUTICTOC_FIELD(span_ns);
+  } else if constexpr (std::is_same_v<type, note>) {
+    CUTICTOC_FIELD(code);
+    CUTICTOC_FIELD(text);
+  } else if constexpr (std::is_same_v<type, value_name>) {
+    CUTICTOC_FIELD(region);
+    CUTICTOC_FIELD(value);
+    CUTICTOC_FIELD(name);
+  } else if constexpr (std::is_same_v<type, sampling>) {
+    CUTICTOC_FIELD(one_block_in);
+    CUTICTOC_FIELD(one_launch_in);
+    CUTICTOC_FIELD(blocks);
+    CUTICTOC_FIELD(warps);
+  } else if constexpr (std::is_same_v<type, running_warp>) {
+    CUTICTOC_FIELD(device);
+    CUTICTOC_FIELD(launch);
+    CUTICTOC_FIELD(block);
+    CUTICTOC_FIELD(warp);
+    CUTICTOC_FIELD(sm);
+    CUTICTOC_FIELD(role);
+    CUTICTOC_FIELD(site);
+    CUTICTOC_FIELD(inside);
+    CUTICTOC_FIELD(for_ns);
+  } else if constexpr (std::is_same_v<type, rank_info>) {
+    CUTICTOC_FIELD(rank);
+    CUTICTOC_FIELD(host);
+    CUTICTOC_FIELD(pid);
+    CUTICTOC_FIELD(origin_steady_ns);
+    CUTICTOC_FIELD(origin_unix_ns);
+    CUTICTOC_FIELD(alignment);
+    CUTICTOC_FIELD(error_ns);
+    CUTICTOC_FIELD(first_launch);
+    CUTICTOC_FIELD(first_measure);
+    CUTICTOC_FIELD(devices);
+    CUTICTOC_FIELD(notes);
+  } else {
+    static_assert(std::is_same_v<type, file_info>);
+    CUTICTOC_FIELD(host);
+    CUTICTOC_FIELD(pid);
+    CUTICTOC_FIELD(rank);
+    CUTICTOC_FIELD(world_size);
+    CUTICTOC_FIELD(origin_steady_ns);
+    CUTICTOC_FIELD(origin_unix_ns);
+    CUTICTOC_FIELD(regions);
+    CUTICTOC_FIELD(roles);
+    CUTICTOC_FIELD(sites);
+    CUTICTOC_FIELD(devices);
+    CUTICTOC_FIELD(launches);
+    CUTICTOC_FIELD(measures);
+    CUTICTOC_FIELD(value_names);
+    CUTICTOC_FIELD(sampling);
+    CUTICTOC_FIELD(streamed);
+    CUTICTOC_FIELD(running);
+    CUTICTOC_FIELD(notes);
+    CUTICTOC_FIELD(ranks);
+  }
+#undef CUTICTOC_FIELD
+}
+
+constexpr std::array<const char*, 2> enum_names(clock_model /*type*/) { return {"measured", "nominal"}; }
+constexpr std::array<const char*, 4> enum_names(site_kind /*type*/) { return {"region", "mark", "token", "timer"}; }
+constexpr std::array<const char*, 4> enum_names(rank_alignment /*type*/) {
+  return {"unaligned", "steady_clock", "barrier", "mark"};
+}
+
+template <class T>
+constexpr bool is_optional = false;
+template <class T>
+constexpr bool is_optional<std::optional<T>> = true;
+template <class T>
+constexpr bool is_vector = false;
+template <class T>
+constexpr bool is_vector<std::vector<T>> = true;
+
+template <class T>
+json write(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return enum_names(value).at(static_cast<std::size_t>(value));
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+    return value;
+  } else if constexpr (is_optional<T>) {
+    return value ? write(*value) : json();
+  } else if constexpr (is_vector<T>) {
+    json list = json::array();
+    for (const auto& element : value) list.push_back(write(element));
+    return list;
+  } else {
+    json object = json::object();
+    for_each_field(value, [&](const char* name, const auto& field) { object[name] = write(field); });
+    return object;
+  }
+}
+
+std::string dump(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+void require(bool holds, const char* field, const char* expected) {
+  if (!holds) throw format_error(std::string("cutictoc: damaged metadata: \"") + field + "\" must be " + expected);
+}
+
+template <class T>
+bool fits(const json& number) {
+  using limits = std::numeric_limits<T>;
+  if (number.is_number_unsigned()) return number.get<std::uint64_t>() <= static_cast<std::uint64_t>(limits::max());
+  return number.is_number_integer() && number.get<std::int64_t>() >= static_cast<std::int64_t>(limits::min());
+}
+
+/// A missing field keeps its default and an unknown one is ignored, so that a version can gain fields.
+template <class T>
+void read(const json& from, const char* name, T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    const auto names = enum_names(value);
+    const auto found = std::find(names.begin(), names.end(), from.is_string() ? from.get<std::string>() : "");
+    require(found != names.end(), name, "one of its known names");
+    value = static_cast<T>(found - names.begin());
+  } else if constexpr (std::is_same_v<T, bool>) {
+    require(from.is_boolean(), name, "true or false");
+    from.get_to(value);
+  } else if constexpr (std::is_integral_v<T>) {
+    require(fits<T>(from), name, "an integer in range");
+    from.get_to(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    require(from.is_number() && std::abs(from.get<double>()) <= 1e30, name, "a number in range");
+    from.get_to(value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    require(from.is_string(), name, "a string");
+    from.get_to(value);
+  } else if constexpr (is_optional<T>) {
+    if (!from.is_null()) read(from, name, value.emplace());
+  } else if constexpr (is_vector<T>) {
+    require(from.is_array(), name, "a list");
+    value.clear();
+    for (const json& element : from) read(element, name, value.emplace_back());
+  } else {
+    require(from.is_object(), name, "an object");
+    for_each_field(value, [&](const char* field_name, auto& field) {
+      if (const auto found = from.find(field_name); found != from.end()) read(*found, field_name, field);
+    });
+  }
+}
+
+/// Not through the parser's callback, which takes quadratic time over a list of objects.
+void check_depth(std::string_view text) {
+  std::ptrdiff_t depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      i += c == '\\' ? 1 : 0;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if ((c == '[' || c == '{') && ++depth > max_depth) {
+      throw format_error("cutictoc: not a capture: its metadata nests deeper than " + std::to_string(max_depth));
+    }
+  }
+}
+
+template <class T>
+void read_lists(const std::vector<std::string_view>& lists, const char* name, std::vector<T>& all) {
+  std::vector<T> some;
+  for (const std::string_view text : lists) {
+    check_depth(text);
+    read(json::parse(text, nullptr, false), name, some);
+    all.insert(all.end(), std::make_move_iterator(some.begin()), std::make_move_iterator(some.end()));
+  }
+}
+
+}  // namespace
+
+std::string to_json(const file_info& info) { return file_metadata(info, std::nullopt); }
+
+std::string file_metadata(const file_info& info, std::optional<std::size_t> sample_count) {
+  json object = write(info);
+  object["format_version"] = format_version;
+  if (sample_count) object["sample_count"] = *sample_count;
+  return dump(object);
+}
+
+std::string changes_json(const file_info& before, const file_info& now) {
+  json object = json::object();
+  const auto grown = [&](const char* name, auto member) {
+    const auto& list = now.*member;
+    for (std::size_t i = (before.*member).size(); i < list.size(); ++i) object[name].push_back(write(list[i]));
+  };
+  const auto replaced = [&](const char* name, auto member) {
+    if (json value = write(now.*member); value != write(before.*member)) object[name] = std::move(value);
+  };
+  grown("regions", &file_info::regions);
+  grown("roles", &file_info::roles);
+  grown("sites", &file_info::sites);
+  grown("notes", &file_info::notes);
+  replaced("devices", &file_info::devices);
+  replaced("value_names", &file_info::value_names);
+  replaced("sampling", &file_info::sampling);
+  if (!now.running.empty()) replaced("running", &file_info::running);
+  return dump(object);
+}
+
+std::string launches_json(const file_info& info) { return dump(write(info.launches)); }
+
+std::string measures_json(const file_info& info) { return dump(write(info.measures)); }
+
+std::string json_string(std::string_view text) { return dump(text); }
+
+file_info from_json(std::string_view text) {
+  check_depth(text);
+  const json object = json::parse(text, nullptr, false);
+  if (!object.is_object()) throw format_error("cutictoc: not a capture: its metadata is not a JSON object");
+  const auto version = object.find("format_version");
+  if (version == object.end()) throw format_error("cutictoc: not a capture: its metadata has no format_version");
+  require(version->is_number_unsigned() && *version != 0, "format_version", "a positive integer");
+  if (version->get<std::uint64_t>() > format_version) {
+    throw format_error("cutictoc: the capture has format version " + version->dump() + ", newer than version " +
+                       std::to_string(format_version) + " that this cutictoc reads; upgrade cutictoc");
+  }
+  file_info info;
+  read(object, metadata_key, info);
+  validate(info, columns{});
+  return info;
+}
+
+file_info from_batches(std::string_view facts, const std::vector<std::string_view>& launches,
+                       const std::vector<std::string_view>& measures) {
+  file_info info = from_json(facts);
+  read_lists(launches, "launches", info.launches);
+  read_lists(measures, "measures", info.measures);
+  join_launches(info);
+  drop_absent_measures(info);
+  validate(info, columns{});
+  return info;
+}
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,32 @@
+#include "host/model/joined_devices.hpp"
+
+#include <algorithm>
+
+namespace cutictoc::detail {
+
+void join_devices(device_info& into, const device_info& other) {
+  if (other.model == clock_model::nominal) into.model = other.model;
+  if (other.measured_hz > 0 && (into.measured_hz <= 0 || other.measured_hz < into.measured_hz)) {
+    into.measured_hz = other.measured_hz;
+  }
+  for (const auto member :
+       {&device_info::nominal_hz, &device_info::timer_step_ns, &device_info::fit_error_ns, &device_info::host_error_ns,
+        &device_info::empty_region_cycles, &device_info::probe_cycles, &device_info::bare_probe_cycles}) {
+    into.*member = std::max(into.*member, other.*member);
+  }
+  loss_info& losses = into.losses;
+  losses.overflowed += other.losses.overflowed;
+  losses.no_ring += other.losses.no_ring;
+  losses.exact = losses.exact && other.losses.exact;
+  losses.needed_bytes = std::max(losses.needed_bytes, other.losses.needed_bytes);
+  losses.needed_regions_per_warp = std::max(losses.needed_regions_per_warp, other.losses.needed_regions_per_warp);
+}
+
+device_info& add_device(std::vector<device_info>& all, const device_info& added) {
+  const auto known = std::find_if(all.begin(), all.end(), [&](const device_info& d) { return d.id == added.id; });
+  if (known == all.end()) return all.emplace_back(added);
+  join_devices(*known, added);
+  return *known;
+}
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,57 @@
+#include "host/model/joined_launches.hpp"
+
+#include <algorithm>
+
+namespace cutictoc::detail {
+namespace {
+
+void join(launch_info& into, const launch_info& added) {
+  if (into.kernel.empty()) into.kernel = added.kernel;
+  if (!into.measure) into.measure = added.measure;
+  into.start_ns = std::min(into.start_ns, added.start_ns);
+  into.end_ns = std::max(into.end_ns, added.end_ns);
+  for (const role_time& time : added.roles) {
+    auto known =
+        std::find_if(into.roles.begin(), into.roles.end(), [&](const role_time& t) { return t.role == time.role; });
+    if (known == into.roles.end()) known = into.roles.insert(known, {time.role, 0, 0});
+    known->warps += time.warps;
+    known->lifetime_ns += time.lifetime_ns;
+  }
+}
+
+/// A measure that is listed again is taken as its latest word.
+void join(measure_info& into, const measure_info& added) { into = added; }
+
+template <class T>
+void join_by_id(std::vector<T>& list) {
+  if (std::adjacent_find(list.begin(), list.end(), [](const T& a, const T& b) { return a.id >= b.id; }) == list.end()) {
+    return;
+  }
+  std::stable_sort(list.begin(), list.end(), [](const T& a, const T& b) { return a.id < b.id; });
+  std::vector<T> joined;
+  for (T& each : list) {
+    if (joined.empty() || joined.back().id != each.id) {
+      joined.push_back(std::move(each));
+    } else {
+      join(joined.back(), each);
+    }
+  }
+  list = std::move(joined);
+}
+
+}  // namespace
+
+void join_launches(capture_info& info) {
+  join_by_id(info.launches);
+  join_by_id(info.measures);
+}
+
+void drop_absent_measures(capture_info& info) {
+  for (launch_info& launch : info.launches) {
+    const auto at = std::partition_point(info.measures.begin(), info.measures.end(),
+                                         [&](const measure_info& m) { return m.id < launch.measure; });
+    if (at == info.measures.end() || at->id != launch.measure) launch.measure.reset();
+  }
+}
+
+}  // namespace cutictoc::detail

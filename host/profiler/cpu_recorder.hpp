@@ -1,0 +1,74 @@
+// Records the regions of CPU threads, each in a ring of its own.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "host/decode/catalog.hpp"
+#include "host/decode/raw.hpp"
+#include "host/model/capture_data.hpp"
+
+namespace cutictoc::detail {
+
+struct thread_log;
+
+/// Shared with the threads that record, so that it can outlive its profiler for as long as one of them is in a TOC.
+class cpu_recorder {
+ public:
+  static constexpr u32 no_measure = ~0U;
+
+  cpu_recorder(const profiler_options& options, std::shared_ptr<catalog> names, u64 origin_ns);
+
+  /// Makes `recorder` the one that the functions below feed; null for none.
+  static void install(std::shared_ptr<cpu_recorder> recorder);
+
+  /// As in `hooks`.
+  static void record(const site* where, u64 start_ns, u64 end_ns, const u32* value);
+  static thread_role enter(const site* kernel, bool wanted);
+  static void leave(thread_role outer);
+
+  /// Call it before a library goes, since another may put its sites at the same addresses.
+  static void forget_sites();
+
+  /// Regions belong to the innermost measure that their own thread has open, or else to the latest open one.
+  void open_measure(u32 id);
+  void close_measure(u32 id);
+
+  void set_paused(bool paused) { paused_ = paused; }
+
+  enum class mode : std::uint8_t {
+    take,
+    peek,    ///< Leaves it all there.
+    stream,  ///< A launch goes on in the next drain, until its measure has closed. From one thread.
+  };
+
+  /// What was recorded. Sets the samples, the launches, which take new ids from `next_launch`, and the device.
+  capture_data drain(u32& next_launch, mode how);
+
+ private:
+  struct open_launch {
+    u32 id = 0;
+    std::map<std::pair<u32, std::uint16_t>, double> last_ends;  // By thread and role.
+  };
+
+  static void measure_launches(const columns& rows, const std::map<u32, open_launch*>& by_id, capture_info& info);
+  static thread_log* this_thread_log();
+
+  const std::size_t capacity_;
+  const keep keep_;
+  const std::shared_ptr<catalog> names_;
+  const u64 origin_ns_;
+  std::atomic<bool> paused_{false};
+  std::atomic<u32> latest_measure_{no_measure};
+  std::mutex mutex_;
+  std::vector<u32> open_measures_;
+  std::vector<std::shared_ptr<thread_log>> logs_;
+  u32 threads_ = 0;
+  const bool streaming_;
+  std::vector<u32> closed_measures_;     // Since the last drain of a stream.
+  std::map<u32, open_launch> streamed_;  // By measure.
+};
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,188 @@
+#include "host/profiler/recorders.hpp"
+
+#include <algorithm>
+#include <cutictoc/errors.hpp>
+
+#include "host/live/decoded_batch.hpp"
+#include "host/model/concatenate.hpp"
+#include "host/model/rank.hpp"
+#include "host/profiler/images.hpp"
+#include "host/profiler/versions.hpp"
+
+namespace cutictoc::detail {
+
+#if !CUTICTOC_WITH_CUDA
+gpu_platform* find_cuda(std::string& why_not) {
+  why_not = "the library was built without CUDA";
+  return nullptr;
+}
+#endif
+
+recorders::recorders(const profiler_options& given, profiler_hooks given_hooks)
+    : options(given),
+      hooks(std::move(given_hooks)),
+      process_(describe_process()),
+      platform_(hooks.platform != nullptr ? hooks.platform : find_cuda(no_gpu_)),
+      cpu(std::make_shared<cpu_recorder>(options, names, process_.origin_steady_ns)) {
+  process_.sampling = options.sampling;
+  if (platform_ == nullptr && !options.devices.empty())
+    throw usage_error("cutictoc: devices are named, but " + no_gpu_);
+  for (const int id : options.devices) cover(id);
+  cover_current();
+  cover_those_in_use();
+  notes_.clear();
+}
+
+recorders::recorders(const profiler_options& given, gpu_platform& platform, u64 origin_ns)
+    : options(given),
+      process_(describe_process()),
+      platform_(&platform),
+      told_of_launches_(true),
+      cpu(std::make_shared<cpu_recorder>(options, names, origin_ns)) {
+  process_.sampling = options.sampling;
+  process_.origin_unix_ns -= process_.origin_steady_ns - static_cast<i64>(origin_ns);
+  process_.origin_steady_ns = static_cast<i64>(origin_ns);
+}
+
+std::vector<gpu_collector*> recorders::gpus() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<gpu_collector*> all;
+  all.reserve(gpus_.size());
+  for (const auto& each : gpus_) all.push_back(each.get());
+  return all;
+}
+
+gpu_collector& recorders::cover(int id) {
+  for (const auto& each : gpus_) {
+    if (each->id() == id) return *each;
+  }
+  auto opened = platform_->open(id, options, process_.origin_steady_ns, next_measure, hooks.collect);
+  if (!recording_) opened->set_recording(false, nullptr);
+  for (const unit* each : all_units()) opened->attach(each);
+  const std::lock_guard lock(mutex_);
+  if (told_of_launches_) return *gpus_.emplace_back(std::move(opened));
+  notes_.push_back({"late_device", "GPU " + std::to_string(id) +
+                                       " was not in use when the profiler began, so its earliest kernels may be "
+                                       "missing. Name it in the option `devices`."});
+  return *gpus_.emplace_back(std::move(opened));
+}
+
+gpu_collector* recorders::cover_current() {
+  if (platform_ == nullptr) return nullptr;
+  const int id = platform_->current();
+  const std::vector<int>& named = options.devices;
+  return named.empty() || std::find(named.begin(), named.end(), id) != named.end() ? &cover(id) : nullptr;
+}
+
+void recorders::cover_those_in_use() {
+  if (platform_ == nullptr || !options.devices.empty()) return;
+  for (const int id : platform_->in_use()) cover(id);
+}
+
+void recorders::set_recording(bool on, stream_handle stream) {
+  cover_current();
+  const int current = has_gpu() ? platform_->current() : cpu_device;
+  for (gpu_collector* const gpu : gpus()) gpu->set_recording(on, gpu->id() == current ? stream : nullptr);
+  cpu->set_paused(!on);
+  recording_ = on;
+}
+
+file_info recorders::process() const {
+  const std::lock_guard lock(mutex_);
+  return process_;
+}
+
+void recorders::name_value(value_name named) {
+  const std::lock_guard lock(mutex_);
+  auto& all = process_.value_names;
+  const auto same = [&](const value_name& v) { return v.region == named.region && v.value == named.value; };
+  all.erase(std::remove_if(all.begin(), all.end(), same), all.end());
+  all.push_back(std::move(named));
+}
+
+void recorders::add_note(note added) {
+  const std::lock_guard lock(mutex_);
+  const auto same = [&](const note& n) { return n.code == added.code && n.text == added.text; };
+  if (std::none_of(notes_.begin(), notes_.end(), same)) notes_.push_back(std::move(added));
+}
+
+std::vector<note> recorders::take_notes() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(notes_, {});
+}
+
+capture_data recorders::read_live(gpu_collector& gpu, u64 most_slots, u32 first_launch) {
+  const auto read_site = [&](u64 address, site& into) { return gpu.read_site(address, into); };
+  return decode_alone(gpu.snapshot(most_slots), *names, read_site, first_launch);
+}
+
+void recorders::set_aside(gpu_collector& gpu) {
+  const gpu_health health = gpu.health(true);
+  const bool readable = health.now != gpu_health::state::working && options.memory == ring_memory::host &&
+                        std::find(spent_.begin(), spent_.end(), gpu.id()) == spent_.end();
+  if (health.error && !readable) std::rethrow_exception(health.error);
+  capture_data part = readable ? read_live(gpu, ~u64{0}, next_launch_) : gpu.collect(*names, next_launch_);
+  if (readable) {
+    part.info.notes.insert(part.info.notes.begin(), health.remark);
+    spent_.push_back(gpu.id());
+  }
+  const std::lock_guard lock(mutex_);
+  next_launch_ += static_cast<u32>(part.info.launches.size());
+  parts_.push_back(std::move(part));
+}
+
+capture recorders::collect() {
+  const std::uint64_t mark = measures.mark();
+  for (const auto& gpu : gpus_) set_aside(*gpu);
+  std::unique_lock lock(mutex_);
+  capture_data threads = cpu->drain(next_launch_, cpu_recorder::mode::take);
+  std::vector<capture_data> parts = std::exchange(parts_, {});
+  if (threads.samples.view.size != 0 || !has_gpu()) parts.push_back(std::move(threads));
+  parts.emplace_back().info.notes = std::exchange(notes_, {});
+  lock.unlock();
+  return assemble(std::move(parts), mark, true);
+}
+
+capture recorders::snapshot(std::optional<std::size_t> max_regions) {
+  const std::uint64_t mark = measures.mark();
+  std::unique_lock lock(mutex_);
+  std::vector<capture_data> parts = parts_;
+  parts.emplace_back().info.notes = notes_;
+  u32 next_launch = next_launch_;
+  lock.unlock();
+  for (gpu_collector* const gpu : gpus()) {
+    file_info& info = parts.emplace_back(read_live(*gpu, max_regions.value_or(~u64{0}), next_launch)).info;
+    next_launch += static_cast<u32>(info.launches.size());
+    loss_info& losses = info.devices[0].losses;
+    if (!max_regions || losses.overflowed == 0) continue;
+    losses.needed_regions_per_warp = 0;
+    info.notes.push_back({"trimmed", "This snapshot keeps about " + std::to_string(*max_regions) +
+                                         " regions of a GPU, the latest of each ring, and counts the rest as lost."});
+  }
+  capture_data threads = cpu->drain(next_launch, cpu_recorder::mode::peek);
+  if (threads.samples.view.size != 0 || !has_gpu()) parts.push_back(std::move(threads));
+  return assemble(std::move(parts), mark, false);
+}
+
+void recorders::complete(file_info& part) const {
+  file_info own = std::exchange(part, process());
+  part.devices = std::move(own.devices);
+  part.launches = std::move(own.launches);
+  part.measures = std::move(own.measures);
+  part.running = std::move(own.running);
+  part.notes = std::move(own.notes);
+  names->describe(part);
+}
+
+capture recorders::assemble(std::vector<capture_data> parts, std::uint64_t mark, bool taking) {
+  capture_data data = concatenate(std::move(parts));
+  complete(data.info);
+  if (!has_gpu()) data.info.notes.push_back(no_gpu_note());
+  for (note& each : foreign_code_notes()) data.info.notes.push_back(std::move(each));
+  measures.settle_all(data.info, mark, taking);
+  return capture_data::wrap(std::move(data));
+}
+
+note recorders::no_gpu_note() const { return {"no_gpu", "Only CPU threads were recorded: " + no_gpu_ + "."}; }
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,76 @@
+// Drains a profiler's recorders into a run log, in the background.
+#pragma once
+
+#include <chrono>
+
+#include "host/base/worker.hpp"
+#include "host/live/launch_joiner.hpp"
+#include "host/live/run_log.hpp"
+#include "host/profiler/recorders.hpp"
+
+namespace cutictoc::detail {
+
+/// One thread reads the rings, several decode a batch each, and one joins the batches in order.
+class streamer {
+ public:
+  /// `sources` must outlive it.
+  streamer(recorders& sources, const std::filesystem::path& path);
+  streamer(const streamer&) = delete;
+  streamer& operator=(const streamer&) = delete;
+  /// Stops, and leaves the rest undrained.
+  ~streamer();
+
+  /// Drains now, and waits until that is decoded.
+  void drain_now();
+  /// The same, and waits for the log. Throws the first error of the stream, each time.
+  void flush();
+  /// Takes also what running warps have not settled, and ends the log. Idempotent; throws as `flush` does.
+  void close();
+
+  [[nodiscard]] cutictoc::summary summary() const { return log_.summary(); }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  struct device_pace {
+    clock::time_point drained = clock::now();
+    clock::duration running_wait{};  // How long running warps can be left, as far as is known.
+    clock::time_point running_seen;
+    bool failed = false;
+  };
+
+  struct decoder {
+    std::atomic<std::size_t> waiting_bytes{0};
+    worker thread{1};
+  };
+
+  void run();
+  void drain(std::optional<reach> forced);
+  void drain_device(gpu_collector& gpu, std::optional<reach> forced);
+  void commit_threads();
+  void commit(capture_data part, std::uint64_t mark);
+  void fail(const std::exception& error);
+  void stop();
+  void throw_any_error();
+
+  recorders& sources_;
+  run_log log_;
+  std::atomic<bool> stopping_{false};
+  std::atomic<std::size_t> waiting_bytes_{0};
+  std::mutex error_mutex_;
+  std::exception_ptr error_;
+
+  // The committer's.
+  std::map<int, launch_joiner> joiners_;
+  u32 next_launch_ = 0;
+
+  std::mutex reading_;  // For the rest.
+  std::map<int, device_pace> paces_;
+  clock::time_point threads_drained_;
+  bool closed_ = false;
+  std::vector<std::unique_ptr<decoder>> decoders_;
+  worker committer_;
+  worker reader_{1};
+};
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,41 @@
+// The watchdog: saves a snapshot when a warp overruns.
+#pragma once
+
+#include <condition_variable>
+
+#include "host/base/worker.hpp"
+#include "host/profiler/recorders.hpp"
+
+namespace cutictoc::detail {
+
+class watcher {
+ public:
+  /// `sources` must outlive it. Throws `filesystem_error` if the path's folder does not exist.
+  watcher(recorders& sources, const watchdog_options& settings);
+  watcher(const watcher&) = delete;
+  watcher& operator=(const watcher&) = delete;
+  ~watcher();
+
+ private:
+  /// Ages are taken on the CPU's clock, since the estimate of a GPU's timer drifts in a long run.
+  struct known_holder {
+    slot claim{};
+    std::chrono::steady_clock::time_point first_seen;
+    bool reported = false;
+  };
+
+  void run();
+  void check(gpu_collector& gpu);
+  void save(int device);
+
+  recorders& sources_;
+  const std::chrono::nanoseconds limit_;
+  const std::filesystem::path path_;
+  std::map<int, std::vector<known_holder>> known_;  // By device and ring.
+  std::mutex mutex_;
+  std::condition_variable stop_asked_;
+  bool stopping_ = false;
+  worker thread_{1};
+};
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,258 @@
+// Statistics of samples, on either back end. `rows` lie on the back end's side, and all scratch is freed on return.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "host/model/summary_rows.hpp"
+#include "host/stats/grouping.hpp"
+
+namespace cutictoc::detail {
+
+/// The nearest rank, from zero, of a percentile given in thousandths. In integers, since 0.1 * 30 exceeds 3.
+CUTICTOC_SHARED constexpr std::uint64_t percentile_rank(std::uint64_t count, std::uint64_t per_mille) {
+  return (count * per_mille + 999) / 1000 - 1;
+}
+
+/// Sets each percentile to `at(rank)`. `result.count` must be set, and not zero.
+template <class At>
+CUTICTOC_SHARED void set_percentiles(statistics& result, At at) {
+  result.p10_ns = at(percentile_rank(result.count, 100));
+  result.p50_ns = at(percentile_rank(result.count, 500));
+  result.p90_ns = at(percentile_rank(result.count, 900));
+  result.p99_ns = at(percentile_rank(result.count, 990));
+  result.p999_ns = at(percentile_rank(result.count, 999));
+}
+
+inline constexpr int histogram_shift = 52 - histogram_bits;
+
+struct sorted_durations {
+  const std::uint64_t* ordered;
+
+  CUTICTOC_SHARED double operator()(std::uint64_t rank) const { return from_ordered(ordered[rank]); }
+};
+
+/// Offsets are from the group's median. It lies within one standard deviation of the mean, so nothing cancels.
+struct moments {
+  double sum;
+  double offset;
+  double offset_squared;
+
+  CUTICTOC_SHARED moments operator+(const moments& other) const {
+    return {sum + other.sum, offset + other.offset, offset_squared + other.offset_squared};
+  }
+};
+
+/// Overwrites `sorted.packed` with the durations, as `to_ordered` gives them and rising within each group.
+template <class Backend>
+std::vector<statistics> describe(Backend& backend, const columns& rows, const sorted_rows& sorted,
+                                 const segments groups) {
+  const auto scope = backend.scope();
+  const auto ordered = sorted.packed;
+  const auto order = sorted.order;
+  const double* duration = rows.duration_ns;
+  backend.for_each(rows.size, [=] CUTICTOC_SHARED(std::size_t i) { ordered[i] = to_ordered(duration[order[i]]); });
+  sort_segments(backend, ordered, groups.of, groups.start);
+
+  const auto result = allocate<statistics>(backend, groups.count());
+  backend.for_each(result.size, [=] CUTICTOC_SHARED(std::size_t g) {
+    const sorted_durations at{&ordered[groups.start[g]]};
+    statistics s;
+    s.count = groups.start[g + 1] - groups.start[g];
+    s.min_ns = at(0);
+    s.max_ns = at(s.count - 1);
+    set_percentiles(s, at);
+    result[g] = s;
+  });
+  const auto sums = backend.template reduce_runs<moments>(
+      rows.size, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return groups.of[i]; },
+      [=] CUTICTOC_SHARED(std::size_t i) -> moments {
+        const double x = from_ordered(ordered[i]);
+        const double offset = x - result[groups.of[i]].p50_ns;
+        return {x, offset, offset * offset};
+      },
+      add{});
+  backend.for_each(result.size, [=] CUTICTOC_SHARED(std::size_t g) {
+    statistics& s = result[g];
+    const moments m = sums[g];
+    const auto n = static_cast<double>(s.count);
+    s.sum_ns = m.sum;
+    s.mean_ns = s.p50_ns + m.offset / n;
+    s.stddev_ns = s.count > 1 ? sqrt(greater(0.0, m.offset_squared - m.offset * m.offset / n) / (n - 1)) : 0;
+  });
+  return backend.download(result);
+}
+
+/// Each group's value of each key, group by group.
+template <class Backend>
+std::vector<std::int64_t> group_keys(Backend& backend, const keyed_rows source, array<std::uint32_t> order,
+                                     const segments groups, const std::vector<key>& keys) {
+  if (keys.empty()) return {};
+  const auto scope = backend.scope();
+  const std::size_t width = keys.size();
+  const auto values = allocate<std::int64_t>(backend, groups.count() * width);
+  for (std::size_t k = 0; k < width; ++k) {
+    const key column = keys[k];
+    backend.for_each(groups.count(), [=] CUTICTOC_SHARED(std::size_t g) {
+      values[g * width + k] = source.at(column, order[groups.start[g]]);
+    });
+  }
+  return backend.download(values);
+}
+
+/// What `capture::statistics` returns.
+template <class Backend>
+std::vector<group> reduce_groups(Backend& backend, const columns& rows, const capture_info& info,
+                                 const std::vector<key>& keys) {
+  if (rows.size == 0) return {};
+  std::vector<std::int64_t> values;
+  std::vector<statistics> durations;
+  {
+    const auto scope = backend.scope();
+    const keyed_rows source = with_sites(backend, rows, info);
+    const sorted_rows sorted = sort_rows(backend, source, keys);
+    const segments groups = find_segments(backend, sorted.packed, 0);
+    values = group_keys(backend, source, sorted.order, groups, keys);
+    durations = describe(backend, rows, sorted, groups);
+  }
+  std::vector<group> result;
+  result.reserve(durations.size());
+  const std::int64_t* next = values.data();
+  for (const statistics& duration : durations) {
+    result.push_back({std::vector<std::int64_t>(next, next + keys.size()), duration});
+    next += keys.size();
+  }
+  return result;
+}
+
+struct role_lifetime {
+  std::uint64_t launch_and_role;
+  double lifetime_ns;
+};
+
+CUTICTOC_SHARED constexpr std::uint64_t launch_and_role(std::uint32_t launch, std::uint16_t role) {
+  return (std::uint64_t{launch} << 16) | role;
+}
+
+/// Sorted, and closed by an entry that follows every real one.
+inline std::vector<role_lifetime> list_lifetimes(const capture_info& info) {
+  std::vector<role_lifetime> all;
+  for (const launch_info& launch : info.launches) {
+    for (const role_time& time : launch.roles) all.push_back({launch_and_role(launch.id, time.role), time.lifetime_ns});
+  }
+  all.push_back({UINT64_MAX, 0});
+  std::sort(all.begin(), all.end(),
+            [](const role_lifetime& a, const role_lifetime& b) { return a.launch_and_role < b.launch_and_role; });
+  return all;
+}
+
+struct lifetime_before {
+  array<role_lifetime> all;
+  std::uint64_t wanted;
+
+  CUTICTOC_SHARED bool operator()(std::size_t i) const { return all[i].launch_and_role < wanted; }
+};
+
+struct add_totals {
+  CUTICTOC_SHARED row_totals operator()(row_totals a, const row_totals& b) const {
+    a.bare += b.bare;
+    a.marks += b.marks;
+    a.unknown_iterations += b.unknown_iterations;
+    a.lifetime_ns += b.lifetime_ns;
+    a.covered_ns += b.covered_ns;
+    return a;
+  }
+};
+
+/// Of one group in one launch. Narrower than `row_totals`, since the GPU holds one for each sample.
+struct launch_sums {
+  double duration_ns;
+  std::uint32_t bare;
+  std::uint32_t marks;
+  std::uint32_t unknown_iterations;
+
+  CUTICTOC_SHARED launch_sums operator+(const launch_sums& other) const {
+    return {duration_ns + other.duration_ns, bare + other.bare, marks + other.marks,
+            unknown_iterations + other.unknown_iterations};
+  }
+};
+
+/// Each group's totals. `sorted` must part the groups' rows further by launch.
+template <class Backend>
+std::vector<row_totals> total_rows(Backend& backend, const keyed_rows source, const capture_info& info,
+                                   const sorted_rows sorted, const segments groups) {
+  const auto scope = backend.scope();
+  const auto lifetimes = backend.upload(list_lifetimes(info));
+  const segments parts = find_segments(backend, sorted.packed, 0);
+  const auto part_sums = backend.template reduce_runs<launch_sums>(
+      source.rows.size, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return parts.of[i]; },
+      [=] CUTICTOC_SHARED(std::size_t i) -> launch_sums {
+        const std::uint32_t row = sorted.order[i];
+        const site_flags site = source.sites[source.rows.site[row]];
+        return {source.rows.duration_ns[row], site.bare ? 1U : 0U, site.mark ? 1U : 0U,
+                source.rows.iteration[row] == unknown_iteration ? 1U : 0U};
+      },
+      add{});
+  return backend.download(backend.template reduce_runs<row_totals>(
+      parts.count(), [=] CUTICTOC_SHARED(std::size_t part) -> std::uint64_t { return groups.of[parts.start[part]]; },
+      [=] CUTICTOC_SHARED(std::size_t part) -> row_totals {
+        const std::uint32_t row = sorted.order[parts.start[part]];
+        const std::uint64_t wanted = launch_and_role(source.rows.launch[row], source.rows.role[row]);
+        const role_lifetime found = lifetimes[partition_point(0, lifetimes.size, lifetime_before{lifetimes, wanted})];
+        const bool known = found.launch_and_role == wanted && found.lifetime_ns > 0;
+        const launch_sums sums = part_sums[part];
+        return {sums.bare, sums.marks, sums.unknown_iterations, known ? found.lifetime_ns : 0,
+                known ? sums.duration_ns : 0};
+      },
+      add_totals{}));
+}
+
+struct group_bin {
+  std::uint32_t group;
+  std::uint32_t index;
+  std::uint32_t count;
+
+  CUTICTOC_SHARED group_bin operator+(const group_bin& other) const { return {group, index, count + other.count}; }
+};
+
+template <class Backend>
+std::vector<group_bin> count_bins(Backend& backend, array<std::uint64_t> ordered, const segments groups) {
+  return backend.download(backend.template reduce_runs<group_bin>(
+      ordered.size,
+      [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t {
+        return (std::uint64_t{groups.of[i]} << 32) | (ordered[i] >> histogram_shift);
+      },
+      [=] CUTICTOC_SHARED(std::size_t i) -> group_bin {
+        return {groups.of[i], static_cast<std::uint32_t>(ordered[i] >> histogram_shift), 1};
+      },
+      add{}));
+}
+
+/// What `capture::summary` is made from. `info` must have its sites, and its launches with their roles.
+template <class Backend>
+summary_rows reduce_summary(Backend& backend, const columns& rows, const capture_info& info) {
+  if (rows.size == 0) return {};
+  const auto scope = backend.scope();
+  const keyed_rows source = with_sites(backend, rows, info);
+  const sorted_rows sorted = sort_rows(backend, source, {key::device, key::role, key::region, key::launch});
+  const segments groups = find_segments(backend, sorted.packed, sorted.last_bits);
+  const auto keys = group_keys(backend, source, sorted.order, groups, {key::device, key::role, key::region});
+  const auto totals = total_rows(backend, source, info, sorted, groups);
+  const auto durations = describe(backend, rows, sorted, groups);
+
+  summary_rows result(groups.count());
+  for (std::size_t g = 0; g < result.size(); ++g) {
+    result[g].device = static_cast<int>(keys[3 * g]);
+    result[g].role = static_cast<std::uint16_t>(keys[3 * g + 1]);
+    result[g].region = static_cast<std::uint16_t>(keys[3 * g + 2]);
+    result[g].duration = durations[g];
+    result[g].totals = totals[g];
+  }
+  for (const group_bin& bin : count_bins(backend, sorted.packed, groups)) {
+    result[bin.group].histogram.push_back({bin.index, bin.count});
+  }
+  return result;
+}
+
+}  // namespace cutictoc::detail

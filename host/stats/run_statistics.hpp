@@ -1,0 +1,81 @@
+// The summary of samples that come in parts, in memory that does not grow with their number.
+#pragma once
+
+#include <cutictoc/summary.hpp>
+#include <limits>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "host/model/columns.hpp"
+#include "host/stats/running_durations.hpp"
+#include "host/stats/summary_data.hpp"
+
+namespace cutictoc::detail {
+
+/// Gives what `capture::summary` would of all the parts joined, but for percentiles, which come from histograms.
+class run_statistics {
+ public:
+  static constexpr std::size_t max_labels = 1000;
+  static constexpr std::size_t usual_launches = 32768;
+
+  /// A share needs to know which regions a launch ran in earlier parts. That is forgotten of a launch once at least
+  /// `remembered_launches` others have come since its last part.
+  explicit run_statistics(std::size_t remembered_launches = usual_launches);
+  run_statistics(const run_statistics&) = delete;
+  run_statistics& operator=(const run_statistics&) = delete;
+
+  /// `part` has the sites of `rows`, what it adds to each launch, and the measures that are new.
+  void add(const capture_info& part, const columns& rows);
+
+  /// `whole` has the names, devices, notes, sampling and running warps of the whole run.
+  [[nodiscard]] summary summarize(const file_info& whole) const;
+
+ private:
+  struct row_state {
+    reduced_row identity;  ///< Its keys, and the counts among its totals.
+    running_durations durations;
+    steady_sum lifetime_ns;
+    steady_sum covered_ns;
+  };
+
+  /// A row that a launch ran, and its time there that waits for the role's lifetime to be known.
+  struct row_in_launch {
+    row_state* row;
+    double pending_ns;
+  };
+
+  struct role_in_launch {
+    std::uint16_t role;
+    double lifetime_ns;
+    std::vector<row_in_launch> rows;
+  };
+
+  using launch_state = std::vector<role_in_launch>;
+
+  /// The samples of one site that follow each other in one launch, role and device, perhaps among other sites'.
+  struct stretch {
+    std::uint64_t key = std::numeric_limits<std::uint64_t>::max();
+    row_state* row = nullptr;
+    std::uint64_t count = 0;
+    std::uint64_t unknown_iterations = 0;
+    double ns = 0;
+  };
+
+  row_state& find_row(int device, std::uint16_t role, std::uint16_t region);
+  launch_state& find_launch(std::uint32_t id);
+  role_in_launch& find_role(std::uint32_t launch, std::uint16_t role);
+  void add_lifetime(role_in_launch& role, double lifetime_ns);
+  void add_rows(const std::vector<site_info>& sites, const columns& rows);
+  void close(const stretch& samples, const site_info& site);
+
+  std::size_t remembered_launches_;
+  std::unordered_map<std::uint64_t, row_state> rows_;
+  std::unordered_map<std::uint32_t, launch_state> recent_;
+  std::unordered_map<std::uint32_t, launch_state> older_;
+  std::optional<std::uint32_t> newest_forgotten_;
+  std::uint64_t launches_ = 0;
+  measure_table measures_{max_labels};
+};
+
+}  // namespace cutictoc::detail

@@ -1,0 +1,73 @@
+// Statistics of durations that are seen once each and not kept.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cutictoc/statistics.hpp>
+#include <limits>
+#include <map>
+#include <vector>
+
+#include "host/model/summary_rows.hpp"
+#include "host/stats/reduce.hpp"
+
+namespace cutictoc::detail {
+
+/// Carries each addition's rounding error along (Knuth's two-sum), so that it does not drift however long it runs.
+class steady_sum {
+ public:
+  void add(double x) noexcept {
+    const double sum = sum_ + x;
+    const double taken = sum - sum_;
+    error_ += (sum_ - (sum - taken)) + (x - taken);
+    sum_ = sum;
+  }
+
+  [[nodiscard]] double value() const noexcept { return sum_ + error_; }
+
+ private:
+  double sum_ = 0;
+  double error_ = 0;
+};
+
+class running_durations {
+ public:
+  void add(double ns) {
+    if (count_ == next_centring_) centre(ns);
+    ++count_;
+    sum_.add(ns);
+    min_ = std::min(min_, ns);
+    max_ = std::max(max_, ns);
+    const double offset = ns - centre_;
+    offsets_ += offset;
+    squares_ += offset * offset;
+    const auto index = static_cast<std::uint32_t>(to_ordered(ns) >> histogram_shift);
+    if (index - first_bin_ < bins_.size()) {
+      ++bins_[index - first_bin_];
+    } else {
+      count_outside(index);
+    }
+  }
+
+  /// Percentiles are within `histogram_error`. There must be a duration.
+  void describe(reduced_row& into) const;
+
+ private:
+  /// Moves the centre to the mean, from time to time, so that the deviation comes from small offsets.
+  void centre(double next_ns);
+  void count_outside(std::uint32_t index);
+
+  std::uint64_t count_ = 0;
+  std::uint64_t next_centring_ = 0;
+  steady_sum sum_;
+  double min_ = std::numeric_limits<double>::infinity();
+  double max_ = -std::numeric_limits<double>::infinity();
+  double centre_ = 0;
+  double offsets_ = 0;
+  double squares_ = 0;
+  std::uint32_t first_bin_ = 0;
+  std::vector<std::uint64_t> bins_;                  ///< Of the octaves that durations of 1 ns and more have spanned.
+  std::map<std::uint32_t, std::uint64_t> low_bins_;  ///< Those of the rest, such as zero.
+};
+
+}  // namespace cutictoc::detail

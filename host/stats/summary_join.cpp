@@ -1,0 +1,113 @@
+// Joins the summaries of several collects or ranks.
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "host/model/joined_devices.hpp"
+#include "host/stats/reduce.hpp"
+#include "host/stats/running_text.hpp"
+#include "host/stats/summary_data.hpp"
+
+namespace cutictoc::detail {
+namespace {
+
+std::vector<histogram_bin> join_histograms(const std::vector<histogram_bin>& a, const std::vector<histogram_bin>& b) {
+  std::vector<histogram_bin> both(a.size() + b.size());
+  std::merge(a.begin(), a.end(), b.begin(), b.end(), both.begin(),
+             [](const histogram_bin& x, const histogram_bin& y) { return x.index < y.index; });
+  std::vector<histogram_bin> joined;
+  for (const histogram_bin& bin : both) {
+    if (joined.empty() || joined.back().index != bin.index) joined.push_back({bin.index, 0});
+    joined.back().count += bin.count;
+  }
+  return joined;
+}
+
+void join_rows(row_data& into, const row_data& other) {
+  into.totals = add_totals{}(into.totals, other.totals);
+  into.shown.estimated_count += other.shown.estimated_count;
+  into.shown.estimated_total_ns += other.shown.estimated_total_ns;
+  into.histogram = join_histograms(into.histogram, other.histogram);
+
+  statistics& a = into.shown.duration;
+  const statistics& b = other.shown.duration;
+  const auto a_count = static_cast<double>(a.count);
+  const auto b_count = static_cast<double>(b.count);
+  const double count = a_count + b_count;
+  const double gap = b.mean_ns - a.mean_ns;
+  const double squares = a.stddev_ns * a.stddev_ns * (a_count - 1) + b.stddev_ns * b.stddev_ns * (b_count - 1) +
+                         gap * gap * a_count * b_count / count;
+  a.count += b.count;
+  a.sum_ns += b.sum_ns;
+  a.min_ns = std::min(a.min_ns, b.min_ns);
+  a.max_ns = std::max(a.max_ns, b.max_ns);
+  a.mean_ns += gap * b_count / count;
+  a.stddev_ns = std::sqrt(squares / (count - 1));
+  estimate_percentiles(a, into.histogram);
+}
+
+/// Returns the device's id among `devices`, which is its own unless another model has that.
+int add_by_model(std::vector<device_info>& devices, device_info device) {
+  const bool is_cpu = device.id == cpu_device;
+  int highest = 0;
+  bool taken = false;
+  for (device_info& known : devices) {
+    if (known.id == cpu_device ? is_cpu : !is_cpu && known.name == device.name) {
+      join_devices(known, device);
+      return known.id;
+    }
+    highest = std::max(highest, known.id);
+    taken = taken || known.id == device.id;
+  }
+  if (taken) device.id = highest + 1;
+  return devices.emplace_back(std::move(device)).id;
+}
+
+void add_sampling(std::vector<sampling>& all, const sampling& added) {
+  const auto fields = [](const sampling& s) { return std::tie(s.one_block_in, s.one_launch_in, s.blocks, s.warps); };
+  if (std::none_of(all.begin(), all.end(), [&](const sampling& known) { return fields(known) == fields(added); })) {
+    all.push_back(added);
+  }
+}
+
+}  // namespace
+
+summary_data join_summaries(const summary_data& a, const summary_data& b) {
+  summary_data joined;
+  measure_table measures;
+  std::map<std::tuple<int, std::string_view, std::string_view>, std::size_t> row_index;
+  std::set<std::pair<std::string_view, std::string_view>> noted;
+  for (const summary_data* part : {&a, &b}) {
+    joined.captures += part->captures;
+    joined.launches += part->launches;
+    joined.from_histograms = joined.from_histograms || part->from_histograms;
+    joined.streamed = joined.streamed || part->streamed;
+    for (const sampling& rule : part->samplings) add_sampling(joined.samplings, rule);
+    const std::size_t room = max_running_sections + 1 - joined.running.size();
+    std::copy_n(part->running.begin(), std::min(room, part->running.size()), std::back_inserter(joined.running));
+    std::map<int, int> device_ids;
+    for (const device_info& device : part->devices) device_ids[device.id] = add_by_model(joined.devices, device);
+    for (const row_data& row : part->rows) {
+      const int device = device_ids.at(row.shown.device);
+      const auto [place, is_new] =
+          row_index.try_emplace({device, row.shown.role, row.shown.region}, joined.rows.size());
+      if (is_new) {
+        joined.rows.emplace_back(row).shown.device = device;
+      } else {
+        join_rows(joined.rows[place->second], row);
+        joined.from_histograms = true;
+      }
+    }
+    for (const measure_data& measure : part->measures) measures.add(measure);
+    for (const note& remark : part->notes) {
+      if (noted.emplace(remark.code, remark.text).second) joined.notes.push_back(remark);
+    }
+  }
+  joined.measures = measures.sums();
+  return joined;
+}
+
+}  // namespace cutictoc::detail

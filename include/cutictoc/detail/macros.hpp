@@ -1,0 +1,170 @@
+// TIC, TOC and the other macros. docs/instrumenting.md is their manual.
+#pragma once
+
+#include <cutictoc/detail/handles.hpp>
+
+#ifndef CUTICTOC_DISABLE
+
+#include <cutictoc/detail/calls.hpp>
+
+#ifdef __CUDACC_RTC__
+#define CUTICTOC_DETAIL_SERIAL __LINE__
+#define CUTICTOC_DETAIL_QUIET(...) __VA_ARGS__
+#else
+#define CUTICTOC_DETAIL_SERIAL __COUNTER__
+#define CUTICTOC_DETAIL_QUIET(...)                                                                               \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")                                  \
+      _Pragma("GCC diagnostic ignored \"-Wunused-value\"") _Pragma("GCC diagnostic ignored \"-Wuninitialized\"") \
+          __VA_ARGS__ _Pragma("GCC diagnostic pop")
+#endif
+#define CUTICTOC_DETAIL_PASTE(a, b) CUTICTOC_DETAIL_PASTE_NOW(a, b)
+#define CUTICTOC_DETAIL_PASTE_NOW(a, b) a##b
+#define CUTICTOC_DETAIL_FIRST(first, ...) first
+
+#define CUTICTOC_DETAIL_SITE(variable, kind, text, stop, serial)                                            \
+  static constexpr ::cutictoc::detail::site variable(::cutictoc::detail::use::kind, {text, stop}, __FILE__, \
+                                                     __builtin_FUNCTION(), __LINE__, serial)
+#define CUTICTOC_DETAIL_KEY(text, serial) (::cutictoc::detail::name_in(text, ',').key(serial))
+
+#define CUTICTOC_DETAIL_QUOTE(...) CUTICTOC_DETAIL_QUOTE_NOW(__VA_ARGS__)
+#define CUTICTOC_DETAIL_QUOTE_NOW(...) #__VA_ARGS__
+#define CUTICTOC_DETAIL_IS_ON(text)                                           \
+  ::cutictoc::detail::constant<!::cutictoc::detail::name_in(text, ',').is_in( \
+      CUTICTOC_DETAIL_QUOTE(CUTICTOC_DISABLE_REGIONS))>
+
+#ifdef CUTICTOC_OPEN_REGIONS
+#define CUTICTOC_DETAIL_OPENING(text, clock)                                         \
+  CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ',', 0);                         \
+  ::cutictoc::detail::access::note_opening(cutictoc_cursor(), &cutictoc_site, clock, \
+                                           CUTICTOC_DETAIL_PASTE(clock, _timer_));
+#else
+#define CUTICTOC_DETAIL_OPENING(text, clock)
+#endif
+
+// A TIC must declare its variables the first time in a scope and reuse them later, with no initialiser for a goto
+// to cross. The first time, `key` is an enum, and `key & (*f)(), key, clock, timer;` declares four variables. The
+// variable `key` then hides the enum, so the next time the same tokens are an expression, which the goto skips.
+#define CUTICTOC_DETAIL_TIC(text, key, serial, clock, ...)                                                   \
+  CUTICTOC_DETAIL_DECLARE(key, CUTICTOC_DETAIL_PASTE(key, _f), clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), \
+                          CUTICTOC_DETAIL_PASTE(key, CUTICTOC_DETAIL_PASTE(_skip_, serial)))                 \
+  do {                                                                                                       \
+    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                                 \
+    ::cutictoc::detail::access::tic(clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__);              \
+    CUTICTOC_DETAIL_OPENING(text, clock)                                                                     \
+  } while (false)
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names being declared.
+#define CUTICTOC_DETAIL_DECLARE(key, f, clock, timer, skip)                                               \
+  CUTICTOC_DETAIL_QUIET(enum key : ::cutictoc::detail::u64; if (::cutictoc::detail::mention()) goto skip; \
+                        key & (*f)(), key, clock, timer; skip : (void)sizeof(::cutictoc::detail::mention(&key, &f));)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define CUTICTOC_DETAIL_TOC(text, serial, clock, ...)                                                  \
+  do {                                                                                                 \
+    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                           \
+    CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ',', serial);                                    \
+    ::cutictoc::detail::access::toc<CUTICTOC_DETAIL_KEY(text, serial)>(                                \
+        cutictoc_cursor(), &cutictoc_site, clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__); \
+  } while (false)
+
+#define CUTICTOC_DETAIL_MARK(text, serial, name, ...)                                                      \
+  do {                                                                                                     \
+    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                               \
+    CUTICTOC_DETAIL_SITE(cutictoc_site, mark, text, ',', serial);                                          \
+    ::cutictoc::detail::access::mark<CUTICTOC_DETAIL_KEY(text, serial)>(cutictoc_cursor(), &cutictoc_site, \
+                                                                        __VA_ARGS__);                      \
+  } while (false)
+
+#define CUTICTOC_DETAIL_OPEN(text, serial, where, ...)                                                               \
+  (CUTICTOC_DETAIL_IS_ON(text)                                                                                       \
+       ? ::cutictoc::detail::access::start<CUTICTOC_DETAIL_KEY(text, serial)>(cutictoc_cursor(), where, __VA_ARGS__) \
+       : ::cutictoc::token())
+
+#define CUTICTOC_DETAIL_SCOPE(text, serial, name, ...)                                            \
+  CUTICTOC_DETAIL_SITE(CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), region, text, ',', serial); \
+  const ::cutictoc::detail::scope CUTICTOC_DETAIL_PASTE(cutictoc_scope_, serial)(                 \
+      (cutictoc_cursor()), &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial),                        \
+      CUTICTOC_DETAIL_OPEN(text, serial, &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), __VA_ARGS__))
+
+#ifdef __CUDACC_RTC__  // NVRTC has no statement expressions. A lambda serves, but hides the function's name.
+#define CUTICTOC_DETAIL_TOKEN_SITE(text, serial)                   \
+  [] {                                                             \
+    CUTICTOC_DETAIL_SITE(cutictoc_site, token, text, ',', serial); \
+    return &cutictoc_site;                                         \
+  }()
+#else
+// In a template, nvcc refuses a static variable that stands directly in a statement expression.
+#define CUTICTOC_DETAIL_TOKEN_SITE(text, serial)                                                                     \
+  __extension__({                                                                                                    \
+    constexpr const char* cutictoc_function = __builtin_FUNCTION();                                                  \
+    [] {                                                                                                             \
+      static constexpr ::cutictoc::detail::site cutictoc_site(::cutictoc::detail::use::token, {text, ','}, __FILE__, \
+                                                              cutictoc_function, __LINE__, serial);                  \
+      return &cutictoc_site;                                                                                         \
+    }();                                                                                                             \
+  })
+#endif
+#define CUTICTOC_DETAIL_START(text, serial, name, ...) \
+  CUTICTOC_DETAIL_OPEN(text, serial, CUTICTOC_DETAIL_TOKEN_SITE(text, serial), __VA_ARGS__)
+
+#define CUTICTOC_END(...)                                                            \
+  do {                                                                               \
+    CUTICTOC_DETAIL_SITE(cutictoc_site, token, "", 0, 0);                            \
+    ::cutictoc::detail::access::end(cutictoc_cursor(), &cutictoc_site, __VA_ARGS__); \
+  } while (false)
+
+#define CUTICTOC_DETAIL_KERNEL(condition, role, ...)                                                               \
+  CUTICTOC_DETAIL_QUIET(CUTICTOC_DETAIL_SITE(cutictoc_kernel, cursor, "" role, 0, 0);                              \
+                        ::cutictoc::detail::lease cutictoc_lease(&cutictoc_kernel, static_cast<bool>(condition));) \
+  CUTICTOC_USE(::cutictoc::detail::access::handle(cutictoc_lease))
+
+#define CUTICTOC_CURSOR() ::cutictoc::cursor(cutictoc_cursor())
+#define CUTICTOC_USE(...) \
+  CUTICTOC_DETAIL_QUIET(const ::cutictoc::cursor cutictoc_cursor = (__VA_ARGS__);)(void) cutictoc_cursor
+
+#else  // CUTICTOC_DISABLE: the arguments are mentioned, so that no variable becomes unused, and never evaluated.
+
+#define CUTICTOC_DETAIL_IGNORE(...) (void)(false && ::cutictoc::detail::mention(__VA_ARGS__))
+#define CUTICTOC_DETAIL_TIC(text, key, serial, clock, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
+#define CUTICTOC_DETAIL_TOC(text, serial, clock, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
+#define CUTICTOC_DETAIL_MARK(text, serial, name, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
+#define CUTICTOC_DETAIL_SCOPE(text, serial, name, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
+#define CUTICTOC_DETAIL_START(text, serial, name, ...) (CUTICTOC_DETAIL_IGNORE(__VA_ARGS__), ::cutictoc::token())
+#define CUTICTOC_END(...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
+#define CUTICTOC_DETAIL_KERNEL(condition, role, ...) CUTICTOC_DETAIL_IGNORE(static_cast<bool>(condition))
+#define CUTICTOC_CURSOR() ::cutictoc::cursor()
+#define CUTICTOC_USE(...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
+
+#endif
+
+// # and ## act here, in the outermost macro, so that a name which is itself a macro is never expanded. The pasted
+// prefixes are what a compiler shows for a name that is no identifier, and for a TOC with no TIC. Only `u8` and
+// its like can be pasted to a quoted name too.
+#define CUTICTOC_TIC(...)                                                                                            \
+  CUTICTOC_DETAIL_TIC(#__VA_ARGS__, CUTICTOC_DETAIL_FIRST(cutictoc_write_the_name_as_an_identifier_##__VA_ARGS__, ), \
+                      CUTICTOC_DETAIL_SERIAL, cutictoc_TIC_of_##__VA_ARGS__, ::cutictoc::detail::no_more{})
+#define CUTICTOC_TOC(...)                                                                  \
+  CUTICTOC_DETAIL_TOC(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, cutictoc_TIC_of_##__VA_ARGS__, \
+                      ::cutictoc::detail::no_more{})
+#define CUTICTOC_MARK(...) \
+  CUTICTOC_DETAIL_MARK(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
+#define CUTICTOC_SCOPE(...) \
+  CUTICTOC_DETAIL_SCOPE(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
+#define CUTICTOC_START(...) \
+  CUTICTOC_DETAIL_START(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
+#define CUTICTOC_KERNEL(...) CUTICTOC_DETAIL_KERNEL(true, __VA_ARGS__, )
+#define CUTICTOC_KERNEL_IF(...) CUTICTOC_DETAIL_KERNEL(__VA_ARGS__, , )
+#define CUTICTOC_BARE() CUTICTOC_USE(::cutictoc::cursor())
+
+#ifndef CUTICTOC_NO_SHORT_NAMES
+#define TIC CUTICTOC_TIC
+#define TOC CUTICTOC_TOC
+#define TICTOC_MARK CUTICTOC_MARK
+#define TICTOC_SCOPE CUTICTOC_SCOPE
+#define TICTOC_START CUTICTOC_START
+#define TICTOC_END CUTICTOC_END
+#define TICTOC_KERNEL CUTICTOC_KERNEL
+#define TICTOC_KERNEL_IF CUTICTOC_KERNEL_IF
+#define TICTOC_CURSOR CUTICTOC_CURSOR
+#define TICTOC_USE CUTICTOC_USE
+#define TICTOC_BARE CUTICTOC_BARE
+#endif

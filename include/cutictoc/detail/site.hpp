@@ -1,0 +1,85 @@
+// A site is the description of one macro call, built at compile time. The probe records only its address.
+#pragma once
+
+#ifdef __CUDACC__
+#define CUTICTOC_DETAIL_FN __host__ __device__ __forceinline__
+#else
+#define CUTICTOC_DETAIL_FN __attribute__((always_inline)) inline  // No copy is left for another release to call.
+#endif
+
+namespace cutictoc::detail {
+
+using u32 = unsigned;
+using u64 = unsigned long long;
+
+enum class use : u32 { region, mark, token, cursor };
+
+/// A cursor counts its passes through each site in one of this many counters. They are indexed by constants, so the
+/// compiler drops the unused ones and merges those that rise together, often with the loop's own.
+inline constexpr u32 counter_count = 31;
+inline constexpr u32 counter_groups = (counter_count + 3) / 4;
+
+/// The name in a macro's arguments: `text` up to its first `stop`, or what stands between its leading quotes.
+struct name_in {
+  static constexpr u32 longest = 127;
+  const char* first;
+  u32 size = 0;
+
+  CUTICTOC_DETAIL_FN constexpr name_in(const char* text, char stop) : first(text) {
+    if (stop != 0 && *first == '"') stop = *first++;
+    while (size < longest && first[size] != 0 && first[size] != stop) ++size;
+    while (size > 0 && first[size - 1] == ' ') --size;
+  }
+
+  /// The name's hash, above 5 bits with the site's counter.
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 key(u32 serial) const {
+    u32 hash = 0x811C9DC5;
+    for (u32 i = 0; i < size; ++i) hash = (hash ^ static_cast<unsigned char>(first[i])) * 0x01000193;
+    return (hash ^ hash >> 27) << 5 | serial % counter_count;
+  }
+
+  /// Whether it stands in `list`, whose names are parted by colons or commas, and may be quoted.
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool is_in(const char* list) const {
+    for (bool at_name = true; *list != 0; ++list) {
+      u32 i = 0;
+      while (i < size && list[i] == first[i]) ++i;
+      if (at_name && i == size) {
+        while (list[i] == ' ') ++i;
+        if (ends_a_name(list[i])) return true;
+      }
+      at_name = ends_a_name(*list) || (at_name && *list == ' ');
+    }
+    return false;
+  }
+
+  CUTICTOC_DETAIL_FN static constexpr bool ends_a_name(char c) { return c == 0 || c == ':' || c == ',' || c == '"'; }
+};
+
+/// One call site. Its address is its id; its text is inline, so that one copy fetches all of it.
+/// The driver aligns a module's data to 256 bytes at most.
+struct alignas(256) site {
+  static constexpr u64 signature = 0x31434F5443495443;  // "CTICTOC1": it ends in CUTICTOC_DETAIL_PROTOCOL.
+
+  u64 magic = signature;
+  u32 line = 0;
+  use kind = use::region;
+  u32 key = 0;  ///< See `name_in::key`.
+  char name[name_in::longest + 1] = {};
+  char function[108] = {};
+  char file[256] = {};  ///< The path's end, if it is longer.
+
+  constexpr site() = default;
+
+  CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, const char* holder, u32 at, u32 serial)
+      : line(at), kind(what), key(text.key(serial)) {
+    for (u32 i = 0; i < text.size; ++i) name[i] = text.first[i];
+    for (u32 i = 0; i + 1 < sizeof function && holder[i] != 0; ++i) function[i] = holder[i];
+    u32 length = 0;
+    while (path[length] != 0) ++length;
+    const u32 skipped = length < sizeof file ? 0 : length - u32{sizeof file - 1};
+    for (u32 i = skipped; i < length; ++i) file[i - skipped] = path[i];
+  }
+};
+static_assert(sizeof(site) == 512);
+
+}  // namespace cutictoc::detail

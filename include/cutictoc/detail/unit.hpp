@@ -1,0 +1,29 @@
+// The variables of one instrumented translation unit, through which a profiler finds and configures its code.
+#pragma once
+
+#include <cutictoc/detail/format.hpp>
+#ifndef __CUDACC_RTC__
+#include <cutictoc/detail/image.hpp>
+#endif
+
+namespace cutictoc::detail {
+
+#if defined(__CUDACC_RTC__) || (defined(__CUDACC__) && defined(CUTICTOC_ATTACHABLE))
+extern "C" {  // By these names `profiler::attach` finds them.
+__constant__ config cutictoc_config;
+__device__ u64 cutictoc_anchor = site::signature;
+}
+#define unit_config cutictoc_config  // Until the end of gpu_writer.cuh.
+#elif defined(__CUDACC__)
+[[maybe_unused]] static __constant__ config unit_config;
+/// Lies among the unit's sites, so that the host can read them before any entry names one.
+[[maybe_unused]] static __device__ u64 unit_anchor = site::signature;
+static unit this_unit([](void** settings, void** anchor) -> int {
+  const cudaError_t status = cudaGetSymbolAddress(settings, unit_config);
+  return status != cudaSuccess ? status : cudaGetSymbolAddress(anchor, unit_anchor);
+});
+#else
+static unit this_unit(nullptr);
+#endif
+
+}  // namespace cutictoc::detail
