@@ -7,21 +7,7 @@ add_library(cutictoc_headers INTERFACE)
 target_compile_definitions(cutictoc_headers INTERFACE
   FMT_HEADER_ONLY flatbuffers=cutictoc_flatbuffers protozero=cutictoc_protozero)
 
-# Unpacks a Debian package under `folder`, where apt can get it. It needs no root, and installs nothing.
-function(cutictoc_unpack_deb package folder)
-  set(apt apt-get -qq -o Dir::State::lists=${folder}/lists -o Dir::Cache=${folder}/cache)
-  if(NOT EXISTS ${folder}/lists)
-    file(MAKE_DIRECTORY ${folder}/lists/partial ${folder}/cache)
-    execute_process(COMMAND ${apt} update OUTPUT_QUIET ERROR_QUIET)
-  endif()
-  execute_process(COMMAND ${apt} download ${package} WORKING_DIRECTORY ${folder} OUTPUT_QUIET ERROR_QUIET)
-  file(GLOB archive ${folder}/${package}_*.deb)
-  if(archive)
-    execute_process(COMMAND dpkg-deb --extract ${archive} ${folder})
-  endif()
-endfunction()
-
-# Uses the installed copy of HEADER, or else the distribution's package DEB, or else release TAG of a GitHub repository.
+# Uses the installed copy of HEADER, or else release TAG of a GitHub repository. DEB is its package in Debian.
 # The dependency's own build never runs, so it adds no target, option or install rule.
 function(cutictoc_use_headers name)
   cmake_parse_arguments(arg "" "HEADER;DEB;GITHUB;TAG" "" ${ARGN})
@@ -29,13 +15,8 @@ function(cutictoc_use_headers name)
   find_path(${found} ${arg_HEADER})
   set(folder ${${found}})
   if(NOT folder)
-    set(folder ${PROJECT_BINARY_DIR}/debs/usr/include)
-    if(NOT EXISTS ${folder}/${arg_HEADER})
-      message(STATUS "cutictoc: ${arg_HEADER} is not installed, so fetching ${arg_DEB}, or else ${arg_GITHUB}")
-      cutictoc_unpack_deb(${arg_DEB} ${PROJECT_BINARY_DIR}/debs)
-    endif()
-  endif()
-  if(NOT EXISTS ${folder}/${arg_HEADER})
+    message(STATUS "cutictoc: ${arg_HEADER} is not installed (Debian and Ubuntu have it in ${arg_DEB}), so fetching "
+      "${arg_GITHUB} from GitHub")
     FetchContent_Declare(cutictoc_${name}
       GIT_REPOSITORY https://github.com/${arg_GITHUB}.git GIT_TAG ${arg_TAG} GIT_SHALLOW ON GIT_SUBMODULES ""
       SOURCE_SUBDIR headers-only)
