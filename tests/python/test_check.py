@@ -17,7 +17,12 @@ pytestmark = pytest.mark.skipif(
 SOURCE = captures.ROOT / "tests" / "python" / "kernels" / "probed.cu"
 CUBIN = "-cubin -arch=sm_90"
 DISABLED = f"{CUBIN} -DCUTICTOC_DISABLE"
-BUILDS = [CUBIN, "-cubin -arch=sm_75", "-cubin -arch=sm_120", "-c -rdc=true -arch=sm_90"]
+BUILDS = [
+    CUBIN,
+    pytest.param("-cubin -arch=sm_75", marks=pytest.mark.thorough),
+    pytest.param("-cubin -arch=sm_120", marks=pytest.mark.thorough),
+    "-c -rdc=true -arch=sm_90",
+]
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from toolchain import ROOT, compiler, run, tool
 HOST_SIDE = ROOT / "kernels" / "examples" / "hopper_gemm" / "launch.cuh"
 
 
-@pytest.fixture(scope="module", params=["nvcc", "nvcc-12.4"])
+@pytest.fixture(scope="module", params=["nvcc", pytest.param("nvcc-12.4", marks=pytest.mark.thorough)])
 def compiled(request, tmp_path_factory):
     """The cubin, and what ptxas said."""
     folder = tmp_path_factory.mktemp("hopper_gemm")

@@ -10,6 +10,8 @@ import pytest
 from copies import CHEAP, copy_project, use_cache
 from toolchain import BUILD, ROOT, run, tool
 
+pytestmark = pytest.mark.thorough
+
 WHEELS = BUILD / "wheels"
 OFFLINE = ["--quiet", "--no-index", "--find-links", WHEELS]
 # No toolkit is found, as on a laptop. The rest is for the compiler's cache.
@@ -52,7 +54,7 @@ def check_main_job(environment, folder):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_a_new_environment_does_the_main_job(source, tmp_path, monkeypatch):
     if not WHEELS.exists():
-        pytest.skip("no build/wheels; tools/test downloads them")
+        pytest.skip("no build/wheels; tools/test --all downloads them")
     project = copy_project(tmp_path / "project")
     use_cache(monkeypatch, tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path))

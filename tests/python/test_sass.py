@@ -13,7 +13,14 @@ SHARED_MEMORY_AND_FENCES = {"LDS", "STS", "MEMBAR", "FENCE", "ERRBAR"}
 HOT_KERNELS = ["region", "with_value", "tied", "scope", "mark", "token", "through_cursor"]
 
 
-@pytest.fixture(scope="module", params=["sm_75", "sm_90", "sm_120"])
+@pytest.fixture(
+    scope="module",
+    params=[
+        "sm_90",
+        pytest.param("sm_75", marks=pytest.mark.thorough),
+        pytest.param("sm_120", marks=pytest.mark.thorough),
+    ],
+)
 def arch(request):
     return request.param
 

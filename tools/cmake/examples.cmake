@@ -5,5 +5,5 @@ foreach(example IN LISTS examples)
   add_test(NAME ${example}
     COMMAND sh ${CMAKE_CURRENT_LIST_DIR}/run_example.sh $<TARGET_FILE:${example}>
     WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
-  set_tests_properties(${example} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
+  set_tests_properties(${example} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120 RESOURCE_LOCK gpu)
 endforeach()

@@ -11,7 +11,7 @@ target_link_libraries(cutictoc_cublas INTERFACE $<TARGET_NAME_IF_EXISTS:CUDA::cu
 target_compile_definitions(cutictoc_cublas INTERFACE CUTICTOC_HAVE_CUBLAS=$<TARGET_EXISTS:CUDA::cublas>)
 
 # Builds the sources in `folder` as one program, linked to the further arguments. CTest lists its cases one by one,
-# so that skips show.
+# so that skips show. Cases in tests/gpu run one at a time, since tests that read clocks must not share the GPU.
 function(cutictoc_test_program name folder)
   cutictoc_sources(files ${folder})
   if(NOT files)
@@ -21,7 +21,12 @@ function(cutictoc_test_program name folder)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
   target_compile_definitions(${name} PRIVATE CUTICTOC_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   target_link_libraries(${name} PRIVATE cutictoc cutictoc_internals GTest::gmock_main ${ARGN})
-  gtest_discover_tests(${name} TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+  set(lock "")
+  if(folder MATCHES "^tests/gpu")
+    set(lock RESOURCE_LOCK gpu)
+  endif()
+  gtest_discover_tests(${name} TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 300 ${lock})
 endfunction()
 
 cutictoc_test_program(host_tests tests/host)
@@ -56,12 +61,18 @@ if(CUTICTOC_WITH_CUDA)
   cutictoc_test_program(rdc_tests tests/gpu/rdc)
   if(TARGET rdc_tests)
     set_target_properties(rdc_tests PROPERTIES
+      EXCLUDE_FROM_ALL ON
       CUDA_SEPARABLE_COMPILATION ON
       CUDA_ARCHITECTURES "${cutictoc_architectures}")
   endif()
 endif()
 
+# The target `benchmarks` builds these.
 cutictoc_programs(benchmarks bench tools/bench bench cutictoc_internals cutictoc_cublas)
+add_custom_target(benchmarks DEPENDS ${benchmarks})
 foreach(benchmark IN LISTS benchmarks)
+  if(NOT benchmark STREQUAL bench_stream_threads)  # Tests run this one.
+    set_target_properties(${benchmark} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
   target_include_directories(${benchmark} SYSTEM PRIVATE ${CUTICTOC_FLASHINFER_INCLUDE})
 endforeach()
