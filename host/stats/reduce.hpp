@@ -2,11 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include "host/model/summary_rows.hpp"
 #include "host/stats/grouping.hpp"
+#include "host/stats/moments.hpp"
 
 namespace cutictoc::detail {
 
@@ -33,14 +33,14 @@ struct sorted_durations {
   CUTICTOC_SHARED double operator()(std::uint64_t rank) const { return from_ordered(ordered[rank]); }
 };
 
-/// Offsets are from the group's median. It lies within one standard deviation of the mean, so nothing cancels.
-struct moments {
-  double sum;
-  double offset;
-  double offset_squared;
+/// The sums over one group's durations. The count and the centre are left out, since the GPU holds one of these for
+/// each sample.
+struct group_sums {
+  double duration_ns;
+  offset_sums about_median;  ///< The median lies within one deviation of the mean, so it makes a good centre.
 
-  CUTICTOC_SHARED moments operator+(const moments& other) const {
-    return {sum + other.sum, offset + other.offset, offset_squared + other.offset_squared};
+  CUTICTOC_SHARED group_sums operator+(const group_sums& other) const {
+    return {duration_ns + other.duration_ns, about_median + other.about_median};
   }
 };
 
@@ -65,21 +65,17 @@ std::vector<statistics> describe(Backend& backend, const columns& rows, const so
     set_percentiles(s, at);
     result[g] = s;
   });
-  const auto sums = backend.template reduce_runs<moments>(
+  const auto sums = backend.template reduce_runs<group_sums>(
       rows.size, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return groups.of[i]; },
-      [=] CUTICTOC_SHARED(std::size_t i) -> moments {
+      [=] CUTICTOC_SHARED(std::size_t i) -> group_sums {
         const double x = from_ordered(ordered[i]);
-        const double offset = x - result[groups.of[i]].p50_ns;
-        return {x, offset, offset * offset};
+        return {x, offset_sums::of(x, result[groups.of[i]].p50_ns)};
       },
       add{});
   backend.for_each(result.size, [=] CUTICTOC_SHARED(std::size_t g) {
     statistics& s = result[g];
-    const moments m = sums[g];
-    const auto n = static_cast<double>(s.count);
-    s.sum_ns = m.sum;
-    s.mean_ns = s.p50_ns + m.offset / n;
-    s.stddev_ns = s.count > 1 ? sqrt(greater(0.0, m.offset_squared - m.offset * m.offset / n) / (n - 1)) : 0;
+    s.sum_ns = sums[g].duration_ns;
+    moments{s.count, s.p50_ns, sums[g].about_median}.describe(s);
   });
   return backend.download(result);
 }

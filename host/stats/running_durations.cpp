@@ -1,23 +1,14 @@
 #include "host/stats/running_durations.hpp"
 
-#include <cmath>
-
 #include "host/stats/summary_data.hpp"
 
 namespace cutictoc::detail {
 
-void running_durations::centre(double next_ns) {
-  next_centring_ = 2 * count_ + 1;
-  if (count_ == 0) {
-    centre_ = next_ns;
-    return;
-  }
-  const auto count = static_cast<double>(count_);
-  const double mean = centre_ + offsets_ / count;
-  const double step = mean - centre_;
-  squares_ += step * (count * step - 2 * offsets_);
-  offsets_ -= count * step;
-  centre_ = mean;
+void running_durations::recentre(double next_ns) {
+  // The gap is bounded, so that the sum of offsets stays small and the mean does not drift however long the run is.
+  constexpr std::uint64_t longest_gap = 1024;
+  next_centring_ = moments_.count + std::min(moments_.count + 1, longest_gap);
+  moments_ = moments_.centred_at(moments_.count == 0 ? next_ns : moments_.mean());
 }
 
 void running_durations::count_outside(std::uint32_t index) {
@@ -43,13 +34,10 @@ void running_durations::describe(reduced_row& into) const {
     if (bins_[i] != 0) into.histogram.push_back({first_bin_ + i, bins_[i]});
   }
   statistics& s = into.duration;
-  const auto count = static_cast<double>(count_);
-  s.count = count_;
+  moments_.describe(s);
   s.sum_ns = sum_.value();
   s.min_ns = min_;
   s.max_ns = max_;
-  s.mean_ns = std::clamp(s.sum_ns / count, min_, max_);
-  s.stddev_ns = count_ > 1 ? std::sqrt(std::max(0.0, squares_ - offsets_ * offsets_ / count) / (count - 1)) : 0;
   estimate_percentiles(s, into.histogram);
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "host/model/summary_rows.hpp"
+#include "host/stats/moments.hpp"
 #include "host/stats/reduce.hpp"
 
 namespace cutictoc::detail {
@@ -33,14 +34,11 @@ class steady_sum {
 class running_durations {
  public:
   void add(double ns) {
-    if (count_ == next_centring_) centre(ns);
-    ++count_;
+    if (moments_.count == next_centring_) recentre(ns);
+    moments_.add(ns);
     sum_.add(ns);
     min_ = std::min(min_, ns);
     max_ = std::max(max_, ns);
-    const double offset = ns - centre_;
-    offsets_ += offset;
-    squares_ += offset * offset;
     const auto index = static_cast<std::uint32_t>(to_ordered(ns) >> histogram_shift);
     if (index - first_bin_ < bins_.size()) {
       ++bins_[index - first_bin_];
@@ -54,17 +52,14 @@ class running_durations {
 
  private:
   /// Moves the centre to the mean, from time to time, so that the deviation comes from small offsets.
-  void centre(double next_ns);
+  void recentre(double next_ns);
   void count_outside(std::uint32_t index);
 
-  std::uint64_t count_ = 0;
+  moments moments_;
   std::uint64_t next_centring_ = 0;
   steady_sum sum_;
   double min_ = std::numeric_limits<double>::infinity();
   double max_ = -std::numeric_limits<double>::infinity();
-  double centre_ = 0;
-  double offsets_ = 0;
-  double squares_ = 0;
   std::uint32_t first_bin_ = 0;
   std::vector<std::uint64_t> bins_;                  ///< Of the octaves that durations of 1 ns and more have spanned.
   std::map<std::uint32_t, std::uint64_t> low_bins_;  ///< Those of the rest, such as zero.

@@ -1,12 +1,12 @@
 // Joins the summaries of several collects or ranks.
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "host/model/joined_devices.hpp"
+#include "host/stats/moments.hpp"
 #include "host/stats/reduce.hpp"
 #include "host/stats/running_text.hpp"
 #include "host/stats/summary_data.hpp"
@@ -34,18 +34,10 @@ void join_rows(row_data& into, const row_data& other) {
 
   statistics& a = into.shown.duration;
   const statistics& b = other.shown.duration;
-  const auto a_count = static_cast<double>(a.count);
-  const auto b_count = static_cast<double>(b.count);
-  const double count = a_count + b_count;
-  const double gap = b.mean_ns - a.mean_ns;
-  const double squares = a.stddev_ns * a.stddev_ns * (a_count - 1) + b.stddev_ns * b.stddev_ns * (b_count - 1) +
-                         gap * gap * a_count * b_count / count;
-  a.count += b.count;
+  (moments::of(a) + moments::of(b)).describe(a);
   a.sum_ns += b.sum_ns;
   a.min_ns = std::min(a.min_ns, b.min_ns);
   a.max_ns = std::max(a.max_ns, b.max_ns);
-  a.mean_ns += gap * b_count / count;
-  a.stddev_ns = std::sqrt(squares / (count - 1));
   estimate_percentiles(a, into.histogram);
 }
 
