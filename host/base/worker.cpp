@@ -1,31 +1,11 @@
 #include "host/base/worker.hpp"
 
-#include <csignal>
+#include "host/base/signals_blocked.hpp"
 
 namespace cutictoc::detail {
-namespace {
-
-/// A new thread inherits the mask, so there is no moment at which it could take one of the program's signals.
-class signals_blocked {
- public:
-  signals_blocked() {
-    sigset_t all;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_BLOCK, &all, &earlier_);
-  }
-  signals_blocked(const signals_blocked&) = delete;
-  signals_blocked& operator=(const signals_blocked&) = delete;
-  ~signals_blocked() { pthread_sigmask(SIG_SETMASK, &earlier_, nullptr); }
-
- private:
-  sigset_t earlier_{};
-};
-
-}  // namespace
 
 worker::worker(std::size_t max_bytes) : max_bytes_(max_bytes) {
-  const signals_blocked blocked;
+  const signals_blocked blocked({SIGSEGV, SIGBUS, SIGFPE, SIGILL});
   thread_ = std::thread([this] { run(); });
 }
 

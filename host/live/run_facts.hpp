@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 
 #include "host/model/file_info.hpp"
+#include "host/model/joined_devices.hpp"
 
 namespace cutictoc::detail {
 
@@ -23,19 +23,10 @@ class run_facts {
   [[nodiscard]] const file_info& whole() const noexcept { return whole_; }
 
  private:
-  /// A part's clock counts by its samples, since a short part measures the rate poorly.
-  struct clock_weights {
-    double mean_hz = 0;
-    double with_rate = 0;
-    double measured = 0;
-    double nominal = 0;
-  };
-
-  void weigh_clock(device_info& whole, const device_info& part, double rows);
   void add_note(const note& added);
 
   file_info whole_;
-  std::map<int, clock_weights> weights_;
+  clock_average clocks_;
 };
 
 }  // namespace cutictoc::detail

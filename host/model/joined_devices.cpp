@@ -1,6 +1,7 @@
 #include "host/model/joined_devices.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cutictoc::detail {
 
@@ -27,6 +28,36 @@ device_info& add_device(std::vector<device_info>& all, const device_info& added)
   if (known == all.end()) return all.emplace_back(added);
   join_devices(*known, added);
   return *known;
+}
+
+device_info& add_device_by_name(std::vector<device_info>& all, device_info added) {
+  const bool is_cpu = added.id == cpu_device;
+  int highest = 0;
+  bool taken = false;
+  for (device_info& known : all) {
+    if (known.id == cpu_device ? is_cpu : !is_cpu && known.name == added.name) {
+      join_devices(known, added);
+      return known;
+    }
+    highest = std::max(highest, known.id);
+    taken = taken || known.id == added.id;
+  }
+  if (taken) added.id = highest + 1;
+  return all.emplace_back(std::move(added));
+}
+
+void clock_average::add_part(std::vector<device_info>& all, const device_info& part, std::size_t samples) {
+  device_info& whole = add_device(all, part);
+  average& clock = by_device_[part.id];
+  if (part.measured_hz > 0 && samples > 0) {
+    clock.samples_with_rate += samples;
+    const double share = static_cast<double>(samples) / static_cast<double>(clock.samples_with_rate);
+    clock.mean_hz += (part.measured_hz - clock.mean_hz) * share;
+  }
+  if (clock.samples_with_rate > 0) whole.measured_hz = clock.mean_hz;
+  (part.model == clock_model::nominal ? clock.nominal_samples : clock.measured_samples) += samples;
+  if (clock.measured_samples > clock.nominal_samples) whole.model = clock_model::measured;
+  if (clock.measured_samples < clock.nominal_samples) whole.model = clock_model::nominal;
 }
 
 }  // namespace cutictoc::detail

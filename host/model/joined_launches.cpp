@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "host/model/by_id.hpp"
+
 namespace cutictoc::detail {
 namespace {
 
@@ -24,9 +26,7 @@ void join(measure_info& into, const measure_info& added) { into = added; }
 
 template <class T>
 void join_by_id(std::vector<T>& list) {
-  if (std::adjacent_find(list.begin(), list.end(), [](const T& a, const T& b) { return a.id >= b.id; }) == list.end()) {
-    return;
-  }
+  if (ids_rise(list)) return;
   std::stable_sort(list.begin(), list.end(), [](const T& a, const T& b) { return a.id < b.id; });
   std::vector<T> joined;
   for (T& each : list) {
@@ -48,9 +48,7 @@ void join_launches(capture_info& info) {
 
 void drop_absent_measures(capture_info& info) {
   for (launch_info& launch : info.launches) {
-    const auto at = std::partition_point(info.measures.begin(), info.measures.end(),
-                                         [&](const measure_info& m) { return m.id < launch.measure; });
-    if (at == info.measures.end() || at->id != launch.measure) launch.measure.reset();
+    if (launch.measure && find_by_id(info.measures, *launch.measure) == nullptr) launch.measure.reset();
   }
 }
 

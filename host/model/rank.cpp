@@ -6,6 +6,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstdlib>
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -75,6 +76,21 @@ file_info describe_process() {
     if (*size > 1) break;  // A launcher of one process does not tell apart the processes of the one around it.
   }
   return info;
+}
+
+void move_origin(capture_info& info, std::int64_t origin_steady_ns) {
+  info.origin_unix_ns += origin_steady_ns - info.origin_steady_ns;
+  info.origin_steady_ns = origin_steady_ns;
+}
+
+device_info describe_cpu() {
+  timespec step{};
+  clock_getres(CLOCK_MONOTONIC, &step);
+  device_info cpu;
+  cpu.name = "CPU";
+  cpu.nominal_hz = cpu.measured_hz = 1e9;
+  cpu.timer_step_ns = static_cast<double>(step.tv_nsec);
+  return cpu;
 }
 
 fs::path path_for_process(const fs::path& path, const capture_info& process) {

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cutictoc/errors.hpp>
 
+#include "host/model/by_id.hpp"
+
 namespace cutictoc::detail {
 namespace {
 
@@ -19,12 +21,6 @@ bool is_time(double ns) { return std::abs(ns) <= max_time_ns; }
 
 void require(bool holds, const char* otherwise) {
   if (!holds) throw format_error(std::string("cutictoc: inconsistent metadata: ") + otherwise);
-}
-
-template <class T>
-bool ids_rise(const std::vector<T>& list) {
-  return std::adjacent_find(list.begin(), list.end(), [](const T& a, const T& b) { return a.id >= b.id; }) ==
-         list.end();
 }
 
 class device_set {
@@ -82,12 +78,6 @@ void validate_info(const file_info& info) {
   }
 }
 
-bool has_launch(const std::vector<launch_info>& launches, std::uint32_t id) {
-  const auto found =
-      std::partition_point(launches.begin(), launches.end(), [&](const launch_info& launch) { return launch.id < id; });
-  return found != launches.end() && found->id == id;
-}
-
 template <class T>
 [[noreturn]] void refuse(std::size_t row, const char* column, T value, const char* why) {
   throw format_error(fmt::format("cutictoc: damaged capture: row {} has {} {}, which {}", row, column, value, why));
@@ -108,7 +98,7 @@ void validate(const file_info& info, const columns& rows) {
     if (info.sites[rows.site[i]].region != rows.region[i]) refuse(i, "site", rows.site[i], "is another region's");
     if (rows.role[i] >= info.roles.size()) refuse(i, "role", rows.role[i], unlisted);
     if (!devices.has(rows.device[i])) refuse(i, "device", int{rows.device[i]}, unlisted);
-    if ((i == 0 || rows.launch[i] != rows.launch[i - 1]) && !has_launch(info.launches, rows.launch[i])) {
+    if ((i == 0 || rows.launch[i] != rows.launch[i - 1]) && find_by_id(info.launches, rows.launch[i]) == nullptr) {
       refuse(i, "launch", rows.launch[i], unlisted);
     }
     if (rows.iteration[i] < unknown_iteration) refuse(i, "iteration", rows.iteration[i], "is negative");

@@ -4,6 +4,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "host/model/rank.hpp"
+
 namespace cutictoc::detail {
 
 struct cpu_entry {
@@ -75,17 +77,6 @@ double empty_region_ns() {
   }
   std::nth_element(readings.begin(), readings.begin() + 50, readings.end());
   return static_cast<double>(readings[50]);
-}
-
-device_info describe_cpu() {
-  timespec step{};
-  clock_getres(CLOCK_MONOTONIC, &step);
-  device_info cpu;
-  cpu.name = "CPU";
-  cpu.nominal_hz = cpu.measured_hz = 1e9;
-  cpu.timer_step_ns = cpu.fit_error_ns = static_cast<double>(step.tv_nsec);
-  cpu.empty_region_cycles = empty_region_ns();
-  return cpu;
 }
 
 }  // namespace
@@ -218,6 +209,8 @@ void cpu_recorder::measure_launches(const columns& rows, const std::map<u32, ope
 
 capture_data cpu_recorder::drain(u32& next_launch, mode how) {
   device_info cpu = describe_cpu();
+  cpu.fit_error_ns = cpu.timer_step_ns;
+  cpu.empty_region_cycles = empty_region_ns();
   std::vector<std::pair<u32, std::vector<cpu_entry>>> taken;
   std::size_t count = 0;
   std::vector<u32> closed, gone;

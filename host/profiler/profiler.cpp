@@ -52,17 +52,9 @@ struct profiler::state {
     gpu->attach(code);
   }
 
-  /// Code takes its sites with it, so whatever refers to them is decoded now, if it is `going_early`.
-  void detach(detail::probed_code code, bool going_early) {
-    for (gpu_collector* const gpu : sources.gpus()) {
-      if (!gpu->detach(code) || !going_early) continue;
-      if (!streamer) {
-        sources.set_aside(*gpu);
-      } else if (!gpu->health(true).error) {
-        streamer->drain_now();
-      }
-      gpu->forget_sites();
-    }
+  void detach(detail::probed_code code) {
+    if (streamer) return streamer->detach(code);
+    sources.detach(code, [this](gpu_collector& gpu) { sources.set_aside(gpu); });
   }
 
   detail::streamer& stream(const char* call) {
@@ -145,7 +137,10 @@ struct profiler::state {
     link_map* map = nullptr;
     const bool in_library =
         dladdr1(leaving, &object, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) != 0 && map->l_name[0] != 0;
-    from_loader("unload_failed", [&](state& s) { s.detach(leaving, in_library && !exiting); });
+    from_loader("unload_failed", [&](state& s) {
+      if (in_library && !exiting) return s.detach(leaving);
+      for (gpu_collector* const gpu : s.sources.gpus()) gpu->detach(leaving);
+    });
   }
 
   static constexpr detail::hooks entry_points{detail::cpu_recorder::record, detail::cpu_recorder::enter,
@@ -236,12 +231,12 @@ void profiler::attach(CUlib_st* library) { state_->attach(library); }
 
 void profiler::detach(CUmod_st* module) {
   const std::lock_guard lock(state_->mutex);
-  state_->detach(module, true);
+  state_->detach(module);
 }
 
 void profiler::detach(CUlib_st* library) {
   const std::lock_guard lock(state_->mutex);
-  state_->detach(library, true);
+  state_->detach(library);
 }
 
 capture profiler::collect() {

@@ -5,6 +5,7 @@
 
 #include "host/live/decoded_batch.hpp"
 #include "host/model/concatenate.hpp"
+#include "host/model/notes.hpp"
 #include "host/model/rank.hpp"
 #include "host/profiler/images.hpp"
 #include "host/profiler/versions.hpp"
@@ -40,8 +41,7 @@ recorders::recorders(const profiler_options& given, gpu_platform& platform, u64 
       told_of_launches_(true),
       cpu(std::make_shared<cpu_recorder>(options, names, origin_ns)) {
   process_.sampling = options.sampling;
-  process_.origin_unix_ns -= process_.origin_steady_ns - static_cast<i64>(origin_ns);
-  process_.origin_steady_ns = static_cast<i64>(origin_ns);
+  move_origin(process_, static_cast<i64>(origin_ns));
 }
 
 std::vector<gpu_collector*> recorders::gpus() const {
@@ -102,8 +102,7 @@ void recorders::name_value(value_name named) {
 
 void recorders::add_note(note added) {
   const std::lock_guard lock(mutex_);
-  const auto same = [&](const note& n) { return n.code == added.code && n.text == added.text; };
-  if (std::none_of(notes_.begin(), notes_.end(), same)) notes_.push_back(std::move(added));
+  add_note_once(notes_, std::move(added));
 }
 
 std::vector<note> recorders::take_notes() {
@@ -129,6 +128,14 @@ void recorders::set_aside(gpu_collector& gpu) {
   const std::lock_guard lock(mutex_);
   next_launch_ += static_cast<u32>(part.info.launches.size());
   parts_.push_back(std::move(part));
+}
+
+void recorders::detach(probed_code leaving, const std::function<void(gpu_collector&)>& decode) const {
+  for (gpu_collector* const gpu : gpus()) {
+    if (!gpu->detach(leaving)) continue;
+    decode(*gpu);
+    gpu->forget_sites();
+  }
 }
 
 capture recorders::collect() {

@@ -37,6 +37,9 @@ class recorders {
 
   /// Decodes a device's rings now, for the next `collect`.
   void set_aside(gpu_collector& gpu);
+  /// Detaches code that is about to be unloaded. The code's sites go with it, so on each GPU where the code was
+  /// attached, `decode` must decode the recorded regions before it returns.
+  void detach(probed_code leaving, const std::function<void(gpu_collector&)>& decode) const;
   capture collect();
   capture snapshot(std::optional<std::size_t> max_regions);
 

@@ -154,6 +154,12 @@ void streamer::drain_now() {
   committer_.wait();
 }
 
+void streamer::detach(probed_code leaving) {
+  sources_.detach(leaving, [this](gpu_collector& gpu) {
+    if (!gpu.health(true).error) drain_now();
+  });
+}
+
 void streamer::flush() {
   drain_now();
   log_.wait();

@@ -20,8 +20,9 @@ class streamer {
   /// Stops, and leaves the rest undrained.
   ~streamer();
 
-  /// Drains now, and waits until that is decoded.
-  void drain_now();
+  /// Detaches code that is about to be unloaded. Waits for the kernels of each GPU where the code was attached, and
+  /// then until their regions are decoded.
+  void detach(probed_code leaving);
   /// The same, and waits for the log. Throws the first error of the stream, each time.
   void flush();
   /// Takes also what running warps have not settled, and ends the log. Idempotent; throws as `flush` does.
@@ -45,6 +46,8 @@ class streamer {
   };
 
   void run();
+  /// Drains now, and waits until the batches are decoded.
+  void drain_now();
   void drain(std::optional<reach> forced);
   void drain_device(gpu_collector& gpu, std::optional<reach> forced);
   void commit_threads();

@@ -6,7 +6,7 @@
 #include <cutictoc/statistics.hpp>
 #include <vector>
 
-#include "host/arrays/backend.hpp"
+#include "host/arrays/algorithms.hpp"
 #include "host/model/columns.hpp"
 
 namespace cutictoc::detail {
@@ -94,12 +94,9 @@ struct sorted_rows {
 /// Numbers from zero the runs that agree in `packed` above its `ignored_bits`.
 template <class Backend>
 array<std::uint32_t> number_runs(Backend& backend, array<std::uint64_t> packed, int ignored_bits) {
-  const auto run = allocate<std::uint32_t>(backend, packed.size);
-  backend.for_each(packed.size, [=] CUTICTOC_SHARED(std::size_t i) {
-    run[i] = i > 0 && ((packed[i] ^ packed[i - 1]) >> ignored_bits) != 0 ? 1 : 0;
+  return number_changes(backend, packed.size, [=] CUTICTOC_SHARED(std::size_t i) {
+    return ((packed[i] ^ packed[i - 1]) >> ignored_bits) != 0;
   });
-  backend.scan(run, add{});
-  return run;
 }
 
 /// Sorts, and replaces each key by its rank among the distinct ones. Returns the bits that the ranks need.

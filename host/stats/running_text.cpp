@@ -10,6 +10,8 @@
 
 #include "host/base/names.hpp"
 #include "host/base/text.hpp"
+#include "host/model/by_id.hpp"
+#include "host/model/notes.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -91,7 +93,7 @@ std::string heading(const file_info& info, std::string_view kernel, const warp_l
   const std::uint32_t launch = warps.front()->launch;
   const auto& notes =
       info.ranks.empty() ? info.notes : info.ranks[owner(info.ranks, &rank_info::first_launch, launch)].notes;
-  const bool crashed = std::any_of(notes.begin(), notes.end(), [](const note& each) { return each.code == "crashed"; });
+  const bool crashed = count_notes(notes, "crashed") > 0;
   const std::optional<int> rank = rank_of(info, *warps.front());
   return fmt::format("{} on GPU {}{}: {} in {}{}\n", crashed ? "Running at the crash" : "Still running",
                      warps.front()->device, rank ? fmt::format(" of rank {}", *rank) : "",
@@ -129,10 +131,9 @@ std::string section(const file_info& info, std::string_view kernel, const warp_l
 std::vector<std::string> running_sections(const file_info& info) {
   std::map<std::tuple<std::optional<int>, int, std::string_view>, warp_list> by_kernel;
   for (const running_warp& warp : info.running) {
-    const auto launch = std::partition_point(info.launches.begin(), info.launches.end(),
-                                             [&](const launch_info& each) { return each.id < warp.launch; });
-    const bool known = launch != info.launches.end() && launch->id == warp.launch;
-    by_kernel[{rank_of(info, warp), warp.device, known ? std::string_view(launch->kernel) : ""}].push_back(&warp);
+    const launch_info* const launch = find_by_id(info.launches, warp.launch);
+    by_kernel[{rank_of(info, warp), warp.device, launch != nullptr ? std::string_view(launch->kernel) : ""}].push_back(
+        &warp);
   }
   std::vector<std::string> sections;
   sections.reserve(by_kernel.size());

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "host/model/joined_devices.hpp"
+#include "host/model/notes.hpp"
 #include "host/stats/moments.hpp"
 #include "host/stats/reduce.hpp"
 #include "host/stats/running_text.hpp"
@@ -41,23 +42,6 @@ void join_rows(row_data& into, const row_data& other) {
   estimate_percentiles(a, into.histogram);
 }
 
-/// Returns the device's id among `devices`, which is its own unless another model has that.
-int add_by_model(std::vector<device_info>& devices, device_info device) {
-  const bool is_cpu = device.id == cpu_device;
-  int highest = 0;
-  bool taken = false;
-  for (device_info& known : devices) {
-    if (known.id == cpu_device ? is_cpu : !is_cpu && known.name == device.name) {
-      join_devices(known, device);
-      return known.id;
-    }
-    highest = std::max(highest, known.id);
-    taken = taken || known.id == device.id;
-  }
-  if (taken) device.id = highest + 1;
-  return devices.emplace_back(std::move(device)).id;
-}
-
 void add_sampling(std::vector<sampling>& all, const sampling& added) {
   const auto fields = [](const sampling& s) { return std::tie(s.one_block_in, s.one_launch_in, s.blocks, s.warps); };
   if (std::none_of(all.begin(), all.end(), [&](const sampling& known) { return fields(known) == fields(added); })) {
@@ -71,7 +55,7 @@ summary_data join_summaries(const summary_data& a, const summary_data& b) {
   summary_data joined;
   measure_table measures;
   std::map<std::tuple<int, std::string_view, std::string_view>, std::size_t> row_index;
-  std::set<std::pair<std::string_view, std::string_view>> noted;
+  std::set<note_key> noted;
   for (const summary_data* part : {&a, &b}) {
     joined.captures += part->captures;
     joined.launches += part->launches;
@@ -81,7 +65,8 @@ summary_data join_summaries(const summary_data& a, const summary_data& b) {
     const std::size_t room = max_running_sections + 1 - joined.running.size();
     std::copy_n(part->running.begin(), std::min(room, part->running.size()), std::back_inserter(joined.running));
     std::map<int, int> device_ids;
-    for (const device_info& device : part->devices) device_ids[device.id] = add_by_model(joined.devices, device);
+    for (const device_info& device : part->devices)
+      device_ids[device.id] = add_device_by_name(joined.devices, device).id;
     for (const row_data& row : part->rows) {
       const int device = device_ids.at(row.shown.device);
       const auto [place, is_new] =
@@ -95,7 +80,7 @@ summary_data join_summaries(const summary_data& a, const summary_data& b) {
     }
     for (const measure_data& measure : part->measures) measures.add(measure);
     for (const note& remark : part->notes) {
-      if (noted.emplace(remark.code, remark.text).second) joined.notes.push_back(remark);
+      if (noted.insert(key_of(remark)).second) joined.notes.push_back(remark);
     }
   }
   joined.measures = measures.sums();

@@ -6,6 +6,7 @@
 
 #include "host/base/names.hpp"
 #include "host/base/text.hpp"
+#include "host/model/notes.hpp"
 #include "host/stats/running_text.hpp"
 #include "host/stats/sampling_text.hpp"
 #include "host/stats/summary_data.hpp"
@@ -255,8 +256,7 @@ bool has_losses(const summary_data& data) {
 std::string no_data(const summary_data& data) {
   if (has_losses(data)) return "cutictoc: no data: every region was lost\n";
   if (!data.running.empty()) return "cutictoc: no samples so far\n";
-  const auto unattached = [](const note& remark) { return remark.code == "not_attached"; };
-  if (std::any_of(data.notes.begin(), data.notes.end(), unattached)) return "cutictoc: no data; see the notes\n";
+  if (count_notes(data.notes, "not_attached") > 0) return "cutictoc: no data; see the notes\n";
   std::string text = "cutictoc: no data. Likely causes:\n";
   const auto is_cpu = [](const device_info& device) { return device.id == cpu_device; };
   if (!data.devices.empty() && std::all_of(data.devices.begin(), data.devices.end(), is_cpu)) {

@@ -2,6 +2,7 @@
 
 #include <cutictoc/errors.hpp>
 
+#include "host/model/rank.hpp"
 #include "host/timers/interval_ring.hpp"
 #if CUTICTOC_WITH_CUDA
 #include "host/cuda/collector.hpp"
@@ -72,11 +73,7 @@ device_info describe_timer_device([[maybe_unused]] int device) {
 #if CUTICTOC_WITH_CUDA
   if (device != cpu_device) return describe_cuda_device(device);
 #endif
-  device_info info;
-  info.name = "CPU";
-  info.nominal_hz = info.measured_hz = 1e9;
-  info.timer_step_ns = 1;
-  return info;
+  return describe_cpu();
 }
 
 }  // namespace cutictoc::detail

@@ -70,8 +70,7 @@ capture make_timer_capture(const std::vector<timer_series>& timers) {
   capture_data data;
   file_info& info = data.info;
   info = describe_process();
-  info.origin_unix_ns -= info.origin_steady_ns - origin_ns;
-  info.origin_steady_ns = origin_ns;
+  move_origin(info, origin_ns);
   data.samples = allocate_samples(size);
   const columns& rows = data.samples.view;
   for_each_column([&](const char*, auto member) { std::fill_n(rows.*member, size, 0); });

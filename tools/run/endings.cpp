@@ -6,9 +6,12 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <initializer_list>
 #include <thread>
+
+#include "host/base/signals_blocked.hpp"
 
 namespace cutictoc::run {
 namespace {
@@ -59,7 +62,7 @@ void end_by_signal(int number) {
 void finish_at_end(void (*finish)(std::chrono::seconds for_kernels)) {
   sem_init(&ending, 0, 0);
   finished = false;
-  const signals_blocked quiet;
+  const detail::signals_blocked quiet;
   std::thread([finish] {
     while (sem_wait(&ending) != 0) {
     }
@@ -93,14 +96,6 @@ busy_scope::~busy_scope() {
   put_off = 0;
   std::raise(number);
 }
-
-signals_blocked::signals_blocked() noexcept {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before_);
-}
-
-signals_blocked::~signals_blocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 }  // namespace cutictoc::run
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <csignal>
 
 namespace cutictoc::run {
 
@@ -21,18 +20,6 @@ class busy_scope {
   busy_scope(const busy_scope&) = delete;
   busy_scope& operator=(const busy_scope&) = delete;
   ~busy_scope();
-};
-
-/// While it lives, this thread takes no signal. Threads that it starts never do, and so steal none from the program.
-class signals_blocked {
- public:
-  signals_blocked() noexcept;
-  signals_blocked(const signals_blocked&) = delete;
-  signals_blocked& operator=(const signals_blocked&) = delete;
-  ~signals_blocked();
-
- private:
-  sigset_t before_{};
 };
 
 }  // namespace cutictoc::run

@@ -10,6 +10,7 @@
 #include <cutictoc/errors.hpp>
 #include <mutex>
 
+#include "host/base/signals_blocked.hpp"
 #include "host/profiler/images.hpp"
 #include "host/profiler/versions.hpp"
 #include "tools/run/driver_hooks.hpp"
@@ -44,7 +45,7 @@ void locked(F f) noexcept {
   if (own == nullptr) return;
   const int error_before = errno;
   {
-    const signals_blocked quiet;
+    const detail::signals_blocked quiet;
     const std::lock_guard lock(own->mutex);
     try {
       f(*own);

@@ -54,11 +54,7 @@ void recording::cover_current_gpu(const std::vector<const detail::unit*>& units)
 
 void recording::detach(const detail::unit& leaving) {
   detail::cpu_recorder::forget_sites();
-  for (gpu_collector* const gpu : sources_.gpus()) {
-    if (!gpu->detach(&leaving)) continue;
-    if (!gpu->health(true).error) streamer_.drain_now();
-    gpu->forget_sites();
-  }
+  streamer_.detach(&leaving);
 }
 
 std::vector<note> recording::wait_for_kernels(std::chrono::seconds limit) {
