@@ -6,8 +6,8 @@
 
 namespace cutictoc::detail {
 
-/// `before` is what the file says so far, and `part` has been through `run_facts::fold`. Empty if the part adds
-/// nothing to the file.
+/// `before` is what the file says so far, and `part` has been through `whole_run_info::add_part`. Empty if the part
+/// adds nothing to the file.
 key_values batch_metadata(const file_info& before, const capture_data& part);
 
 }  // namespace cutictoc::detail

@@ -9,7 +9,7 @@
 
 #include "host/base/worker.hpp"
 #include "host/io/batch_metadata.hpp"
-#include "host/live/run_facts.hpp"
+#include "host/live/whole_run_info.hpp"
 #include "host/model/joined_launches.hpp"
 #include "host/stats/run_statistics.hpp"
 
@@ -28,21 +28,21 @@ std::size_t bytes_of(const capture_data& part) {
   return 65536 + 54 * part.samples.view.size + 400 * records;
 }
 
-/// Brings `facts` up to a part that has been folded. Of launches it keeps only those of the part with its running
+/// Brings `known` up to a part that has been folded. Of launches it keeps only those of the part with its running
 /// warps, for their kernels' names.
-void catch_up(file_info& facts, const file_info& part) {
-  file_info earlier = std::exchange(facts, part);
-  facts.measures.clear();
+void update_info(file_info& known, const file_info& part) {
+  file_info earlier = std::exchange(known, part);
+  known.measures.clear();
   if (!part.running.empty()) return;
-  facts.running = std::move(earlier.running);
-  facts.launches = std::move(earlier.launches);
+  known.running = std::move(earlier.running);
+  known.launches = std::move(earlier.launches);
 }
 
 }  // namespace
 
 struct run_log::state {
   state(const std::filesystem::path& path, const file_info& process)
-      : facts(process), counted(facts.whole()), encoded(facts.whole()) {
+      : run_info(process), counted(run_info.whole()), encoded(run_info.whole()) {
     if (path.empty()) return;
     stream.emplace(file.emplace(path), encoded, std::nullopt);
     file->publish();
@@ -82,7 +82,7 @@ struct run_log::state {
   void count(const capture_data& part) {
     attempt(counting_stopped, "statistics_stopped", "These figures are of only the start of the run", [&] {
       const auto lock = lock_in_turn();
-      catch_up(counted, part.info);
+      update_info(counted, part.info);
       statistics.add(part.info, part.samples.view);
     });
   }
@@ -91,7 +91,7 @@ struct run_log::state {
     on_file([&] {
       key_values metadata = batch_metadata(encoded, *part);
       if (metadata.empty()) return;
-      catch_up(encoded, part->info);
+      update_info(encoded, part->info);
       writer->post(bytes_of(*part), [this, part, pairs = std::move(metadata)] {
         on_file([&] { stream->append_batch(part->samples.view, part->info, pairs); });
       });
@@ -109,7 +109,7 @@ struct run_log::state {
     });
   }
 
-  run_facts facts;  // The appending thread's.
+  whole_run_info run_info;  // The appending thread's.
   std::atomic<bool> finished{false};
   std::atomic<bool> file_stopped{false};
   std::atomic<bool> counting_stopped{false};
@@ -145,7 +145,7 @@ void run_log::append(capture_data part) {
   state* s = state_.get();
   if (s->finished) throw usage_error("cutictoc: the stream has been closed");
   join_launches(part.info);
-  s->facts.fold(part.info, part.samples.view.size);
+  s->run_info.add_part(part.info, part.samples.view.size);
   const std::size_t bytes = bytes_of(part);
   const auto shared = std::make_shared<const capture_data>(std::move(part));
   s->counter.post(bytes, [s, shared] { s->count(*shared); });

@@ -179,7 +179,8 @@ void cpu_recorder::close_measure(u32 id) {
 }
 
 /// Lists the launches, with their roles' lifetimes: from a thread's first start to its last end.
-void cpu_recorder::measure_launches(const columns& rows, const std::map<u32, open_launch*>& by_id, capture_info& info) {
+void cpu_recorder::describe_launches(const columns& rows, const std::map<u32, open_launch*>& by_id,
+                                     capture_info& info) {
   struct life {
     double start_ns, end_ns;
     std::uint16_t site;
@@ -276,7 +277,7 @@ capture_data cpu_recorder::drain(u32& next_launch, mode how) {
     }
   }
   names_->describe(data.info);
-  measure_launches(rows, by_id, data.info);
+  describe_launches(rows, by_id, data.info);
   for (const u32 measure : closed) known.erase(measure);
   for (auto& [measure, launch] : known) {
     for (const u32 thread : gone)

@@ -53,7 +53,7 @@ class cpu_recorder {
     std::map<std::pair<u32, std::uint16_t>, double> last_ends;  // By thread and role.
   };
 
-  static void measure_launches(const columns& rows, const std::map<u32, open_launch*>& by_id, capture_info& info);
+  static void describe_launches(const columns& rows, const std::map<u32, open_launch*>& by_id, capture_info& info);
   static thread_log* this_thread_log();
 
   const std::size_t capacity_;

@@ -10,7 +10,7 @@
 #include "host/profiler/images.hpp"
 #include "host/profiler/streamer.hpp"
 #include "host/profiler/versions.hpp"
-#include "host/profiler/watcher.hpp"
+#include "host/profiler/watchdog.hpp"
 
 namespace cutictoc {
 
@@ -24,7 +24,7 @@ struct profiler::state {
   };
 
   state(const profiler_options& options, const detail::profiler_hooks& hooks) : sources(options, hooks) {
-    if (options.watchdog) watcher.emplace(sources, *options.watchdog);
+    if (options.watchdog) watchdog.emplace(sources, *options.watchdog);
     if (options.streaming) streamer.emplace(sources, options.streaming->path);
   }
 
@@ -47,14 +47,14 @@ struct profiler::state {
 
   void attach(detail::probed_code code) {
     const std::lock_guard lock(mutex);
-    gpu_collector* const gpu = sources.cover_current();
+    gpu_collector* const gpu = sources.open_current_gpu();
     if (gpu == nullptr) throw usage_error("cutictoc: attach needs a current device that the profiler covers");
     gpu->attach(code);
   }
 
   void detach(detail::probed_code code) {
     if (streamer) return streamer->detach(code);
-    sources.detach(code, [this](gpu_collector& gpu) { sources.set_aside(gpu); });
+    sources.detach(code, [this](gpu_collector& gpu) { sources.decode_for_collect(gpu); });
   }
 
   detail::streamer& stream(const char* call) {
@@ -107,7 +107,7 @@ struct profiler::state {
     exiting = true;
     if (live == nullptr) return;
     live->close_quietly(false);
-    live->watcher.reset();
+    live->watchdog.reset();
   }
 
   /// Runs `f` on the live profiler, from a library's constructor or destructor, where nothing may throw.
@@ -156,7 +156,7 @@ struct profiler::state {
   const detail::u64 origin_ns = static_cast<detail::u64>(sources.process().origin_steady_ns);
   bool paused = false;
   std::map<u32, open_measure> open_measures;
-  std::optional<detail::watcher> watcher;
+  std::optional<detail::watchdog> watchdog;
   std::optional<detail::streamer> streamer;
 };
 
@@ -200,7 +200,7 @@ bool profiler::has_gpu() const noexcept { return state_->sources.has_gpu(); }
 std::uint32_t profiler::begin(std::string_view name, stream_handle stream, bool with_events) {
   state& s = *state_;
   const std::lock_guard lock(s.mutex);
-  gpu_collector* const gpu = s.sources.cover_current();
+  gpu_collector* const gpu = s.sources.open_current_gpu();
   const u32 id = s.sources.next_measure++;
   if (gpu != nullptr) gpu->begin_measure(id, name, stream, with_events);
   s.open_measures[id] = {{id, std::string(name), cpu_device, s.now_ns(), 0, std::nullopt, std::nullopt}, gpu};
@@ -247,7 +247,7 @@ capture profiler::collect() {
   // The long wait, outside the lock so that other threads' measures go on. The one inside is for what they launched.
   for (gpu_collector* const gpu : s.sources.gpus()) gpu->health(true);
   const std::lock_guard lock(s.mutex);
-  s.sources.cover_those_in_use();
+  s.sources.open_gpus_in_use();
   return s.sources.collect();
 }
 

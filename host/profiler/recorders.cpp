@@ -23,14 +23,14 @@ recorders::recorders(const profiler_options& given, profiler_hooks given_hooks)
     : options(given),
       hooks(std::move(given_hooks)),
       process_(describe_process()),
-      platform_(hooks.platform != nullptr ? hooks.platform : find_cuda(no_gpu_)),
+      platform_(hooks.platform != nullptr ? hooks.platform : find_cuda(why_no_gpu_)),
       cpu(std::make_shared<cpu_recorder>(options, names, process_.origin_steady_ns)) {
   process_.sampling = options.sampling;
   if (platform_ == nullptr && !options.devices.empty())
-    throw usage_error("cutictoc: devices are named, but " + no_gpu_);
-  for (const int id : options.devices) cover(id);
-  cover_current();
-  cover_those_in_use();
+    throw usage_error("cutictoc: devices are named, but " + why_no_gpu_);
+  for (const int id : options.devices) open_gpu(id);
+  open_current_gpu();
+  open_gpus_in_use();
   notes_.clear();
 }
 
@@ -38,7 +38,7 @@ recorders::recorders(const profiler_options& given, gpu_platform& platform, u64 
     : options(given),
       process_(describe_process()),
       platform_(&platform),
-      told_of_launches_(true),
+      opened_before_launches_(true),
       cpu(std::make_shared<cpu_recorder>(options, names, origin_ns)) {
   process_.sampling = options.sampling;
   move_origin(process_, static_cast<i64>(origin_ns));
@@ -52,7 +52,7 @@ std::vector<gpu_collector*> recorders::gpus() const {
   return all;
 }
 
-gpu_collector& recorders::cover(int id) {
+gpu_collector& recorders::open_gpu(int id) {
   for (const auto& each : gpus_) {
     if (each->id() == id) return *each;
   }
@@ -60,27 +60,27 @@ gpu_collector& recorders::cover(int id) {
   if (!recording_) opened->set_recording(false, nullptr);
   for (const unit* each : all_units()) opened->attach(each);
   const std::lock_guard lock(mutex_);
-  if (told_of_launches_) return *gpus_.emplace_back(std::move(opened));
+  if (opened_before_launches_) return *gpus_.emplace_back(std::move(opened));
   notes_.push_back({"late_device", "GPU " + std::to_string(id) +
                                        " was not in use when the profiler began, so its earliest kernels may be "
                                        "missing. Name it in the option `devices`."});
   return *gpus_.emplace_back(std::move(opened));
 }
 
-gpu_collector* recorders::cover_current() {
+gpu_collector* recorders::open_current_gpu() {
   if (platform_ == nullptr) return nullptr;
   const int id = platform_->current();
   const std::vector<int>& named = options.devices;
-  return named.empty() || std::find(named.begin(), named.end(), id) != named.end() ? &cover(id) : nullptr;
+  return named.empty() || std::find(named.begin(), named.end(), id) != named.end() ? &open_gpu(id) : nullptr;
 }
 
-void recorders::cover_those_in_use() {
+void recorders::open_gpus_in_use() {
   if (platform_ == nullptr || !options.devices.empty()) return;
-  for (const int id : platform_->in_use()) cover(id);
+  for (const int id : platform_->in_use()) open_gpu(id);
 }
 
 void recorders::set_recording(bool on, stream_handle stream) {
-  cover_current();
+  open_current_gpu();
   const int current = has_gpu() ? platform_->current() : cpu_device;
   for (gpu_collector* const gpu : gpus()) gpu->set_recording(on, gpu->id() == current ? stream : nullptr);
   cpu->set_paused(!on);
@@ -115,15 +115,16 @@ capture_data recorders::read_live(gpu_collector& gpu, u64 most_slots, u32 first_
   return decode_alone(gpu.snapshot(most_slots), *names, read_site, first_launch);
 }
 
-void recorders::set_aside(gpu_collector& gpu) {
+void recorders::decode_for_collect(gpu_collector& gpu) {
   const gpu_health health = gpu.health(true);
-  const bool readable = health.now != gpu_health::state::working && options.memory == ring_memory::host &&
-                        std::find(spent_.begin(), spent_.end(), gpu.id()) == spent_.end();
+  const bool readable =
+      health.now != gpu_health::state::working && options.memory == ring_memory::host &&
+      std::find(crashed_and_read_.begin(), crashed_and_read_.end(), gpu.id()) == crashed_and_read_.end();
   if (health.error && !readable) std::rethrow_exception(health.error);
   capture_data part = readable ? read_live(gpu, ~u64{0}, next_launch_) : gpu.collect(*names, next_launch_);
   if (readable) {
     part.info.notes.insert(part.info.notes.begin(), health.remark);
-    spent_.push_back(gpu.id());
+    crashed_and_read_.push_back(gpu.id());
   }
   const std::lock_guard lock(mutex_);
   next_launch_ += static_cast<u32>(part.info.launches.size());
@@ -139,19 +140,19 @@ void recorders::detach(probed_code leaving, const std::function<void(gpu_collect
 }
 
 capture recorders::collect() {
-  const std::uint64_t mark = measures.mark();
-  for (const auto& gpu : gpus_) set_aside(*gpu);
+  const std::uint64_t ended = measures.ended_calls();
+  for (const auto& gpu : gpus_) decode_for_collect(*gpu);
   std::unique_lock lock(mutex_);
   capture_data threads = cpu->drain(next_launch_, cpu_recorder::mode::take);
   std::vector<capture_data> parts = std::exchange(parts_, {});
   if (threads.samples.view.size != 0 || !has_gpu()) parts.push_back(std::move(threads));
   parts.emplace_back().info.notes = std::exchange(notes_, {});
   lock.unlock();
-  return assemble(std::move(parts), mark, true);
+  return assemble(std::move(parts), ended, true);
 }
 
 capture recorders::snapshot(std::optional<std::size_t> max_regions) {
-  const std::uint64_t mark = measures.mark();
+  const std::uint64_t ended = measures.ended_calls();
   std::unique_lock lock(mutex_);
   std::vector<capture_data> parts = parts_;
   parts.emplace_back().info.notes = notes_;
@@ -168,7 +169,7 @@ capture recorders::snapshot(std::optional<std::size_t> max_regions) {
   }
   capture_data threads = cpu->drain(next_launch, cpu_recorder::mode::peek);
   if (threads.samples.view.size != 0 || !has_gpu()) parts.push_back(std::move(threads));
-  return assemble(std::move(parts), mark, false);
+  return assemble(std::move(parts), ended, false);
 }
 
 void recorders::complete(file_info& part) const {
@@ -181,15 +182,15 @@ void recorders::complete(file_info& part) const {
   names->describe(part);
 }
 
-capture recorders::assemble(std::vector<capture_data> parts, std::uint64_t mark, bool taking) {
+capture recorders::assemble(std::vector<capture_data> parts, std::uint64_t ended, bool taking) {
   capture_data data = concatenate(std::move(parts));
   complete(data.info);
   if (!has_gpu()) data.info.notes.push_back(no_gpu_note());
   for (note& each : foreign_code_notes()) data.info.notes.push_back(std::move(each));
-  measures.settle_all(data.info, mark, taking);
+  measures.complete_capture(data.info, ended, taking);
   return capture_data::wrap(std::move(data));
 }
 
-note recorders::no_gpu_note() const { return {"no_gpu", "Only CPU threads were recorded: " + no_gpu_ + "."}; }
+note recorders::no_gpu_note() const { return {"no_gpu", "Only CPU threads were recorded: " + why_no_gpu_ + "."}; }
 
 }  // namespace cutictoc::detail

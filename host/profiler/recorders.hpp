@@ -2,16 +2,16 @@
 #pragma once
 
 #include "host/profiler/cpu_recorder.hpp"
-#include "host/profiler/measure_book.hpp"
+#include "host/profiler/pending_measures.hpp"
 #include "host/profiler/profiler_hooks.hpp"
 
 namespace cutictoc::detail {
 
-/// Any thread may call it, except that `cover` and `collect` are calls of the program, as in `gpu_collector`.
+/// Any thread may call it, except that `open_gpu` and `collect` are calls of the program, as in `gpu_collector`.
 class recorders {
  public:
   recorders(const profiler_options& given, profiler_hooks given_hooks);
-  /// Makes no call on `platform`. Its owner calls `cover_current` ahead of each device's first launch.
+  /// Makes no call on `platform`. Its owner calls `open_current_gpu` ahead of each device's first launch.
   recorders(const profiler_options& given, gpu_platform& platform, u64 origin_ns);
 
   /// The collectors, which live as long as this.
@@ -19,9 +19,9 @@ class recorders {
   [[nodiscard]] bool has_gpu() const { return platform_ != nullptr; }
 
   /// The collector of the calling thread's device, or null if there is to be none.
-  gpu_collector* cover_current();
+  gpu_collector* open_current_gpu();
   /// Opens the devices that the process has begun to use, unless the options name the devices.
-  void cover_those_in_use();
+  void open_gpus_in_use();
   void set_recording(bool on, stream_handle stream);
 
   /// What every capture of this profiler says.
@@ -36,7 +36,7 @@ class recorders {
   [[nodiscard]] note no_gpu_note() const;
 
   /// Decodes a device's rings now, for the next `collect`.
-  void set_aside(gpu_collector& gpu);
+  void decode_for_collect(gpu_collector& gpu);
   /// Detaches code that is about to be unloaded. The code's sites go with it, so on each GPU where the code was
   /// attached, `decode` must decode the recorded regions before it returns.
   void detach(probed_code leaving, const std::function<void(gpu_collector&)>& decode) const;
@@ -46,24 +46,24 @@ class recorders {
   const profiler_options options;
   const profiler_hooks hooks;
   const std::shared_ptr<catalog> names = std::make_shared<catalog>();
-  measure_book measures;
+  pending_measures measures;
   std::atomic<u32> next_measure{0};
 
  private:
-  gpu_collector& cover(int id);
+  gpu_collector& open_gpu(int id);
   capture_data read_live(gpu_collector& gpu, u64 most_slots, u32 first_launch);
-  capture assemble(std::vector<capture_data> parts, std::uint64_t mark, bool taking);
+  capture assemble(std::vector<capture_data> parts, std::uint64_t ended, bool taking);
 
   mutable std::mutex mutex_;  // Never held during a CUDA call.
   file_info process_;
   std::vector<note> notes_;
   std::vector<capture_data> parts_;  // Taken from the rings, and not yet handed out.
   u32 next_launch_ = 0;
-  std::string no_gpu_;
+  std::string why_no_gpu_;
   gpu_platform* const platform_;
-  const bool told_of_launches_ = false;
+  const bool opened_before_launches_ = false;
   std::vector<std::unique_ptr<gpu_collector>> gpus_;
-  std::vector<int> spent_;  // Crashed devices whose rings a collect has read.
+  std::vector<int> crashed_and_read_;  // Crashed devices whose rings a collect has read.
   bool recording_ = true;
 
  public:

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr auto poll_period = 2ms;
 constexpr auto longest_running_wait = 25ms;
-constexpr auto thread_period = 25ms;
+constexpr auto cpu_period = 25ms;
 constexpr auto longest_wait = 100ms;
 constexpr double fill_to_drain = 0.25;
 constexpr u64 slots_to_drain = 1 << 19;
@@ -64,11 +64,11 @@ void streamer::drain(std::optional<reach> forced) {
       fail(error);
     }
   }
-  if (!forced && clock::now() - threads_drained_ < thread_period) return;
-  threads_drained_ = clock::now();
+  if (!forced && clock::now() - cpu_drained_ < cpu_period) return;
+  cpu_drained_ = clock::now();
   committer_.post(least_batch_bytes, [this] {
     try {
-      commit_threads();
+      commit_cpu_regions();
     } catch (const std::exception& error) {
       fail(error);
     }
@@ -120,7 +120,7 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
       for (decoded_batch& part : decoded->get()) {
         joiners_[id].join(part, next_launch_);
         // A measure with CPU regions alone is the CPU's, so those go first.
-        if (!part.data.info.measures.empty()) commit_threads();
+        if (!part.data.info.measures.empty()) commit_cpu_regions();
         commit(std::move(part.data), 0);
       }
     } catch (const std::exception& error) {
@@ -129,16 +129,16 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
   });
 }
 
-void streamer::commit_threads() {
-  const std::uint64_t mark = sources_.measures.mark();
+void streamer::commit_cpu_regions() {
+  const std::uint64_t ended = sources_.measures.ended_calls();
   capture_data part = sources_.cpu->drain(next_launch_, cpu_recorder::mode::stream);
   part.info.notes = sources_.take_notes();
   if (part.samples.view.size == 0 && sources_.has_gpu()) part.info.devices.clear();
-  commit(std::move(part), mark);
+  commit(std::move(part), ended);
 }
 
-void streamer::commit(capture_data part, std::uint64_t mark) {
-  sources_.measures.settle(part.info, mark);
+void streamer::commit(capture_data part, std::uint64_t ended) {
+  sources_.measures.complete_part(part.info, ended);
   const bool on_gpu = !part.info.devices.empty() && part.info.devices[0].id != cpu_device;
   if (!on_gpu && part.samples.view.size == 0 && part.info.measures.empty() && part.info.notes.empty()) return;
   sources_.complete(part.info);

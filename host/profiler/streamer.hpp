@@ -50,8 +50,8 @@ class streamer {
   void drain_now();
   void drain(std::optional<reach> forced);
   void drain_device(gpu_collector& gpu, std::optional<reach> forced);
-  void commit_threads();
-  void commit(capture_data part, std::uint64_t mark);
+  void commit_cpu_regions();
+  void commit(capture_data part, std::uint64_t ended);
   void fail(const std::exception& error);
   void stop();
   void throw_any_error();
@@ -69,7 +69,7 @@ class streamer {
 
   std::mutex reading_;  // For the rest.
   std::map<int, device_pace> paces_;
-  clock::time_point threads_drained_;
+  clock::time_point cpu_drained_;
   bool closed_ = false;
   std::vector<std::unique_ptr<decoder>> decoders_;
   worker committer_;

@@ -46,8 +46,8 @@ struct group_sums {
 
 /// Overwrites `sorted.packed` with the durations, as `to_ordered` gives them and rising within each group.
 template <class Backend>
-std::vector<statistics> describe(Backend& backend, const columns& rows, const sorted_rows& sorted,
-                                 const segments groups) {
+std::vector<statistics> describe_groups(Backend& backend, const columns& rows, const sorted_rows& sorted,
+                                        const segments groups) {
   const auto scope = backend.scope();
   const auto ordered = sorted.packed;
   const auto order = sorted.order;
@@ -110,7 +110,7 @@ std::vector<group> reduce_groups(Backend& backend, const columns& rows, const ca
     const sorted_rows sorted = sort_rows(backend, source, keys);
     const segments groups = find_segments(backend, sorted.packed, 0);
     values = group_keys(backend, source, sorted.order, groups, keys);
-    durations = describe(backend, rows, sorted, groups);
+    durations = describe_groups(backend, rows, sorted, groups);
   }
   std::vector<group> result;
   result.reserve(durations.size());
@@ -235,7 +235,7 @@ summary_rows reduce_summary(Backend& backend, const columns& rows, const capture
   const segments groups = find_segments(backend, sorted.packed, sorted.last_bits);
   const auto keys = group_keys(backend, source, sorted.order, groups, {key::device, key::role, key::region});
   const auto totals = total_rows(backend, source, info, sorted, groups);
-  const auto durations = describe(backend, rows, sorted, groups);
+  const auto durations = describe_groups(backend, rows, sorted, groups);
 
   summary_rows result(groups.count());
   for (std::size_t g = 0; g < result.size(); ++g) {

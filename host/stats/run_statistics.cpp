@@ -65,14 +65,14 @@ void run_statistics::add_lifetime(role_in_launch& role, double lifetime_ns) {
 }
 
 void run_statistics::add_rows(const std::vector<site_info>& sites, const columns& rows) {
-  // Warps of a few roles take turns in the rows, so each site has a stretch open for each of a few.
+  // Warps of a few roles take turns in the rows, so each site has a sample_run open for each of a few.
   constexpr std::size_t ways = 4;
-  std::vector<stretch> open(rows.size == 0 ? 0 : ways * sites.size());
+  std::vector<sample_run> open(rows.size == 0 ? 0 : ways * sites.size());
   for (std::size_t i = 0; i < rows.size; ++i) {
     const std::uint16_t site = rows.site[i];
     const std::uint64_t key =
         std::uint64_t{static_cast<std::uint8_t>(rows.device[i])} << 48 | launch_and_role(rows.launch[i], rows.role[i]);
-    stretch& samples = open[ways * site + rows.role[i] % ways];
+    sample_run& samples = open[ways * site + rows.role[i] % ways];
     if (samples.key != key) {
       close(samples, sites[site]);
       samples = {key, &find_row(rows.device[i], rows.role[i], sites[site].region), 0, 0, 0};
@@ -86,7 +86,7 @@ void run_statistics::add_rows(const std::vector<site_info>& sites, const columns
   for (std::size_t i = 0; i < open.size(); ++i) close(open[i], sites[i / ways]);
 }
 
-void run_statistics::close(const stretch& samples, const site_info& site) {
+void run_statistics::close(const sample_run& samples, const site_info& site) {
   if (samples.row == nullptr) return;
   row_state& row = *samples.row;
   row_totals& totals = row.identity.totals;

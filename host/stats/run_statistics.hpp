@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "host/model/columns.hpp"
-#include "host/stats/running_durations.hpp"
+#include "host/stats/duration_accumulator.hpp"
 #include "host/stats/summary_data.hpp"
 
 namespace cutictoc::detail {
@@ -34,9 +34,9 @@ class run_statistics {
  private:
   struct row_state {
     reduced_row identity;  ///< Its keys, and the counts among its totals.
-    running_durations durations;
-    steady_sum lifetime_ns;
-    steady_sum covered_ns;
+    duration_accumulator durations;
+    compensated_sum lifetime_ns;
+    compensated_sum covered_ns;
   };
 
   /// A row that a launch ran, and its time there that waits for the role's lifetime to be known.
@@ -54,7 +54,7 @@ class run_statistics {
   using launch_state = std::vector<role_in_launch>;
 
   /// The samples of one site that follow each other in one launch, role and device, perhaps among other sites'.
-  struct stretch {
+  struct sample_run {
     std::uint64_t key = std::numeric_limits<std::uint64_t>::max();
     row_state* row = nullptr;
     std::uint64_t count = 0;
@@ -67,7 +67,7 @@ class run_statistics {
   role_in_launch& find_role(std::uint32_t launch, std::uint16_t role);
   void add_lifetime(role_in_launch& role, double lifetime_ns);
   void add_rows(const std::vector<site_info>& sites, const columns& rows);
-  void close(const stretch& samples, const site_info& site);
+  void close(const sample_run& samples, const site_info& site);
 
   std::size_t remembered_launches_;
   std::unordered_map<std::uint64_t, row_state> rows_;

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "host/stats/reduce.hpp"
-#include "host/stats/running_text.hpp"
+#include "host/stats/running_warps_text.hpp"
 #include "host/stats/summary_data.hpp"
 
 namespace cutictoc {

@@ -9,7 +9,7 @@
 #include "host/model/notes.hpp"
 #include "host/stats/moments.hpp"
 #include "host/stats/reduce.hpp"
-#include "host/stats/running_text.hpp"
+#include "host/stats/running_warps_text.hpp"
 #include "host/stats/summary_data.hpp"
 
 namespace cutictoc::detail {

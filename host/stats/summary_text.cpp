@@ -7,7 +7,7 @@
 #include "host/base/names.hpp"
 #include "host/base/text.hpp"
 #include "host/model/notes.hpp"
-#include "host/stats/running_text.hpp"
+#include "host/stats/running_warps_text.hpp"
 #include "host/stats/sampling_text.hpp"
 #include "host/stats/summary_data.hpp"
 
@@ -289,7 +289,7 @@ std::string headline(const summary_data& data) {
   return text;
 }
 
-std::string running_text(const std::vector<std::string>& sections) {
+std::string running_warps_text(const std::vector<std::string>& sections) {
   std::string text;
   for (std::size_t i = 0; i < std::min(sections.size(), max_running_sections); ++i) text += '\n' + sections[i];
   return sections.size() > max_running_sections ? text + "\nMore kernels were running than are shown here.\n" : text;
@@ -304,7 +304,7 @@ bool has_caveats(const summary_data& data) {
 std::string summary_text(const summary& value) {
   const summary_data& data = summary_data::of(value);
   std::string text = data.rows.empty() ? no_data(data) : headline(data);
-  text += running_text(data.running);
+  text += running_warps_text(data.running);
   for (const device_info& device : data.devices) text += device_section(data, device);
   const std::vector<measure_row> measures = value.measures();
   return text + measures_section(measures, false) + measures_section(measures, true) +

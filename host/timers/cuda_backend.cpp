@@ -42,7 +42,7 @@ class event_backend final : public timer_backend {
   std::optional<double> between(const timer_mark& from, const timer_mark& to, bool wait) override {
     auto* const first = static_cast<cudaEvent_t>(from.event);
     auto* const second = static_cast<cudaEvent_t>(to.event);
-    const beside_capture guard;
+    const relaxed_capture_mode guard;
     float ms = 0;
     if (!reached(cudaEventElapsedTime(&ms, first, second), "reading a timer's events")) {
       if (!wait) return std::nullopt;
@@ -75,7 +75,7 @@ class event_backend final : public timer_backend {
   }
 
   std::optional<ring_contents> replays(std::uint64_t seen, bool wait) override {
-    const beside_capture guard;
+    const relaxed_capture_mode guard;
     const cudaError_t status = wait ? cudaEventSynchronize(replayed_.get()) : cudaEventQuery(replayed_.get());
     if (!reached(status, "waiting for a graph that holds a timer")) return std::nullopt;
     return ring_->read(seen, std::nullopt);

@@ -19,7 +19,7 @@ class cuda_interval_ring final : public interval_ring {
  public:
   cuda_interval_ring(int device, std::size_t capacity) : device_(device), capacity_(capacity) {
     const on_device current(device_);
-    const beside_capture guard;
+    const relaxed_capture_mode guard;
     char* memory = nullptr;
     const std::size_t bytes = sizeof(ring_header) + capacity * (sizeof(double) + sizeof(std::int64_t));
     check(cudaMalloc(reinterpret_cast<void**>(&memory), bytes),
@@ -57,7 +57,7 @@ class cuda_interval_ring final : public interval_ring {
 
   [[nodiscard]] ring_contents read(std::uint64_t seen, std::optional<stream_handle> after) const override {
     const on_device current(device_);
-    const beside_capture guard;
+    const relaxed_capture_mode guard;
     cudaStream_t stream = after.value_or(own_stream_.get());
     if (is_capturing(stream)) throw usage_error("cutictoc: a stream_clock cannot be read while its stream is captured");
 

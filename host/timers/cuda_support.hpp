@@ -9,12 +9,12 @@
 namespace cutictoc::detail {
 
 /// For a scope, this thread's allocations, queries and waits do not invalidate a graph capture that is under way.
-class beside_capture {
+class relaxed_capture_mode {
  public:
-  beside_capture() noexcept { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  beside_capture(const beside_capture&) = delete;
-  beside_capture& operator=(const beside_capture&) = delete;
-  ~beside_capture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  relaxed_capture_mode() noexcept { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  relaxed_capture_mode(const relaxed_capture_mode&) = delete;
+  relaxed_capture_mode& operator=(const relaxed_capture_mode&) = delete;
+  ~relaxed_capture_mode() { cudaThreadExchangeStreamCaptureMode(&mode_); }
 
  private:
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
@@ -24,7 +24,7 @@ struct timer_resource_deleter {
   void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }
   void operator()(cudaStream_t stream) const noexcept { cudaStreamDestroy(stream); }
   void operator()(char* device_memory) const noexcept {
-    const beside_capture guard;
+    const relaxed_capture_mode guard;
     cudaFree(device_memory);
   }
 };

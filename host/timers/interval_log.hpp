@@ -15,7 +15,7 @@ struct interval {
   double duration_ns = 0;
   std::uint64_t invocation = 0;
   std::int64_t number = 0;  ///< The user's, or else the invocation.
-  std::uint32_t lane = 0;   ///< Tells apart the threads and queues of one timer.
+  std::uint32_t track = 0;  ///< Tells apart the threads and queues of one timer.
   std::int8_t device = cpu_device;
   bool queued_start = false;  ///< `start_ns` is only the earliest that the device could have started.
 };

@@ -4,7 +4,7 @@
 #include <cutictoc/named_timers.hpp>
 
 #include "host/profiler/versions.hpp"
-#include "host/timers/named_timer.hpp"
+#include "host/timers/registry_entry.hpp"
 
 namespace cutictoc {
 namespace {
@@ -42,29 +42,29 @@ struct named_timers::state {
     node(std::string_view name, const named_timers_options& options, node* older)
         : timer(name, options.capacity, options.warmups), next(older) {}
 
-    detail::named_timer timer;
+    detail::registry_entry timer;
     node* next;
   };
 
   std::atomic<node*>& bucket(std::string_view name) { return buckets[hash_name(name) >> (64 - bucket_bits)]; }
 
-  detail::named_timer* find(std::string_view name) {
+  detail::registry_entry* find(std::string_view name) {
     for (node* each = bucket(name).load(std::memory_order_acquire); each != nullptr; each = each->next) {
       if (each->timer.name() == name) return &each->timer;
     }
     return nullptr;
   }
 
-  detail::named_timer& at(std::string_view name) {
-    detail::named_timer* timer = find(name);
+  detail::registry_entry& at(std::string_view name) {
+    detail::registry_entry* timer = find(name);
     if (timer == nullptr) throw_unknown(name);
     return *timer;
   }
 
-  detail::named_timer& insert(std::string_view name) {
+  detail::registry_entry& insert(std::string_view name) {
     if (name.empty()) throw usage_error("cutictoc: a timer's name cannot be empty");
     const std::lock_guard lock(mutex);
-    if (detail::named_timer* raced = find(name)) return *raced;
+    if (detail::registry_entry* raced = find(name)) return *raced;
     if (nodes.size() == most_names) {
       detail::throw_timer_misuse(name, "is one name too many: a registry holds 65535; use start_numbered for frames");
     }
@@ -76,15 +76,15 @@ struct named_timers::state {
   void start(std::string_view name, place where, std::int64_t number, std::uint64_t epoch) {
     if (epoch % 2 != 0) return;
     const int device = is_cpu(where) ? cpu_device : detail::device_of(where);
-    detail::named_timer* timer = find(name);
+    detail::registry_entry* timer = find(name);
     if (timer == nullptr) timer = &insert(name);
     if (device == cpu_device) return timer->start_on_cpu(number, epoch);
     timer->start(device, detail::place_data::of(where).queue, number, epoch);
   }
 
-  std::vector<detail::named_timer*> all() {
+  std::vector<detail::registry_entry*> all() {
     const std::lock_guard lock(mutex);
-    std::vector<detail::named_timer*> timers;
+    std::vector<detail::registry_entry*> timers;
     timers.reserve(nodes.size());
     for (node& each : nodes) timers.push_back(&each.timer);
     return timers;
@@ -92,7 +92,7 @@ struct named_timers::state {
 
   std::vector<detail::timer_series> all_series() {
     std::vector<detail::timer_series> series;
-    for (detail::named_timer* timer : all()) series.push_back(timer->series());
+    for (detail::registry_entry* timer : all()) series.push_back(timer->series());
     return series;
   }
 
@@ -111,7 +111,7 @@ named_timers::named_timers(const named_timers_options& options) : state_(std::ma
 named_timers::~named_timers() = default;
 
 void named_timers::begin(std::string_view name, place where) {
-  state_->start(name, where, detail::named_timer::unnumbered, epoch_.load());
+  state_->start(name, where, detail::registry_entry::unnumbered, epoch_.load());
 }
 
 void named_timers::begin(std::string_view name, place where, std::int64_t number) {
@@ -124,7 +124,7 @@ void named_timers::end(std::string_view name, place where) {
   const std::int64_t now_ns = on_cpu ? detail::timer_now_ns() : 0;
   const std::uint64_t epoch = epoch_.load();
   if (epoch % 2 != 0) return;
-  detail::named_timer* timer = state_->find(name);
+  detail::registry_entry* timer = state_->find(name);
   if (timer == nullptr) {
     if (epoch == 0) throw_unknown(name);
   } else if (on_cpu) {
@@ -143,7 +143,7 @@ void named_timers::disable() noexcept { epoch_ |= 1U; }
 
 std::vector<std::string> named_timers::names() const {
   std::vector<std::string> result;
-  for (const detail::named_timer* timer : state_->all()) result.push_back(timer->name());
+  for (const detail::registry_entry* timer : state_->all()) result.push_back(timer->name());
   return result;
 }
 
@@ -184,7 +184,7 @@ std::string named_timers::table(std::string_view name) const {
 }
 
 void named_timers::reset() {
-  for (detail::named_timer* timer : state_->all()) timer->reset();
+  for (detail::registry_entry* timer : state_->all()) timer->reset();
 }
 
 void named_timers::reset(std::string_view name) { state_->at(name).reset(); }

@@ -16,8 +16,8 @@ std::string about(std::string_view name, std::string_view problem) {
 void throw_timer_misuse(std::string_view name, std::string_view problem) { throw usage_error(about(name, problem)); }
 
 stopwatch::stopwatch(std::unique_ptr<timer_backend> backend, int device, std::string_view name, interval_log& log,
-                     std::uint32_t lane)
-    : backend_(std::move(backend)), device_(device), name_(name), log_(log), lane_(lane) {}
+                     std::uint32_t track)
+    : backend_(std::move(backend)), device_(device), name_(name), log_(log), track_(track) {}
 
 stopwatch::~stopwatch() {
   cancel();
@@ -40,7 +40,7 @@ void stopwatch::stop(void* queue, std::int64_t now_ns) {
     running_ = false;
     const std::uint64_t invocation = log_.next_invocation();
     return log_.add({open_.from.host_ns, static_cast<double>(now_ns - open_.from.host_ns), invocation,
-                     open_.number.value_or(invocation), lane_, cpu_device, false});
+                     open_.number.value_or(invocation), track_, cpu_device, false});
   }
   try {
     mark_stop(queue);
@@ -114,7 +114,7 @@ bool stopwatch::log_span(const span& finished, bool wait) {
   if (finished.queue == previous_queue_) start_ns = std::max(start_ns, previous_end_ns_);
   previous_queue_ = finished.queue;
   previous_end_ns_ = start_ns + static_cast<std::int64_t>(std::ceil(*ns));
-  log_.add({start_ns, *ns, finished.invocation, finished.number.value_or(finished.invocation), lane_,
+  log_.add({start_ns, *ns, finished.invocation, finished.number.value_or(finished.invocation), track_,
             static_cast<std::int8_t>(device_), true});
   return true;
 }
@@ -144,7 +144,7 @@ bool stopwatch::read_replays(bool wait) {
   for (std::size_t i = 0; i < replayed->seconds.size(); ++i) {
     const std::uint64_t invocation = log_.next_invocation();
     log_.add({replayed->start_ns[i], std::round(replayed->seconds[i] * 1e9), invocation,
-              static_cast<std::int64_t>(invocation), lane_, static_cast<std::int8_t>(device_), false});
+              static_cast<std::int64_t>(invocation), track_, static_cast<std::int8_t>(device_), false});
   }
   replays_seen_ = replayed->count;
   replays_total_ns_ = replayed->total_ns;

@@ -21,9 +21,9 @@ class stopwatch {
 
   /// `name` is for messages. It and `log` must outlive the stopwatch.
   stopwatch(std::unique_ptr<timer_backend> backend, int device, std::string_view name, interval_log& log,
-            std::uint32_t lane = 0);
-  stopwatch(int device, std::string_view name, interval_log& log, std::uint32_t lane = 0)
-      : stopwatch(make_timer_backend(device), device, name, log, lane) {}
+            std::uint32_t track = 0);
+  stopwatch(int device, std::string_view name, interval_log& log, std::uint32_t track = 0)
+      : stopwatch(make_timer_backend(device), device, name, log, track) {}
   stopwatch(const stopwatch&) = delete;
   stopwatch& operator=(const stopwatch&) = delete;
   ~stopwatch();
@@ -71,7 +71,7 @@ class stopwatch {
   int device_;
   std::string_view name_;
   interval_log& log_;
-  std::uint32_t lane_;
+  std::uint32_t track_;
 
   span open_;
   bool running_ = false;

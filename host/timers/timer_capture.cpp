@@ -25,7 +25,7 @@ class device_list {
     return info_.devices.emplace_back(describe_timer_device(id));
   }
 
-  std::uint32_t cover(int id, double start_ns, double end_ns) {
+  std::uint32_t extend_launch(int id, double start_ns, double end_ns) {
     for (launch_info& launch : info_.launches) {
       if (launch.device != id) continue;
       launch.start_ns = std::min(launch.start_ns, start_ns);
@@ -90,9 +90,9 @@ capture make_timer_capture(const std::vector<timer_series>& timers) {
     for (const interval& each : timer.intervals) {
       const auto start_ns = static_cast<double>(each.start_ns - origin_ns);
       rows.region[row] = rows.site[row] = site.region;
-      rows.launch[row] = devices.cover(each.device, start_ns, start_ns + each.duration_ns);
+      rows.launch[row] = devices.extend_launch(each.device, start_ns, start_ns + each.duration_ns);
       rows.device[row] = each.device;
-      rows.block[row] = each.lane;
+      rows.block[row] = each.track;
       rows.iteration[row] = each.number;
       rows.start_ns[row] = start_ns;
       rows.duration_ns[row] = each.duration_ns;

@@ -21,7 +21,7 @@ struct timer_series {
 
 timer_series series_of(std::string_view name, const interval_log& log, int device);
 
-/// Each device gets one launch. A sample's `block` is its lane, its `iteration` its number, and its `cycles` are
+/// Each device gets one launch. A sample's `block` is its track, its `iteration` its number, and its `cycles` are
 /// nanoseconds.
 capture make_timer_capture(const std::vector<timer_series>& timers);
 

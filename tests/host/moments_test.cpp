@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "host/stats/running_durations.hpp"
+#include "host/stats/duration_accumulator.hpp"
 
 namespace cutictoc::test {
 namespace {
@@ -35,7 +35,7 @@ TEST(moments, an_empty_set_reads_zero_and_changes_no_other) {
 
 TEST(moments, a_streamed_mean_does_not_drift_when_the_durations_change) {
   constexpr int half = 2'500'000;
-  detail::running_durations durations;
+  detail::duration_accumulator durations;
   for (int i = 0; i < 2 * half; ++i) durations.add(i < half ? 100.1 : 900.7);
   detail::reduced_row row;
   durations.describe(row);

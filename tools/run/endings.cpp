@@ -18,22 +18,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct patience {
+struct time_limits {
   std::chrono::seconds for_kernels, in_all;
 };
-constexpr patience at_exit{10s, 60s};
-constexpr patience at_signal{1s, 5s};
+constexpr time_limits at_exit{10s, 60s};
+constexpr time_limits at_signal{1s, 5s};
 
-std::atomic<std::chrono::seconds> allowed{0s};
-std::atomic<pid_t> covered;
+std::atomic<std::chrono::seconds> kernel_wait{0s};
+std::atomic<pid_t> watched_pid;
 sem_t ending;
 std::atomic<bool> finished;
-[[gnu::tls_model("initial-exec")]] thread_local volatile std::sig_atomic_t busy = 0, put_off = 0;
+[[gnu::tls_model("initial-exec")]] thread_local volatile std::sig_atomic_t busy = 0, deferred_signal = 0;
 
 /// Safe in a signal handler, and in the child of a vfork.
-void await_finish(patience limit) {
-  if (covered != getpid()) return;
-  allowed = limit.for_kernels;
+void await_finish(time_limits limit) {
+  if (watched_pid != getpid()) return;
+  kernel_wait = limit.for_kernels;
   sem_post(&ending);
   const auto deadline = std::chrono::steady_clock::now() + limit.in_all;
   while (!finished && std::chrono::steady_clock::now() < deadline) poll(nullptr, 0, 1);
@@ -49,7 +49,7 @@ void end_by_signal(int number) {
   sigaction(number, nullptr, &now);
   if (now.sa_handler != end_by_signal) return;  // The program's own handler is calling the one that it replaced.
   if (busy != 0 && !is_fault(number)) {
-    put_off = number;
+    deferred_signal = number;
     return;
   }
   await_finish(at_signal);
@@ -66,10 +66,10 @@ void finish_at_end(void (*finish)(std::chrono::seconds for_kernels)) {
   std::thread([finish] {
     while (sem_wait(&ending) != 0) {
     }
-    finish(allowed);
+    finish(kernel_wait);
     finished = true;
   }).detach();
-  covered = getpid();
+  watched_pid = getpid();
   finish_before_other_handlers();
 
   for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGSEGV,
@@ -91,9 +91,9 @@ busy_scope::busy_scope() noexcept { busy = busy + 1; }
 
 busy_scope::~busy_scope() {
   busy = busy - 1;
-  if (busy != 0 || put_off == 0) return;
-  const int number = put_off;
-  put_off = 0;
+  if (busy != 0 || deferred_signal == 0) return;
+  const int number = deferred_signal;
+  deferred_signal = 0;
   std::raise(number);
 }
 

@@ -5,9 +5,9 @@
 
 namespace cutictoc::run {
 
-/// Has `finish` run once, on a thread of its own, when this process ends. It is told how long kernels may take.
-/// The end waits for it, but not for ever, since a crash may have left a lock held. A forked child is not covered until
-/// it calls this itself.
+/// Has `finish` run once, on a thread of its own, when this process ends. It is reported how long kernels may take.
+/// The end waits for it, but not for ever, since a crash may have left a lock held. A forked child is not watched_pid
+/// until it calls this itself.
 void finish_at_end(void (*finish)(std::chrono::seconds for_kernels));
 
 /// Moves `finish` ahead of every exit handler that was registered so far.

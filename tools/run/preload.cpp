@@ -50,7 +50,7 @@ void locked(F f) noexcept {
     try {
       f(*own);
     } catch (const std::exception& error) {
-      command->tell("error", error.what());
+      command->report("error", error.what());
     }
   }
   errno = error_before;
@@ -59,17 +59,17 @@ void locked(F f) noexcept {
 /// The program's units, and not those of this library.
 std::vector<const unit*> program_units() { return detail::all_units(&detail::this_image()); }
 
-[[gnu::destructor]] void tell_of_foreign_code() {
+[[gnu::destructor]] void report_foreign_code() {
   if (command == nullptr) return;
-  for (const note& each : detail::foreign_code_notes()) command->tell("foreign", each.text);
+  for (const note& each : detail::foreign_code_notes()) command->report("foreign", each.text);
 }
 
 void finish(std::chrono::seconds for_kernels) {
   locked([&](process_state& s) {
     if (s.now.exchange(process_state::phase::over) != process_state::phase::recording) return;
-    tell_of_foreign_code();
-    for (const note& each : s.active->wait_for_kernels(for_kernels)) command->tell("error", each.text);
-    command->tell("closed", std::to_string(s.active->close()));
+    report_foreign_code();
+    for (const note& each : s.active->wait_for_kernels(for_kernels)) command->report("error", each.text);
+    command->report("closed", std::to_string(s.active->close()));
   });
 }
 
@@ -79,8 +79,8 @@ bool start(process_state& s) {
   try {
     const profiler_options options = command->claim_file();
     s.active = std::make_unique<recording>(options, loaded_ns);
-    command->tell("opened", options.streaming.value_or(streaming_options{}).path.native());
-    if (options.watchdog) command->tell("watchdog", options.watchdog->path.native());
+    command->report("opened", options.streaming.value_or(streaming_options{}).path.native());
+    if (options.watchdog) command->report("watchdog", options.watchdog->path.native());
     finish_at_end(finish);
   } catch (...) {
     s.now = process_state::phase::over;
@@ -108,9 +108,9 @@ detail::thread_role enter(const detail::site* kernel, bool wanted) {
 /// A unit is attached at the next launch. Now, among constructors, its module may not be registered yet.
 void loaded(const unit* added) {
   if (added == detail::this_image().units) return;
-  static std::atomic<bool> told[2];
+  static std::atomic<bool> reported[2];
   const bool for_gpu = added->locate != nullptr;
-  if (!told[for_gpu ? 1 : 0].exchange(true)) command->tell(for_gpu ? "device_code" : "host_code");
+  if (!reported[for_gpu ? 1 : 0].exchange(true)) command->report(for_gpu ? "device_code" : "host_code");
   renew_launch_notice();
 }
 
@@ -139,10 +139,10 @@ void forget_parent() {
     try {
       command->check();
     } catch (const usage_error& error) {
-      command->tell("refused", error.what());
+      command->report("refused", error.what());
       _exit(EXIT_FAILURE);
     }
-    command->tell("preloaded");
+    command->report("preloaded");
   }
   own = new process_state;
   loaded_ns = detail::steady_ns();
@@ -156,10 +156,10 @@ void forget_parent() {
 void before_launch() noexcept {
   locked([](process_state& s) {
     const std::vector<const unit*> units = program_units();
-    if (!std::exchange(s.saw_launch, true)) command->tell("launched");
+    if (!std::exchange(s.saw_launch, true)) command->report("launched");
     const bool any = std::any_of(units.begin(), units.end(), [](const unit* u) { return u->locate != nullptr; });
     if (!any || !start(s)) return;
-    s.active->cover_current_gpu(units);
+    s.active->attach_to_current_gpu(units);
     // The driver, and the runtime that each unit brought, have registered their exit handlers by now.
     if (std::exchange(s.units_at_launch, units) != units) finish_before_other_handlers();
   });
@@ -175,5 +175,5 @@ extern "C" void cutictoc_detail_stand_aside() noexcept {
   cutictoc::detail::set_hooks(nullptr);
   finish(std::chrono::hours(1));
   locked([](process_state& s) { s.active.reset(); });
-  command->tell("own_profiler");
+  command->report("own_profiler");
 }

@@ -40,14 +40,14 @@ detail::gpu_platform& on_demand() {
 recording::recording(const profiler_options& options, detail::u64 origin_ns)
     : sources_(options, on_demand(), origin_ns),
       streamer_(sources_, options.streaming.value_or(streaming_options{}).path) {
-  if (options.watchdog) watcher_.emplace(sources_, *options.watchdog);
+  if (options.watchdog) watchdog_.emplace(sources_, *options.watchdog);
   detail::cpu_recorder::install(sources_.cpu);
 }
 
 recording::~recording() { detail::cpu_recorder::install(nullptr); }
 
-void recording::cover_current_gpu(const std::vector<const detail::unit*>& units) {
-  if (gpu_collector* const gpu = sources_.cover_current()) {
+void recording::attach_to_current_gpu(const std::vector<const detail::unit*>& units) {
+  if (gpu_collector* const gpu = sources_.open_current_gpu()) {
     for (const detail::unit* each : units) gpu->attach(each);
   }
 }
@@ -79,7 +79,7 @@ std::vector<note> recording::wait_for_kernels(std::chrono::seconds limit) {
 }
 
 std::uint64_t recording::close() {
-  watcher_.reset();
+  watchdog_.reset();
   try {
     streamer_.close();
   } catch (const cuda_error&) {

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "host/profiler/streamer.hpp"
-#include "host/profiler/watcher.hpp"
+#include "host/profiler/watchdog.hpp"
 
 namespace cutictoc::run {
 
@@ -18,7 +18,7 @@ class recording {
   ~recording();
 
   /// Records `units` on the calling thread's device, unless the options name others.
-  void cover_current_gpu(const std::vector<const detail::unit*>& units);
+  void attach_to_current_gpu(const std::vector<const detail::unit*>& units);
   void detach(const detail::unit& leaving);
 
   /// Returns what the user should hear of: a crash, or kernels that did not end in time.
@@ -28,7 +28,7 @@ class recording {
 
  private:
   detail::recorders sources_;
-  std::optional<detail::watcher> watcher_;
+  std::optional<detail::watchdog> watchdog_;
   detail::streamer streamer_;
   bool crashed_ = false;
 };

@@ -88,7 +88,7 @@ profiler_options settings::claim_file() const {
   return options;
 }
 
-void settings::tell(std::string_view event, std::string_view text) const {
+void settings::report(std::string_view event, std::string_view text) const {
   const int journal = open((folder_ / "journal").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
   if (journal < 0) return;
   const std::string entry = std::string(event) + ' ' + std::to_string(getpid()) + ' ' + std::string(text) + '\0';

@@ -26,7 +26,7 @@ class settings {
   [[nodiscard]] profiler_options claim_file() const;
 
   /// Appends to the journal. If the command is gone, so is the entry.
-  void tell(std::string_view event, std::string_view text = {}) const;
+  void report(std::string_view event, std::string_view text = {}) const;
 
  private:
   std::filesystem::path folder_;

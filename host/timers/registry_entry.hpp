@@ -12,11 +12,11 @@
 namespace cutictoc::detail {
 
 /// Any thread may call it. `epoch` changes whenever the registry is disabled or enabled, and is zero before.
-class named_timer {
+class registry_entry {
  public:
   static constexpr std::int64_t unnumbered = -1;
 
-  named_timer(std::string_view name, std::size_t capacity, std::uint64_t warmups)
+  registry_entry(std::string_view name, std::size_t capacity, std::uint64_t warmups)
       : name_(name), log_(capacity, warmups) {}
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
@@ -26,8 +26,8 @@ class named_timer {
 
   /// The same two on the CPU, where their cost matters most: inline, and a start takes no lock.
   void start_on_cpu(std::int64_t number, std::uint64_t epoch) {
-    cpu_lane* own = find_cpu_lane();
-    if (own == nullptr) own = &add_cpu_lane();
+    cpu_track* own = find_cpu_track();
+    if (own == nullptr) own = &add_cpu_track();
     if (own->running && own->epoch == epoch) throw_timer_misuse(name_, already_running);
     own->epoch = epoch;
     own->running = true;
@@ -36,8 +36,8 @@ class named_timer {
   }
 
   void stop_on_cpu(std::int64_t now_ns, std::uint64_t epoch) {
-    cpu_lane* own = find_cpu_lane();
-    if (own == nullptr) return stop_with_no_lane(epoch);
+    cpu_track* own = find_cpu_track();
+    if (own == nullptr) return stop_with_no_track(epoch);
     const bool was_running = std::exchange(own->running, false);
     if (std::exchange(own->epoch, epoch) != epoch) return;
     if (!was_running) throw_timer_misuse(name_, not_running);
@@ -54,7 +54,7 @@ class named_timer {
   /// Waits for the intervals stopped so far, then returns `f(log)`.
   template <class F>
   auto read(F f) {
-    const std::unique_lock lock = settle();
+    const std::unique_lock lock = wait_and_lock();
     return f(std::as_const(log_));
   }
 
@@ -62,7 +62,7 @@ class named_timer {
 
  private:
   /// The intervals of one thread in one queue.
-  struct lane {
+  struct track {
     std::thread::id thread;
     void* queue = nullptr;
     std::uint64_t epoch = 0;  ///< Of its latest start.
@@ -70,9 +70,9 @@ class named_timer {
   };
 
   /// Only its thread touches it, but for the first three fields, which never change.
-  struct alignas(64) cpu_lane {
+  struct alignas(64) cpu_track {
     std::thread::id thread;
-    cpu_lane* next = nullptr;
+    cpu_track* next = nullptr;
     std::uint32_t index = 0;
     bool running = false;
     std::uint64_t epoch = 0;
@@ -80,25 +80,25 @@ class named_timer {
     std::int64_t start_ns = 0;
   };
 
-  cpu_lane* find_cpu_lane() noexcept {
+  cpu_track* find_cpu_track() noexcept {
     const std::thread::id thread = std::this_thread::get_id();
-    cpu_lane* each = newest_cpu_lane_.load(std::memory_order_acquire);
+    cpu_track* each = newest_cpu_track_.load(std::memory_order_acquire);
     while (each != nullptr && each->thread != thread) each = each->next;
     return each;
   }
 
-  cpu_lane& add_cpu_lane();
-  void stop_with_no_lane(std::uint64_t epoch) const;
-  lane* find(int device, void* queue) noexcept;
-  lane& claim(int device, void* queue);
-  std::unique_lock<std::mutex> settle();
+  cpu_track& add_cpu_track();
+  void stop_with_no_track(std::uint64_t epoch) const;
+  track* find(int device, void* queue) noexcept;
+  track& claim(int device, void* queue);
+  std::unique_lock<std::mutex> wait_and_lock();
 
   const std::string name_;
   std::mutex mutex_;
   interval_log log_;
-  std::vector<lane> lanes_;
-  std::vector<std::unique_ptr<cpu_lane>> cpu_lanes_;
-  std::atomic<cpu_lane*> newest_cpu_lane_{nullptr};
+  std::vector<track> tracks_;
+  std::vector<std::unique_ptr<cpu_track>> cpu_tracks_;
+  std::atomic<cpu_track*> newest_cpu_track_{nullptr};
 };
 
 }  // namespace cutictoc::detail

@@ -1,4 +1,4 @@
-#include "host/live/run_facts.hpp"
+#include "host/live/whole_run_info.hpp"
 
 #include <utility>
 
@@ -8,18 +8,18 @@ namespace cutictoc::detail {
 namespace {
 
 template <class T>
-void grow(std::vector<T>& known, const std::vector<T>& so_far) {
+void append_new(std::vector<T>& known, const std::vector<T>& so_far) {
   for (std::size_t i = known.size(); i < so_far.size(); ++i) known.push_back(so_far[i]);
 }
 
 }  // namespace
 
-run_facts::run_facts(file_info process) : whole_(std::move(process)) { whole_.streamed = true; }
+whole_run_info::whole_run_info(file_info process) : whole_(std::move(process)) { whole_.streamed = true; }
 
-void run_facts::fold(file_info& part, std::size_t rows) {
-  grow(whole_.regions, part.regions);
-  grow(whole_.roles, part.roles);
-  grow(whole_.sites, part.sites);
+void whole_run_info::add_part(file_info& part, std::size_t rows) {
+  append_new(whole_.regions, part.regions);
+  append_new(whole_.roles, part.roles);
+  append_new(whole_.sites, part.sites);
   whole_.value_names = std::move(part.value_names);
   whole_.sampling = std::move(part.sampling);
   for (const device_info& device : part.devices) clocks_.add_part(whole_.devices, device, rows);
@@ -31,7 +31,7 @@ void run_facts::fold(file_info& part, std::size_t rows) {
   part.running = std::move(own.running);
 }
 
-void run_facts::add_note(const note& added) {
+void whole_run_info::add_note(const note& added) {
   auto& all = whole_.notes;
   if (has_note(all, added)) return;
   if (count_notes(all, added.code) < max_notes_of_a_code && all.size() < max_notes) return all.push_back(added);

@@ -8,18 +8,18 @@
 
 namespace cutictoc::detail {
 
-class run_facts {
+class whole_run_info {
  public:
   static constexpr std::size_t max_notes_of_a_code = 4;
   static constexpr std::size_t max_notes = 64;
 
-  explicit run_facts(file_info process);
+  explicit whole_run_info(file_info process);
 
   /// Takes in the info of a part with `rows` samples. Then gives that info the whole run's names, devices and notes,
   /// so that only its launches, measures and running warps are still its own.
-  void fold(file_info& part, std::size_t rows);
+  void add_part(file_info& part, std::size_t rows);
 
-  /// Its names and notes only ever grow.
+  /// Its names and notes only ever append_new.
   [[nodiscard]] const file_info& whole() const noexcept { return whole_; }
 
  private:

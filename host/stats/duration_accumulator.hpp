@@ -15,7 +15,7 @@
 namespace cutictoc::detail {
 
 /// Carries each addition's rounding error along (Knuth's two-sum), so that it does not drift however long it runs.
-class steady_sum {
+class compensated_sum {
  public:
   void add(double x) noexcept {
     const double sum = sum_ + x;
@@ -31,7 +31,7 @@ class steady_sum {
   double error_ = 0;
 };
 
-class running_durations {
+class duration_accumulator {
  public:
   void add(double ns) {
     if (moments_.count == next_centring_) recentre(ns);
@@ -57,7 +57,7 @@ class running_durations {
 
   moments moments_;
   std::uint64_t next_centring_ = 0;
-  steady_sum sum_;
+  compensated_sum sum_;
   double min_ = std::numeric_limits<double>::infinity();
   double max_ = -std::numeric_limits<double>::infinity();
   std::uint32_t first_bin_ = 0;

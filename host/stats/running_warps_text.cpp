@@ -1,4 +1,4 @@
-#include "host/stats/running_text.hpp"
+#include "host/stats/running_warps_text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -53,7 +53,7 @@ std::string site_text(const file_info& info, const site_info& site) {
 }
 
 /// What warps at one place do, as the predicate of one subject or of many.
-std::string doing(const file_info& info, const warp_list& warps, bool many) {
+std::string activity_text(const file_info& info, const warp_list& warps, bool many) {
   const auto [least, most] = std::minmax_element(
       warps.begin(), warps.end(), [](const running_warp* a, const running_warp* b) { return a->for_ns < b->for_ns; });
   std::string time = time_text((*most)->for_ns);
@@ -73,7 +73,7 @@ std::string place_line(const file_info& info, const warp_list& warps, const bloc
   const block_set blocks = blocks_of(warps);
   std::string which = count_text(warps.size(), "warp", "warps");
   if (blocks.size() > 1) {
-    return fmt::format("{} blocks {} ({}{}{})", count_text(blocks.size()), doing(info, warps, true),
+    return fmt::format("{} blocks {} ({}{}{})", count_text(blocks.size()), activity_text(info, warps, true),
                        role.empty() ? "" : role + ", ", which, which_blocks(blocks, all));
   }
   if (warps.size() <= max_listed) {
@@ -82,7 +82,7 @@ std::string place_line(const file_info& info, const warp_list& warps, const bloc
     which = list_numbers("warp", numbers);
   }
   return fmt::format("block {}{} {} ({} on SM {})", first.block, role.empty() ? "" : "'s " + role,
-                     doing(info, warps, false), which, first.sm);
+                     activity_text(info, warps, false), which, first.sm);
 }
 
 std::optional<int> rank_of(const file_info& info, const running_warp& warp) {

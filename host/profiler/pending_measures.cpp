@@ -1,4 +1,4 @@
-#include "host/profiler/measure_book.hpp"
+#include "host/profiler/pending_measures.hpp"
 
 #include <algorithm>
 
@@ -15,19 +15,19 @@ void keep_the_latest(Map& by_id) {
 
 }  // namespace
 
-void measure_book::add(measure_info on_cpu, bool with_gpu) {
+void pending_measures::add(measure_info on_cpu, bool with_gpu) {
   const std::lock_guard lock(mutex_);
   const std::uint32_t id = on_cpu.id;
-  (with_gpu ? pages_.with_gpu : pages_.without_gpu)[id] = {std::move(on_cpu), added_++};
-  keep_the_latest(pages_.with_gpu);
+  (with_gpu ? tables_.with_gpu : tables_.without_gpu)[id] = {std::move(on_cpu), added_++};
+  keep_the_latest(tables_.with_gpu);
 }
 
-std::uint64_t measure_book::mark() const {
+std::uint64_t pending_measures::ended_calls() const {
   const std::lock_guard lock(mutex_);
   return added_;
 }
 
-void measure_book::pages::settle(capture_info& part, std::uint64_t mark) {
+void pending_measures::tables::complete_part(capture_info& part, std::uint64_t ended) {
   for (const launch_info& launch : part.launches) {
     if (!launch.measure) continue;
     extent& own =
@@ -35,7 +35,7 @@ void measure_book::pages::settle(capture_info& part, std::uint64_t mark) {
     own = {std::min(own.start_ns, launch.start_ns), std::max(own.end_ns, launch.end_ns)};
   }
   for (auto each = without_gpu.begin(); each != without_gpu.end();) {
-    const bool due = each->second.number < mark;
+    const bool due = each->second.number < ended;
     if (due) part.measures.push_back(std::move(each->second.on_cpu));
     each = due ? without_gpu.erase(each) : std::next(each);
   }
@@ -51,17 +51,17 @@ void measure_book::pages::settle(capture_info& part, std::uint64_t mark) {
   keep_the_latest(extents);
 }
 
-void measure_book::settle(capture_info& part, std::uint64_t mark) {
+void pending_measures::complete_part(capture_info& part, std::uint64_t ended) {
   const std::lock_guard lock(mutex_);
-  pages_.settle(part, mark);
+  tables_.complete_part(part, ended);
 }
 
-void measure_book::settle_all(capture_info& info, std::uint64_t mark, bool taking) {
+void pending_measures::complete_capture(capture_info& info, std::uint64_t ended, bool taking) {
   const std::lock_guard lock(mutex_);
-  pages copy;
-  if (!taking) copy = {pages_.with_gpu, pages_.without_gpu, {}};
-  pages& used = taking ? pages_ : copy;
-  used.settle(info, mark);
+  tables copy;
+  if (!taking) copy = {tables_.with_gpu, tables_.without_gpu, {}};
+  tables& used = taking ? tables_ : copy;
+  used.complete_part(info, ended);
   used.with_gpu.clear();
   used.extents.clear();
   drop_absent_measures(info);  // One that is still open comes with a later collect.

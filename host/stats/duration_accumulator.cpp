@@ -1,17 +1,17 @@
-#include "host/stats/running_durations.hpp"
+#include "host/stats/duration_accumulator.hpp"
 
 #include "host/stats/summary_data.hpp"
 
 namespace cutictoc::detail {
 
-void running_durations::recentre(double next_ns) {
+void duration_accumulator::recentre(double next_ns) {
   // The gap is bounded, so that the sum of offsets stays small and the mean does not drift however long the run is.
   constexpr std::uint64_t longest_gap = 1024;
   next_centring_ = moments_.count + std::min(moments_.count + 1, longest_gap);
   moments_ = moments_.centred_at(moments_.count == 0 ? next_ns : moments_.mean());
 }
 
-void running_durations::count_outside(std::uint32_t index) {
+void duration_accumulator::count_outside(std::uint32_t index) {
   if (index < to_ordered(1.0) >> histogram_shift) {
     ++low_bins_[index];
     return;
@@ -28,7 +28,7 @@ void running_durations::count_outside(std::uint32_t index) {
   ++bins_[index - first_bin_];
 }
 
-void running_durations::describe(reduced_row& into) const {
+void duration_accumulator::describe(reduced_row& into) const {
   for (const auto& [index, count] : low_bins_) into.histogram.push_back({index, count});
   for (std::uint32_t i = 0; i < bins_.size(); ++i) {
     if (bins_[i] != 0) into.histogram.push_back({first_bin_ + i, bins_[i]});

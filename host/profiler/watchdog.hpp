@@ -8,13 +8,13 @@
 
 namespace cutictoc::detail {
 
-class watcher {
+class watchdog {
  public:
   /// `sources` must outlive it. Throws `filesystem_error` if the path's folder does not exist.
-  watcher(recorders& sources, const watchdog_options& settings);
-  watcher(const watcher&) = delete;
-  watcher& operator=(const watcher&) = delete;
-  ~watcher();
+  watchdog(recorders& sources, const watchdog_options& settings);
+  watchdog(const watchdog&) = delete;
+  watchdog& operator=(const watchdog&) = delete;
+  ~watchdog();
 
  private:
   /// Ages are taken on the CPU's clock, since the estimate of a GPU's timer drifts in a long run.

@@ -1,4 +1,4 @@
-#include "host/profiler/watcher.hpp"
+#include "host/profiler/watchdog.hpp"
 
 #include <algorithm>
 #include <set>
@@ -15,7 +15,7 @@ constexpr std::size_t most_regions = 500'000;  // So that the file is there with
 
 }  // namespace
 
-watcher::watcher(recorders& sources, const watchdog_options& settings)
+watchdog::watchdog(recorders& sources, const watchdog_options& settings)
     : sources_(sources), limit_(settings.limit), path_(std::filesystem::absolute(settings.path)) {
   if (!std::filesystem::is_directory(path_.parent_path())) {
     throw std::filesystem::filesystem_error("cutictoc: the watchdog's folder does not exist", path_,
@@ -24,13 +24,13 @@ watcher::watcher(recorders& sources, const watchdog_options& settings)
   thread_.post(0, [this] { run(); });
 }
 
-watcher::~watcher() {
+watchdog::~watchdog() {
   const std::lock_guard lock(mutex_);
   stopping_ = true;
   stop_asked_.notify_all();
 }
 
-void watcher::run() {
+void watchdog::run() {
   const auto period = std::clamp<std::chrono::nanoseconds>(limit_ / 4, 1ms, 25ms);
   for (std::unique_lock lock(mutex_); !stop_asked_.wait_for(lock, period, [this] { return stopping_; });) {
     for (gpu_collector* const gpu : sources_.gpus()) {
@@ -43,7 +43,7 @@ void watcher::run() {
   }
 }
 
-void watcher::check(gpu_collector& gpu) {
+void watchdog::check(gpu_collector& gpu) {
   const auto before = std::chrono::steady_clock::now();
   const std::vector<ring_holder> holders = gpu.holders();
   const auto after = std::chrono::steady_clock::now();
@@ -63,7 +63,7 @@ void watcher::check(gpu_collector& gpu) {
   save(gpu.id());
 }
 
-void watcher::save(int device) {
+void watchdog::save(int device) {
   const std::string text = "A launch on GPU " + std::to_string(device) + " overran the watchdog's limit of " +
                            time_text(static_cast<double>(limit_.count())) + ".";
   capture_data data = capture_data::of(sources_.snapshot(most_regions));
