@@ -1,4 +1,4 @@
-// Small algorithms that the decoder's stages share, on either back end.
+// Small algorithms that the decoder and the reduction share, on either back end.
 #pragma once
 
 #include "host/arrays/backend.hpp"
@@ -19,7 +19,7 @@ struct take_lesser {
   }
 };
 
-/// For a running maximum that starts afresh with each `group`.
+/// The element of a running maximum that starts afresh with each `group`.
 struct grouped_time {
   u32 group;
   i64 ns;
@@ -31,7 +31,7 @@ struct latest_in_group {
   }
 };
 
-/// An array of f(i).
+/// Returns a new array that holds f(i) for each i below `n`.
 template <class T, class Backend, class F>
 array<T> tabulate(Backend& backend, std::size_t n, F f) {
   const auto result = allocate<T>(backend, n);
@@ -60,7 +60,7 @@ void sort_by(Backend& backend, array<u32> order, int bits, Key key) {
   backend.sort(keys, order, bits);
 }
 
-/// Numbers from zero the runs of positions, where `differs(i)` says that position i starts a new one.
+/// Returns each position's run, counted from zero. `differs(i)` says whether position i starts a new run.
 template <class Backend, class Differs>
 array<u32> number_changes(Backend& backend, std::size_t n, Differs differs) {
   const auto run = allocate<u32>(backend, n);
@@ -68,7 +68,7 @@ array<u32> number_changes(Backend& backend, std::size_t n, Differs differs) {
   return run;
 }
 
-/// Calls f(r, i) for each i from `starts[r]` up to `starts[r + 1]`. They rise from zero to `n`.
+/// Calls f(r, i) for each i from `starts[r]` up to `starts[r + 1]`. The starts must rise from zero to `n`.
 template <class Backend, class F>
 void for_each_in_runs(Backend& backend, array<u32> starts, std::size_t n, F f) {
   backend.for_each(n, [=] CUTICTOC_SHARED(std::size_t i) {
@@ -76,8 +76,8 @@ void for_each_in_runs(Backend& backend, array<u32> starts, std::size_t n, F f) {
   });
 }
 
-/// Sets each `result[i]` to the number of earlier positions with the same `group` and 16-bit `key`. A group's
-/// positions are neighbours.
+/// Sets each `result[i]` to the number of earlier positions with the same `group` and 16-bit `key`. The positions of a
+/// group must be adjacent.
 template <class Backend, class Group, class Key>
 void count_earlier(Backend& backend, array<u32> result, Group group, Key key) {
   const auto scope = backend.scope();
@@ -95,7 +95,7 @@ void count_earlier(Backend& backend, array<u32> result, Group group, Key key) {
                    [=] CUTICTOC_SHARED(std::size_t i) { result[order[i]] = static_cast<u32>(i) - first[i]; });
 }
 
-/// The distinct values of key(i), sorted. Made for few values that recur within a short distance.
+/// Returns the distinct values of key(i), sorted. It is quickest for few values that recur within a short distance.
 template <class Backend, class Key>
 array<std::uint64_t> distinct(Backend& backend, std::size_t n, Key key) {
   const auto fresh = select(backend, n, [=] CUTICTOC_SHARED(std::size_t i) {
@@ -113,7 +113,7 @@ array<std::uint64_t> distinct(Backend& backend, std::size_t n, Key key) {
   return tabulate<std::uint64_t>(backend, first.size, [=] CUTICTOC_SHARED(std::size_t i) { return keys[first[i]]; });
 }
 
-/// The first position in `sorted` that does not hold less than `wanted`.
+/// Returns the first position in `sorted` whose value is at least `wanted`.
 template <class T>
 CUTICTOC_SHARED u32 position_of(array<T> sorted, u64 wanted) {
   return static_cast<u32>(partition_point(0, sorted.size, [&](std::size_t i) { return sorted[i] < wanted; }));

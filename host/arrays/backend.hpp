@@ -29,6 +29,7 @@ namespace cutictoc::detail {
 
 using i64 = long long;
 
+/// A view of memory that a back end owns.
 template <class T>
 struct array {
   T* data = nullptr;
@@ -59,14 +60,15 @@ CUTICTOC_SHARED constexpr T greater(T a, T b) {
   return a < b ? b : a;
 }
 
-/// The number of bits that `n` needs.
+/// Returns the number of bits that `n` needs.
 CUTICTOC_SHARED constexpr int bit_width(std::uint64_t n) {
   int bits = 0;
   for (; n != 0; n >>= 1) ++bits;
   return bits;
 }
 
-/// The first index in [first, last) for which `before` is false; it must be true for all ahead of that one.
+/// Returns the first index in [first, last) for which `before` is false, or `last`. `before` must be true for a prefix
+/// of the range and false for the rest.
 template <class Before>
 CUTICTOC_SHARED std::size_t partition_point(std::size_t first, std::size_t last, Before before) {
   while (first < last) {
@@ -87,7 +89,7 @@ void scan_into(Backend& backend, array<T> result, F f, Op op) {
   backend.scan(result, op);
 }
 
-/// The indices below `n` for which `keep` holds, in order.
+/// Returns the indices below `n` for which `keep` holds, in order.
 template <class Backend, class Keep>
 array<std::uint32_t> select(Backend& backend, std::size_t n, Keep keep) {
   if (n == 0) return {};

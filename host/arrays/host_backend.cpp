@@ -42,8 +42,8 @@ void insertion_sort(entries<Paired> data, std::size_t n) {
   }
 }
 
-/// Stable, and from the highest digit that differs: after one pass through memory the rest runs in cache, and repeated
-/// or ordered keys, which samples are full of, end it early. On ten million durations it takes about
+/// Sorts stably, from the highest digit that differs. After one pass through memory the rest runs in cache, and
+/// repeated or ordered keys, which are common in samples, end the sort early. On ten million durations it takes about
 /// half the time of Thrust's host sort.
 template <bool Paired>
 void radix_sort(entries<Paired> data, entries<Paired> spare, std::size_t n) {
@@ -73,8 +73,8 @@ void radix_sort(entries<Paired> data, entries<Paired> spare, std::size_t n) {
   insertion_sort(data, n);  // No key is now further than `few` from its place.
 }
 
-/// Stable, and from the lowest digit, with no branch that depends on a key. Its digits leave out the bits in which all
-/// keys agree. It declines, and returns false, where that still takes many passes.
+/// Sorts stably, from the lowest digit, with no branch that depends on a key. The digits skip the bits in which all
+/// keys agree. Returns false, and leaves the data alone, if the keys are few or would need more than four passes.
 template <bool Paired>
 bool sort_by_few_digits(entries<Paired> data, entries<Paired> spare, std::size_t n) {
   constexpr std::size_t most_passes = 4, buckets = std::size_t{1} << max_digit_bits;

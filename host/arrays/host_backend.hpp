@@ -32,8 +32,8 @@ class host_backend {
 
   [[nodiscard]] scope_guard scope() { return scope_guard(*this); }
 
-  /// Serves allocations from one block of at least this size, whose pages stay mapped from one scope to the next.
-  /// Nothing may be allocated at the time.
+  /// Serves later allocations from one block of at least this size, whose pages stay mapped from one scope to the next.
+  /// No allocation may be live during the call.
   void reserve(std::size_t bytes);
 
   void* allocate_bytes(std::size_t bytes);
@@ -87,7 +87,7 @@ class host_backend {
     return trim(runs);
   }
 
-  /// Gives back what lies beyond the end of the latest allocation, which has shrunk to `values`.
+  /// Shrinks the latest allocation to `values`, and frees the rest of it.
   template <class T>
   array<T> trim(array<T> values) {
     trim_bytes(values.data, values.size * sizeof(T));
@@ -100,7 +100,7 @@ class host_backend {
   memory_block reserved_;
   std::size_t reserved_bytes_ = 0;
   std::size_t used_ = 0;
-  std::vector<memory_block> blocks_;  // What did not fit there.
+  std::vector<memory_block> blocks_;  // The allocations that did not fit in `reserved_`.
 };
 
 // Overloads of the algorithms in backend.hpp and algorithms.hpp.

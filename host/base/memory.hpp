@@ -16,7 +16,7 @@ struct free_block {
 };
 using memory_block = std::unique_ptr<void, free_block>;
 
-/// Not initialised, aligned to a cache line, and never null.
+/// Returns uninitialised memory that is aligned to a cache line. Throws `bad_alloc`, and never returns null.
 memory_block allocate_block(std::size_t bytes);
 
 }  // namespace cutictoc::detail

@@ -8,7 +8,7 @@
 namespace cutictoc::detail {
 
 std::string printable(std::string_view text) {
-  // fmt's debug form does it all, but would also escape quotes and backslashes.
+  // fmt's debug form does the escaping. Quotes and backslashes bypass it, since it would escape those too.
   std::string result;
   while (true) {
     const std::size_t plain = text.find_first_of("\"\\");

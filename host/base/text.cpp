@@ -10,7 +10,8 @@
 namespace cutictoc::detail {
 namespace {
 
-/// Terminal columns, which fmt knows but shows only in its padding. No character is wider than its bytes.
+/// Returns the width of `text` in terminal columns. fmt reveals that width only by how much it pads, so the text is
+/// padded to its size in bytes, which the width never exceeds.
 std::size_t display_width(std::string_view text) {
   return 2 * text.size() - fmt::formatted_size("{:<{}}", text, text.size());
 }

@@ -10,16 +10,18 @@
 
 namespace cutictoc::detail {
 
-/// Its thread takes no signal, so a closed pipe or a limit on file size is an error there and does not end the program.
+/// The worker's thread blocks all signals but faults. A closed pipe or a limit on file size therefore fails the job's
+/// write, and does not end the program.
 class worker {
  public:
   explicit worker(std::size_t max_bytes);
   worker(const worker&) = delete;
   worker& operator=(const worker&) = delete;
-  /// Runs the jobs that are left.
+  /// Waits until the remaining jobs have run.
   ~worker();
 
-  /// `job` must not throw, and holds `bytes` of memory. Waits until those fit, or the queue is empty.
+  /// Queues `job`, which holds `bytes` of memory and must not throw. Waits first until all unfinished jobs and this one
+  /// fit in `max_bytes`, or the queue is empty.
   void post(std::size_t bytes, std::function<void()> job);
 
   /// Waits for the jobs that were posted before this call.

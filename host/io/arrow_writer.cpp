@@ -68,7 +68,7 @@ void write_padded(byte_sink& sink, const void* data, std::size_t bytes) {
   sink.write(zeros.data(), round_up(bytes, alignment) - bytes);
 }
 
-/// Null, and so left out of its table, if there are none.
+/// Returns a null offset, which a table leaves out, if `pairs` is empty.
 offset build_key_values(builder& out, const key_values& pairs) {
   std::vector<offset> tables;
   for (const auto& [key, value] : pairs) {

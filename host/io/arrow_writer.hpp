@@ -1,4 +1,4 @@
-// Writes samples as an Arrow IPC stream. docs/file-format.md describes the result.
+// Writes samples as an Arrow IPC stream. docs/reference.md describes the result.
 #pragma once
 
 #include <optional>
@@ -23,7 +23,7 @@ class arrow_writer {
   /// `sample_count` is the number of rows to come, where that is known.
   arrow_writer(byte_sink& sink, const file_info& info, std::optional<std::size_t> sample_count);
 
-  /// Writes whole batches: the stream can be read after each call. `info` has the sites of `rows`.
+  /// Writes `rows` as whole batches, so that the stream can be read after each call. `info` must list the rows' sites.
   void append(const columns& rows, const capture_info& info);
 
   /// Writes `rows`, however many or few, as one batch that carries `metadata`.

@@ -25,7 +25,8 @@ class range {
   T high_ = std::numeric_limits<T>::lowest();
 };
 
-/// Lets a reader pass over a batch without touching its rows or parsing its launches.
+/// Returns the ranges of the part's times, launch ids and measure ids. A reader can then skip the batch without
+/// touching its rows or parsing its launches.
 std::string extent_json(const capture_data& part) {
   range<double> times;
   range<std::uint32_t> launches;

@@ -16,11 +16,11 @@
 namespace cutictoc::detail {
 namespace {
 
-/// The writer's queue rides out a stall of the disk: a quarter of a second at 20 million samples a second.
+/// The writer's queue absorbs a stall of the disk: a quarter of a second at 20 million samples a second.
 constexpr std::size_t writer_queue_bytes = std::size_t{256} << 20;
 constexpr std::size_t other_queue_bytes = std::size_t{64} << 20;
 
-/// About what a part holds on its way, names and JSON included.
+/// Estimates the memory that a queued part holds, names and JSON included.
 std::size_t bytes_of(const capture_data& part) {
   const file_info& info = part.info;
   const std::size_t records = info.launches.size() + info.measures.size() + info.running.size() + info.sites.size() +
@@ -28,8 +28,8 @@ std::size_t bytes_of(const capture_data& part) {
   return 65536 + 54 * part.samples.view.size + 400 * records;
 }
 
-/// Brings `known` up to a part that has been folded. Of launches it keeps only those of the part with its running
-/// warps, for their kernels' names.
+/// Updates `known` from a part that has been through `whole_run_info::add_part`. The running warps stay until a later
+/// part lists others. Only the launches of the part that listed those warps are kept, for their kernels' names.
 void update_info(file_info& known, const file_info& part) {
   file_info earlier = std::exchange(known, part);
   known.measures.clear();
@@ -50,13 +50,13 @@ struct run_log::state {
     encoder.emplace(other_queue_bytes);
   }
 
-  /// A plain mutex would let a busy counter take it again and again before a waiting reader woke.
+  /// Locks `mutex` fairly. Otherwise the busy counting thread could take it again and again before a reader woke.
   std::unique_lock<std::mutex> lock_in_turn() {
     const std::lock_guard next(turn);
     return std::unique_lock(mutex);
   }
 
-  /// Runs `job` unless an earlier one with this flag has thrown.
+  /// Runs `job` unless `stopped` is set. If the job throws, sets `stopped` and keeps the error and a note of it.
   template <class Job>
   void attempt(std::atomic<bool>& stopped, const char* code, const char* consequence, Job job) {
     if (stopped) return;
@@ -109,7 +109,7 @@ struct run_log::state {
     });
   }
 
-  whole_run_info run_info;  // The appending thread's.
+  whole_run_info run_info;  // Only the appending thread uses it.
   std::atomic<bool> finished{false};
   std::atomic<bool> file_stopped{false};
   std::atomic<bool> counting_stopped{false};
@@ -121,11 +121,11 @@ struct run_log::state {
   std::exception_ptr first_error;
   std::vector<note> error_notes;
 
-  file_info encoded;  // The encoder's.
+  file_info encoded;  // What the file says so far. Only the encoder uses it.
   std::optional<output_file> file;
   std::optional<arrow_writer> stream;
 
-  // Last, and the encoder after the writer that it feeds, so that each ends before what it uses.
+  // Each worker must be destroyed before what it uses. So the workers come last, and the encoder after the writer.
   worker counter{other_queue_bytes};
   std::optional<worker> writer;
   std::optional<worker> encoder;

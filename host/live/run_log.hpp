@@ -1,4 +1,4 @@
-// Where a streaming profiler's parts go: into the capture file, and into the statistics of the whole run.
+// Sends the parts of a streamed run to the capture file and to the run's statistics, on background threads.
 #pragma once
 
 #include <cutictoc/summary.hpp>
@@ -9,32 +9,35 @@
 
 namespace cutictoc::detail {
 
-/// A file error ends the file, whose whole batches stay readable, and adds a note to the summary. The statistics go on.
+/// After a file error the log stops writing and adds a note to the summary. The file's whole batches stay readable, and
+/// the statistics go on.
 class run_log {
  public:
-  /// With an empty `path` it keeps statistics alone. Otherwise it replaces that file at once, with a capture that has
-  /// no samples yet, or throws `filesystem_error`.
+  /// Replaces the file at `path` at once with a capture that has no samples yet, or throws `filesystem_error`. With an
+  /// empty `path` the log keeps only statistics.
   run_log(const std::filesystem::path& path, const file_info& process);
   run_log(const run_log&) = delete;
   run_log& operator=(const run_log&) = delete;
-  /// Finishes, silently.
+  /// Ends the file as `finish` does, but throws nothing.
   ~run_log();
 
-  /// From one thread at a time, and not after `finish`. Never throws for a file error. Queues, in bounded memory: it
-  /// blocks when the log is too far behind. A part becomes one batch of the file, and may have no rows. Its info has:
+  /// Queues a part, and waits only if the bounded queues are full. One thread at a time may call it. Throws
+  /// `usage_error` after `finish`, and never throws for a file error. A part becomes one batch of the file, and may
+  /// have no rows. The part's info must have:
   /// - `sampling`, `value_names`, and the regions, roles and sites so far;
   /// - devices with this part's losses, rates and errors;
   /// - the launch of each of its rows, with what this part adds: extents join, and warps and lifetimes add up;
   /// - the measures and notes that are new, and running warps if they are to replace the earlier ones.
   void append(capture_data part);
 
-  /// Waits until all that was appended is in the file and the summary. Then throws the first error, each time.
+  /// Waits until all appended parts are in the file and the summary. Then throws the log's first error, if there has
+  /// been one, on every call.
   void wait();
 
-  /// Ends the stream, and then does as `wait`. Idempotent.
+  /// Ends the file, and then waits and throws as `wait` does. It may be called again.
   void finish();
 
-  /// From any thread at any time. Waits for at most one part to be added.
+  /// Returns the summary so far. Any thread may call it, and waits for at most one part to be counted.
   [[nodiscard]] cutictoc::summary summary() const;
 
  private:

@@ -1,4 +1,4 @@
-// What a run knows so far besides its samples, launches and measures, in bounded memory.
+// Gathers the names, devices and notes of a streamed run from its parts, in bounded memory.
 #pragma once
 
 #include <cstddef>
@@ -15,11 +15,11 @@ class whole_run_info {
 
   explicit whole_run_info(file_info process);
 
-  /// Takes in the info of a part with `rows` samples. Then gives that info the whole run's names, devices and notes,
-  /// so that only its launches, measures and running warps are still its own.
+  /// Adds the info of a part that has `rows` samples. Then overwrites `part` with the whole run's names, devices and
+  /// notes; only the launches, measures and running warps remain the part's own.
   void add_part(file_info& part, std::size_t rows);
 
-  /// Its names and notes only ever append_new.
+  /// Returns the info so far. Later parts only append to its names and notes.
   [[nodiscard]] const file_info& whole() const noexcept { return whole_; }
 
  private:

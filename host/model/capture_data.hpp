@@ -1,4 +1,4 @@
-// What stands behind a `capture`.
+// The data that a `capture` shares among its copies.
 #pragma once
 
 #include <cutictoc/capture.hpp>
@@ -15,12 +15,14 @@ namespace cutictoc::detail {
 struct capture_data {
   file_info info;
   sample_table samples;
-  /// What the collector has reduced on the GPU, over all of `samples`. Whatever is absent is reduced on demand.
+  /// The results that the collector has already reduced on the GPU, over all of `samples`. An absent result is reduced
+  /// on the host when it is asked for.
   std::optional<summary_rows> summary;
   std::map<std::vector<key>, std::vector<group>> groupings;
-  /// It came from a file, so whoever saves it is not the rank that it names.
+  /// True if the capture came from a file. The process that saves it is then not the rank that it names.
   bool loaded = false;
 
+  /// Returns the file that this process should write for `path`; see `path_for_process`.
   [[nodiscard]] std::filesystem::path path_for(const std::filesystem::path& path) const {
     return loaded ? path : path_for_process(path, info);
   }

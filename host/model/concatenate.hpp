@@ -5,7 +5,8 @@
 
 namespace cutictoc::detail {
 
-/// The parts come from one profiler, in the order of their launch ids. Its regions, roles and sites are left unset.
+/// Joins the samples, devices, launches, measures, running warps and notes of `parts`, which must come from one
+/// profiler, in the order of their launch ids. The caller sets the result's regions, roles and sites.
 capture_data concatenate(std::vector<capture_data> parts);
 
 }  // namespace cutictoc::detail

@@ -8,8 +8,8 @@ namespace cutictoc::detail {
 
 /// How a merge placed a rank's times against those of its first rank.
 enum class rank_alignment : std::uint8_t {
-  unaligned,     ///< As well as it could, with no known error.
-  steady_clock,  ///< The two share a host and a boot.
+  unaligned,     ///< By the best guess, with no known error.
+  steady_clock,  ///< By the steady clock, since both ranks share a host and a boot.
   barrier,       ///< By a region around a barrier, which bounds the error.
   mark,          ///< By what follows a barrier, which gives an estimate of the error.
 };
@@ -22,11 +22,13 @@ struct rank_info {
   std::int64_t origin_steady_ns = 0;  ///< The merged capture's time zero, on this process's clocks.
   std::int64_t origin_unix_ns = 0;
   rank_alignment alignment = rank_alignment::unaligned;
-  std::optional<double> error_ns;  ///< Of its times against the first rank's steady clock. Empty if unaligned.
-  /// It owns the ids from these up to the next rank's.
+  /// The error of this rank's times against the first rank's steady clock. Empty if unaligned.
+  std::optional<double> error_ns;
+  /// This rank owns the ids from these two up to the next rank's.
   std::uint32_t first_launch = 0;
   std::uint32_t first_measure = 0;
-  std::vector<device_info> devices;  ///< Its own. Those of the capture join the ranks' devices by id.
+  /// This rank's own devices. The capture's devices join those of all ranks by id.
+  std::vector<device_info> devices;
   std::vector<note> notes;
 };
 
@@ -35,7 +37,8 @@ struct file_info : capture_info {
   std::vector<rank_info> ranks;  ///< By rising rank. Empty unless this is a merge.
 };
 
-/// The place among `ranks` of the one that owns a launch or a measure; zero if there are none.
+/// Returns the index in `ranks` of the rank that owns a launch or a measure, or zero if `ranks` is empty. `first` is
+/// `first_launch` or `first_measure`.
 inline std::size_t owner(const std::vector<rank_info>& ranks, std::uint32_t rank_info::* first, std::uint32_t id) {
   const auto after =
       std::partition_point(ranks.begin(), ranks.end(), [&](const auto& each) { return each.*first <= id; });

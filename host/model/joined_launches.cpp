@@ -21,7 +21,7 @@ void join(launch_info& into, const launch_info& added) {
   }
 }
 
-/// A measure that is listed again is taken as its latest word.
+/// A later listing of a measure replaces the earlier one.
 void join(measure_info& into, const measure_info& added) { into = added; }
 
 template <class T>

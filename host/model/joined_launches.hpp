@@ -1,14 +1,15 @@
-// The launches and measures of several parts, as those of one capture.
+// Joins the launches and measures that several parts of a stream have listed.
 #pragma once
 
 #include <cutictoc/capture_info.hpp>
 
 namespace cutictoc::detail {
 
-/// Orders both lists by id. What parts added to one launch becomes one: extents join, and warps and lifetimes add up.
+/// Sorts the launches and the measures by id, and joins the entries that share an id. A joined launch runs from the
+/// earliest start to the latest end, and its warps and lifetimes add up.
 void join_launches(capture_info& info);
 
-/// Empties the `measure` of each launch whose measure `info` lacks. The lists must be in order.
+/// Clears the `measure` of each launch whose measure is not in `info`. The measures must be sorted by id.
 void drop_absent_measures(capture_info& info);
 
 }  // namespace cutictoc::detail

@@ -23,8 +23,8 @@ struct launcher {
   const char* world_size;
 };
 
-/// Innermost first: Slurm starts mpirun or torchrun, and MPI may start torchrun. A batch script has SLURM_PROCID and
-/// SLURM_NTASKS too, though it is one process; only a task of srun has SLURM_STEP_NUM_TASKS.
+/// The innermost launcher comes first: Slurm starts mpirun or torchrun, and MPI may start torchrun. A batch script has
+/// SLURM_PROCID and SLURM_NTASKS too, though it is one process; only a task of srun has SLURM_STEP_NUM_TASKS.
 constexpr std::array<launcher, 4> launchers{{{"RANK", "WORLD_SIZE"},
                                              {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                              {"PMI_RANK", "PMI_SIZE"},
@@ -42,8 +42,8 @@ std::optional<int> from_environment(const char* name) {
   return text == nullptr ? std::nullopt : whole_number(text);
 }
 
-/// The number after the path's last "rank", or else the last number in its file's stem. There is at most one, so at
-/// most one rank keeps a path that all ranks gave.
+/// Returns the number after the path's last "rank", or else the last number in the file's stem. A path thus names at
+/// most one rank, so at most one rank keeps a path that all ranks gave.
 std::optional<int> named_rank(const fs::path& path) {
   const std::string_view text = path.native();
   constexpr std::string_view word = "rank";
@@ -73,7 +73,7 @@ file_info describe_process() {
     if (!rank || !size || *rank >= *size) continue;
     info.rank = rank;
     info.world_size = size;
-    if (*size > 1) break;  // A launcher of one process does not tell apart the processes of the one around it.
+    if (*size > 1) break;  // With a size of one, an outer launcher may know more.
   }
   return info;
 }

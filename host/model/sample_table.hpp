@@ -7,16 +7,16 @@
 
 namespace cutictoc::detail {
 
-/// Columns in host memory, and whatever keeps that memory alive. Copies share it.
+/// Columns in host memory, and the owner that keeps the memory alive. Copies of a table share the memory.
 struct sample_table {
   columns view;
   std::shared_ptr<const void> owner;
 };
 
-/// Room for `rows` samples, not initialised, in one allocation.
+/// Allocates uninitialised columns for `rows` samples, in one block.
 sample_table allocate_samples(std::size_t rows);
 
-/// Rows `first` to `first + count` of `all`.
+/// Returns a view of `count` rows of `all`, starting at `first`.
 columns slice(columns all, std::size_t first, std::size_t count);
 
 /// Copies every row of `from` to the start of `to`.

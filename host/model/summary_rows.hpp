@@ -1,4 +1,4 @@
-// What the reduction hands to a summary.
+// The rows that the reduction produces, and that a summary is made from.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace cutictoc::detail {
 
-/// The durations that agree in sign, exponent and first `histogram_bits` bits of mantissa.
+/// Counts the durations that agree in sign, exponent and the first `histogram_bits` bits of the mantissa.
 struct histogram_bin {
   std::uint32_t index = 0;  ///< Rises with the duration.
   std::uint64_t count = 0;
@@ -23,10 +23,11 @@ struct row_totals {
   std::uint64_t bare = 0;
   std::uint64_t marks = 0;
   std::uint64_t unknown_iterations = 0;
-  double lifetime_ns = 0;  ///< Of the role's warps, in the launches that ran the region.
-  double covered_ns = 0;   ///< The region's time in those of them that have a lifetime.
+  double lifetime_ns = 0;  ///< The summed lifetime of the role's warps, in the launches that ran the region.
+  double covered_ns = 0;   ///< The region's time in the launches whose lifetime is known.
 };
 
+/// The figures of one region, as the warps of one role ran it on one device.
 struct reduced_row {
   int device = 0;
   std::uint16_t role = 0;
@@ -36,7 +37,7 @@ struct reduced_row {
   std::vector<histogram_bin> histogram;  ///< The bins that are not empty, by rising index.
 };
 
-/// By device, role and region.
+/// The rows are sorted by device, role and region.
 using summary_rows = std::vector<reduced_row>;
 
 }  // namespace cutictoc::detail

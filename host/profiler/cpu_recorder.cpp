@@ -23,7 +23,8 @@ struct thread_log {
   std::unordered_map<u64, i64> passes;  // By measure and region.
   u32 number = 0;
 
-  /// Keeps counting the passes in every measure but those that are `closed`, which is sorted; with null, in none.
+  /// Restarts the count of written entries, and forgets the passes of the `closed` measures, which must be sorted. A
+  /// null `closed` forgets the passes of all measures.
   void empty(const std::vector<u32>* closed) {
     written = 0;
     for (auto each = passes.begin(); each != passes.end();) {
@@ -57,7 +58,8 @@ struct thread_state {
   u64 unloads_seen = 0;
   std::shared_ptr<cpu_recorder> recorder;
   std::shared_ptr<thread_log> log;
-  std::unordered_map<u64, catalog::ids> sites;  // By address, plus one with a value. A cursor's holds its role.
+  // The key is the site's address, plus one if the region has a value. A cursor's entry holds its role in `site`.
+  std::unordered_map<u64, catalog::ids> sites;
   thread_role role{0, false};
   std::vector<u32> measures;
 
@@ -68,7 +70,7 @@ thread_local thread_state this_thread;
 
 void remove_from(std::vector<u32>& ids, u32 id) { ids.erase(std::remove(ids.begin(), ids.end(), id), ids.end()); }
 
-/// The same pair of clock reads as an empty region's.
+/// Returns the median time between two clock reads, which is what an empty region measures.
 double empty_region_ns() {
   std::vector<u64> readings(101);
   for (u64& reading : readings) {
@@ -151,7 +153,7 @@ thread_role cpu_recorder::enter(const site* kernel, bool wanted) {
   thread_state& own = this_thread;
   const auto [known, added] = own.sites.try_emplace(reinterpret_cast<u64>(kernel));
   if (added) known->second.site = own.recorder->names_->add_role(*kernel);
-  // The upper bits tell whose role it is, in case another profiler has come by the time it is restored.
+  // The upper bits identify the profiler, in case another profiler is installed by the time the role is restored.
   const thread_role outer{own.role.role | static_cast<u32>(own.installs_seen) << 16, own.role.silent};
   own.role = {known->second.site, !wanted};
   return outer;
@@ -178,7 +180,7 @@ void cpu_recorder::close_measure(u32 id) {
   latest_measure_ = open_measures_.empty() ? no_measure : open_measures_.back();
 }
 
-/// Lists the launches, with their roles' lifetimes: from a thread's first start to its last end.
+/// Sets each launch's kernel, start, end and roles. A thread's lifetime runs from its first start to its last end.
 void cpu_recorder::describe_launches(const columns& rows, const std::map<u32, open_launch*>& by_id,
                                      capture_info& info) {
   struct life {

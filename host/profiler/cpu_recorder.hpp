@@ -14,37 +14,40 @@ namespace cutictoc::detail {
 
 struct thread_log;
 
-/// Shared with the threads that record, so that it can outlive its profiler for as long as one of them is in a TOC.
+/// The recording threads share ownership of the recorder, so it outlives its profiler while a thread is in a TOC.
 class cpu_recorder {
  public:
   static constexpr u32 no_measure = ~0U;
 
   cpu_recorder(const profiler_options& options, std::shared_ptr<catalog> names, u64 origin_ns);
 
-  /// Makes `recorder` the one that the functions below feed; null for none.
+  /// Makes `recorder` the target of the static functions below. Null stops the recording.
   static void install(std::shared_ptr<cpu_recorder> recorder);
 
-  /// As in `hooks`.
+  /// The macros reach these three functions through `hooks`.
   static void record(const site* where, u64 start_ns, u64 end_ns, const u32* value);
   static thread_role enter(const site* kernel, bool wanted);
   static void leave(thread_role outer);
 
-  /// Call it before a library goes, since another may put its sites at the same addresses.
+  /// Drops the threads' caches of site addresses. Call it before a library is unloaded, since another library may put
+  /// its sites at the same addresses.
   static void forget_sites();
 
-  /// Regions belong to the innermost measure that their own thread has open, or else to the latest open one.
+  /// A region belongs to the innermost measure that its own thread has open, or else to the latest open measure of any
+  /// thread.
   void open_measure(u32 id);
   void close_measure(u32 id);
 
   void set_paused(bool paused) { paused_ = paused; }
 
   enum class mode : std::uint8_t {
-    take,
-    peek,    ///< Leaves it all there.
-    stream,  ///< A launch goes on in the next drain, until its measure has closed. From one thread.
+    take,    ///< Empties the rings.
+    peek,    ///< Leaves the rings as they are.
+    stream,  ///< Empties the rings. Launches go on until their measures close. For one thread only.
   };
 
-  /// What was recorded. Sets the samples, the launches, which take new ids from `next_launch`, and the device.
+  /// Returns the recorded samples, with their launches and the CPU's device. New launches take their ids from
+  /// `next_launch`.
   capture_data drain(u32& next_launch, mode how);
 
  private:
@@ -67,7 +70,7 @@ class cpu_recorder {
   std::vector<std::shared_ptr<thread_log>> logs_;
   u32 threads_ = 0;
   const bool streaming_;
-  std::vector<u32> closed_measures_;     // Since the last drain of a stream.
+  std::vector<u32> closed_measures_;     // Those closed since the stream's last drain.
   std::map<u32, open_launch> streamed_;  // By measure.
 };
 

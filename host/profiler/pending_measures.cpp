@@ -7,7 +7,7 @@
 namespace cutictoc::detail {
 namespace {
 
-/// A call that its GPU never reports, such as one captured into a graph, would stay for ever.
+/// Bounds the map, since a call that its GPU never reports, such as one captured into a graph, would stay for ever.
 template <class Map>
 void keep_the_latest(Map& by_id) {
   while (by_id.size() > std::size_t{1} << 17) by_id.erase(by_id.begin());
@@ -64,7 +64,7 @@ void pending_measures::complete_capture(capture_info& info, std::uint64_t ended,
   used.complete_part(info, ended);
   used.with_gpu.clear();
   used.extents.clear();
-  drop_absent_measures(info);  // One that is still open comes with a later collect.
+  drop_absent_measures(info);  // A measure that is still open comes with a later collect.
 }
 
 }  // namespace cutictoc::detail

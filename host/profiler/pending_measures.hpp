@@ -1,4 +1,5 @@
-// Completes the measures of a capture: which device each belongs to, and the span of its launches.
+// Holds the calls of `measure` and `label` that have ended, until their regions are decoded. Then completes each
+// measure with its device and the span of its launches.
 #pragma once
 
 #include <cutictoc/capture_info.hpp>
@@ -7,20 +8,21 @@
 
 namespace cutictoc::detail {
 
-/// Any thread may call it. Its memory is bounded.
+/// Any thread may call the members. The memory is bounded.
 class pending_measures {
  public:
-  /// `on_cpu` is the call as its thread saw it, which is what counts unless a GPU recorded in it.
+  /// Adds a call that has ended. `on_cpu` is the call as its thread timed it. That timing is used if the call had no
+  /// GPU, or if only CPU threads recorded in it.
   void add(measure_info on_cpu, bool with_gpu);
 
-  /// The calls that have ended so far. Their CPU regions are all in a drain that begins later.
+  /// Returns how many calls have ended. A drain that begins later sees all CPU regions of those calls.
   [[nodiscard]] std::uint64_t ended_calls() const;
 
-  /// For each part of a stream in turn. `part` has the measures that its GPU has finished. It gains those that had no
-  /// GPU, up to `ended`.
+  /// Completes the measures that a GPU has finished in `part`, and adds the calls without a GPU among the first
+  /// `ended`. Call it for each part of a stream, in order.
   void complete_part(capture_info& part, std::uint64_t ended);
 
-  /// For a whole capture. The calls up to `ended` are forgotten if `taking`.
+  /// Does the same for a whole capture. The completed calls are forgotten only if `taking` is true.
   void complete_capture(capture_info& info, std::uint64_t ended, bool taking);
 
  private:

@@ -62,21 +62,22 @@ struct profiler::state {
     return *streamer;
   }
 
-  /// Returns the error of a device that has crashed, if any has.
+  /// Reads the finished measures of each GPU before a drain, after waiting for its kernels if `waiting` is true.
+  /// Returns the error of a GPU that has crashed, or null.
   std::exception_ptr catch_up(bool waiting) {
     std::exception_ptr crash;
     for (gpu_collector* const gpu : sources.gpus()) {
       const detail::gpu_health health = gpu->health(waiting);
       if (health.error) sources.add_note(health.remark);
       if (health.now == detail::gpu_health::state::crashed) crash = health.error;
-      // Another thread's call may be waiting for a kernel. The rest of its measures then comes later.
+      // Another thread may hold the lock while it waits for a kernel. The GPU's measures are then read later.
       const std::unique_lock lock = waiting ? std::unique_lock(mutex) : std::unique_lock(mutex, std::try_to_lock);
       if (lock) gpu->catch_up(!health.error);
     }
     return crash;
   }
 
-  /// A crash also fails the stream, whose error says less.
+  /// Runs `f`, and then throws `crash` if it is set. A crash also fails the stream, but the stream's error says less.
   template <class F>
   static void throw_crash_first(const std::exception_ptr& crash, F f) {
     try {
@@ -100,7 +101,7 @@ struct profiler::state {
     }
   }
 
-  /// For a profiler that is never destroyed: its threads must stop before CUDA does. It waits for no kernel.
+  /// Stops the threads of a profiler that is never destroyed, before CUDA shuts down. It waits for no kernel.
   static void at_exit() {
     if (getpid() != owner) return;  // A forked child has none of the threads.
     const std::lock_guard alive(live_mutex);
@@ -110,7 +111,8 @@ struct profiler::state {
     live->watchdog.reset();
   }
 
-  /// Runs `f` on the live profiler, from a library's constructor or destructor, where nothing may throw.
+  /// Runs `f` on the live profiler, from a library's constructor or destructor. Nothing may throw there, so an error
+  /// becomes a note with this `code`.
   template <class F>
   static void from_loader(const char* code, F f) noexcept {
     if (getpid() != owner) return;
@@ -130,7 +132,8 @@ struct profiler::state {
     });
   }
 
-  /// The program itself only goes at exit.
+  /// Detaches a unit. Its regions are decoded first only if a library is closed before exit; the units of the
+  /// executable itself are unloaded only at exit.
   static void unloading(const detail::unit* leaving) {
     detail::cpu_recorder::forget_sites();
     Dl_info object{};
@@ -150,7 +153,8 @@ struct profiler::state {
   static inline std::atomic<pid_t> owner{0};
   static inline std::atomic<bool> exiting{false};
 
-  /// Held in the calls of the program. Snapshots and background threads never take it, since those calls can hang.
+  /// Held during the program's calls to the profiler. Snapshots and background threads never take it, since those calls
+  /// can hang.
   std::mutex mutex;
   detail::recorders sources;
   const detail::u64 origin_ns = static_cast<detail::u64>(sources.process().origin_steady_ns);
@@ -190,7 +194,8 @@ profiler::~profiler() {
   detail::set_hooks(nullptr);
   detail::cpu_recorder::install(nullptr);
   state::live = nullptr;
-  for (gpu_collector* const gpu : state_->sources.gpus()) gpu->health(true);  // Under the watchdog's eye.
+  // The watchdog still runs during this wait.
+  for (gpu_collector* const gpu : state_->sources.gpus()) gpu->health(true);
   state_->close_quietly(true);
   state_.reset();
 }
@@ -244,7 +249,8 @@ capture profiler::collect() {
   if (s.streamer) {
     throw usage_error("cutictoc: collect() has nothing to take while streaming; use summary(), snapshot() or the file");
   }
-  // The long wait, outside the lock so that other threads' measures go on. The one inside is for what they launched.
+  // The long wait comes outside the lock, so that other threads' measures go on. The collect waits again inside the
+  // lock, for whatever those threads have launched meanwhile.
   for (gpu_collector* const gpu : s.sources.gpus()) gpu->health(true);
   const std::lock_guard lock(s.mutex);
   s.sources.open_gpus_in_use();

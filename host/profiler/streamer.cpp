@@ -18,7 +18,7 @@ constexpr auto cpu_period = 25ms;
 constexpr auto longest_wait = 100ms;
 constexpr double fill_to_drain = 0.25;
 constexpr u64 slots_to_drain = 1 << 19;
-// Batches that wait to be decoded ride out a stall. Past this, the rings overflow, and that is counted.
+// The queue of undecoded batches absorbs a stall. Beyond this size the rings overflow, and the losses are counted.
 constexpr std::size_t most_waiting_bytes = std::size_t{768} << 20;
 constexpr std::size_t least_batch_bytes = std::size_t{256} << 10;
 
@@ -85,7 +85,7 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
                    now - pace.drained >= (waiting.long_visits != 0 ? pace.running_wait : longest_wait);
   if (!due && !forced) return;
 
-  // One that is behind takes no more at once than its decoders keep memory for.
+  // A streamer that is behind takes no larger a batch than its decoders keep memory for.
   const bool behind = !forced && waiting_bytes_ > most_waiting_bytes / 4 * 3;
   ring_batch batch = gpu.drain(forced.value_or(reach::settled), behind ? usual_slots : ~u64{0});
   pace.drained = now;
@@ -104,7 +104,7 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
     return decode_in_parts(std::move(own), *sources_.names, read_site, scratch);
   });
   const auto decoded = std::make_shared<std::future<parts>>(decoding->get_future());
-  // The first of those with the least to do, so that a light load keeps the scratch memory of few.
+  // The first of the least busy decoders gets the batch, so that under a light load few decoders hold scratch memory.
   decoder& chosen = **std::min_element(decoders_.begin(), decoders_.end(), [](const auto& a, const auto& b) {
     return a->waiting_bytes < b->waiting_bytes;
   });
@@ -119,7 +119,7 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
     try {
       for (decoded_batch& part : decoded->get()) {
         joiners_[id].join(part, next_launch_);
-        // A measure with CPU regions alone is the CPU's, so those go first.
+        // A measure with only CPU regions belongs to the CPU, so the CPU's regions must be committed first.
         if (!part.data.info.measures.empty()) commit_cpu_regions();
         commit(std::move(part.data), 0);
       }

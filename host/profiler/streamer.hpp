@@ -13,19 +13,21 @@ namespace cutictoc::detail {
 /// One thread reads the rings, several decode a batch each, and one joins the batches in order.
 class streamer {
  public:
-  /// `sources` must outlive it.
+  /// Starts the threads. `sources` must outlive the streamer. Throws `filesystem_error` if the file cannot be opened.
   streamer(recorders& sources, const std::filesystem::path& path);
   streamer(const streamer&) = delete;
   streamer& operator=(const streamer&) = delete;
-  /// Stops, and leaves the rest undrained.
+  /// Stops the threads, and leaves the rest of the rings undrained.
   ~streamer();
 
   /// Detaches code that is about to be unloaded. Waits for the kernels of each GPU where the code was attached, and
   /// then until their regions are decoded.
   void detach(probed_code leaving);
-  /// The same, and waits for the log. Throws the first error of the stream, each time.
+  /// Drains now, and waits until the samples are in the file and the summary. Throws the stream's first error, if there
+  /// has been one, on every call.
   void flush();
-  /// Takes also what running warps have not settled, and ends the log. Idempotent; throws as `flush` does.
+  /// Drains everything, the newest entries of running warps included, and ends the file. Throws as `flush` does, and
+  /// may be called again.
   void close();
 
   [[nodiscard]] cutictoc::summary summary() const { return log_.summary(); }
@@ -35,7 +37,7 @@ class streamer {
 
   struct device_pace {
     clock::time_point drained = clock::now();
-    clock::duration running_wait{};  // How long running warps can be left, as far as is known.
+    clock::duration running_wait{};  // The estimated time for which running warps can go undrained.
     clock::time_point running_seen;
     bool failed = false;
   };
@@ -63,11 +65,11 @@ class streamer {
   std::mutex error_mutex_;
   std::exception_ptr error_;
 
-  // The committer's.
+  // Only the committing thread uses these two.
   std::map<int, launch_joiner> joiners_;
   u32 next_launch_ = 0;
 
-  std::mutex reading_;  // For the rest.
+  std::mutex reading_;  // Guards the members below.
   std::map<int, device_pace> paces_;
   clock::time_point cpu_drained_;
   bool closed_ = false;

@@ -27,7 +27,7 @@ static_assert(site::signature >> 56 == '0' + CUTICTOC_DETAIL_PROTOCOL);
 
 constexpr release own{CUTICTOC_VERSION_MAJOR, CUTICTOC_VERSION_MINOR, CUTICTOC_VERSION_PATCH};
 
-/// Looks for foreign code, and returns a sentence about all that was ever found.
+/// Looks for code with another ring protocol. Returns a message for each such image that any call has found.
 std::set<std::string> look_for_foreign_code() {
   static auto* const mutex = new std::mutex;  // Never destroyed: a library may be opened during exit.
   static auto* const known = new std::set<std::string>;

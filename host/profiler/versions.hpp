@@ -10,8 +10,8 @@ namespace cutictoc::detail {
 /// Each public class calls it before it reads an argument of its constructor.
 void require_matching_headers();
 
-/// A note for each executable or library of this process, closed since or not, whose probes have another protocol.
-/// No profiler of this library touches those.
+/// Returns a note for each executable or library of this process whose probes have another protocol, even if it has
+/// been closed since. The profiler does not record such code.
 std::vector<note> foreign_code_notes();
 
 }  // namespace cutictoc::detail

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t most_regions = 500'000;  // So that the file is there within a second.
+constexpr std::size_t most_regions = 500'000;  // Few enough to be saved within a second.
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// The watchdog: saves a snapshot when a warp overruns.
+// Saves a snapshot, from a background thread, when a warp has run for longer than a limit.
 #pragma once
 
 #include <condition_variable>
@@ -10,14 +10,16 @@ namespace cutictoc::detail {
 
 class watchdog {
  public:
-  /// `sources` must outlive it. Throws `filesystem_error` if the path's folder does not exist.
+  /// Starts the thread. `sources` must outlive the watchdog. Throws `filesystem_error` if the path's folder does not
+  /// exist.
   watchdog(recorders& sources, const watchdog_options& settings);
   watchdog(const watchdog&) = delete;
   watchdog& operator=(const watchdog&) = delete;
   ~watchdog();
 
  private:
-  /// Ages are taken on the CPU's clock, since the estimate of a GPU's timer drifts in a long run.
+  /// The warp that held a ring at the last check. Its age is taken on the CPU's clock, since the estimate of a GPU's
+  /// timer drifts in a long run.
   struct known_holder {
     slot claim{};
     std::chrono::steady_clock::time_point first_seen;

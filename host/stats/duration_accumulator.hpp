@@ -14,7 +14,7 @@
 
 namespace cutictoc::detail {
 
-/// Carries each addition's rounding error along (Knuth's two-sum), so that it does not drift however long it runs.
+/// A sum that carries each addition's rounding error along (Knuth's two-sum), so that it does not drift.
 class compensated_sum {
  public:
   void add(double x) noexcept {
@@ -47,12 +47,14 @@ class duration_accumulator {
     }
   }
 
-  /// Percentiles are within `histogram_error`. There must be a duration.
+  /// Sets the statistics and the histogram of `into`. Percentiles are within `histogram_error`. At least one duration
+  /// must have been added.
   void describe(reduced_row& into) const;
 
  private:
-  /// Moves the centre to the mean, from time to time, so that the deviation comes from small offsets.
+  /// Moves the centre of the moments to the mean so far, or at first to `next_ns`, and schedules the next move.
   void recentre(double next_ns);
+  /// Counts a duration whose bin is not in `bins_`, which grows by whole octaves.
   void count_outside(std::uint32_t index);
 
   moments moments_;
@@ -61,8 +63,8 @@ class duration_accumulator {
   double min_ = std::numeric_limits<double>::infinity();
   double max_ = -std::numeric_limits<double>::infinity();
   std::uint32_t first_bin_ = 0;
-  std::vector<std::uint64_t> bins_;                  ///< Of the octaves that durations of 1 ns and more have spanned.
-  std::map<std::uint32_t, std::uint64_t> low_bins_;  ///< Those of the rest, such as zero.
+  std::vector<std::uint64_t> bins_;  ///< The bins of all octaves that durations of 1 ns and more have spanned.
+  std::map<std::uint32_t, std::uint64_t> low_bins_;  ///< The bins under 1 ns.
 };
 
 }  // namespace cutictoc::detail

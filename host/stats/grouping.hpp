@@ -13,7 +13,7 @@ namespace cutictoc::detail {
 
 inline constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
 
-/// An integer that sorts as `x` does.
+/// Returns an integer that sorts as `x` does. `from_ordered` is the inverse.
 CUTICTOC_SHARED inline std::uint64_t to_ordered(double x) {
   std::uint64_t bits = 0;
   memcpy(&bits, &x, sizeof bits);
@@ -84,14 +84,16 @@ struct join_ranges {
   }
 };
 
-/// Rows in sorted order. Position `i` holds row `order[i]`, and two positions agree in `packed` if they do in all keys.
+/// Rows in sorted order. Position `i` holds row `order[i]`. Two positions have the same `packed` value exactly when
+/// they agree in all keys.
 struct sorted_rows {
   array<std::uint64_t> packed;
   array<std::uint32_t> order;
-  int last_bits = 0;  ///< The low bits of `packed` that hold the last key, unless that needs more than 32.
+  /// How many low bits of `packed` hold the last key, unless that key needs more than 32.
+  int last_bits = 0;
 };
 
-/// Numbers from zero the runs that agree in `packed` above its `ignored_bits`.
+/// Returns each position's run, counted from zero. A run agrees in all but the low `ignored_bits` of `packed`.
 template <class Backend>
 array<std::uint32_t> number_runs(Backend& backend, array<std::uint64_t> packed, int ignored_bits) {
   return number_changes(backend, packed.size, [=] CUTICTOC_SHARED(std::size_t i) {
@@ -109,8 +111,8 @@ int sort_and_rank(Backend& backend, array<std::uint64_t> packed, array<std::uint
   return bit_width(backend.read(&run[run.size - 1]));
 }
 
-/// A stable sort of at least one row. Each key takes only the bits that its range needs, so one short radix sort
-/// usually serves for all of them.
+/// Sorts the rows stably by `keys`. There must be at least one row. Each key takes only the bits that its range needs,
+/// so one short radix sort usually serves for all keys.
 template <class Backend>
 sorted_rows sort_rows(Backend& backend, const keyed_rows source, const std::vector<key>& keys) {
   const std::size_t n = source.rows.size;
@@ -170,8 +172,8 @@ segments find_segments(Backend& backend, array<std::uint64_t> packed, int ignore
   return {of, start};
 }
 
-/// Sorts `values` within each segment: all of them together, and then stably by segment. That takes the same time for
-/// one segment as for millions. A back end with a better way overloads this.
+/// Sorts `values` within each segment, by sorting all values together and then stably by segment. That takes the same
+/// time for one segment as for millions. A back end with a better way overloads this function.
 template <class Backend>
 void sort_segments(Backend& backend, array<std::uint64_t> values, array<std::uint32_t> segment_of,
                    array<std::uint32_t> starts) {

@@ -23,7 +23,7 @@ measure_row measure_data::means() const {
   const bool paired = paired_event.count > 0;
   row.event_ns = mean(paired ? paired_event : event);
   row.span_ns = mean(paired ? paired_span : span);
-  // Events tick more coarsely than the span, which can therefore seem the longer.
+  // Events tick more coarsely than the in-kernel clock, so the span can read longer than the event time.
   if (paired) row.outside_ns = std::max(0.0, row.event_ns.value_or(0) - row.span_ns.value_or(0));
   return row;
 }

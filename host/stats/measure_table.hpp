@@ -21,13 +21,14 @@ struct time_sum {
   }
 };
 
+/// The summed times of the calls that share a label.
 struct measure_data {
   std::string label;
   bool on_cpu = false;
   time_sum elapsed;
   time_sum event;
   time_sum span;
-  time_sum paired_event;  ///< These two are over the calls that have both.
+  time_sum paired_event;  ///< This sum and the next cover the calls that have both times.
   time_sum paired_span;
 
   [[nodiscard]] measure_row means() const;
@@ -43,7 +44,7 @@ class measure_table {
   void add(const measure_info& call);
   void add(measure_data calls);
 
-  /// In order of first use.
+  /// Returns the sums, in the order in which their labels were first used.
   [[nodiscard]] const std::vector<measure_data>& sums() const noexcept { return sums_; }
   [[nodiscard]] bool overflowed() const noexcept { return sums_.size() > max_labels_; }
 

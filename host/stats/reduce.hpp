@@ -10,7 +10,8 @@
 
 namespace cutictoc::detail {
 
-/// The nearest rank, from zero, of a percentile given in thousandths. In integers, since 0.1 * 30 exceeds 3.
+/// Returns the nearest rank, counted from zero, of a percentile given in thousandths. It computes in integers, since
+/// 0.1 * 30 exceeds 3 in floating point.
 CUTICTOC_SHARED constexpr std::uint64_t percentile_rank(std::uint64_t count, std::uint64_t per_mille) {
   return (count * per_mille + 999) / 1000 - 1;
 }
@@ -44,7 +45,8 @@ struct group_sums {
   }
 };
 
-/// Overwrites `sorted.packed` with the durations, as `to_ordered` gives them and rising within each group.
+/// Returns each group's statistics. Overwrites `sorted.packed` with the durations, as `to_ordered` gives them, sorted
+/// within each group.
 template <class Backend>
 std::vector<statistics> describe_groups(Backend& backend, const columns& rows, const sorted_rows& sorted,
                                         const segments groups) {
@@ -80,7 +82,7 @@ std::vector<statistics> describe_groups(Backend& backend, const columns& rows, c
   return backend.download(result);
 }
 
-/// Each group's value of each key, group by group.
+/// Returns the values of `keys` for the first group, then for the second, and so on.
 template <class Backend>
 std::vector<std::int64_t> group_keys(Backend& backend, const keyed_rows source, array<std::uint32_t> order,
                                      const segments groups, const std::vector<key>& keys) {
@@ -97,7 +99,7 @@ std::vector<std::int64_t> group_keys(Backend& backend, const keyed_rows source, 
   return backend.download(values);
 }
 
-/// What `capture::statistics` returns.
+/// Groups the rows by `keys`, for `capture::statistics`.
 template <class Backend>
 std::vector<group> reduce_groups(Backend& backend, const columns& rows, const capture_info& info,
                                  const std::vector<key>& keys) {
@@ -131,7 +133,8 @@ CUTICTOC_SHARED constexpr std::uint64_t launch_and_role(std::uint32_t launch, st
   return (std::uint64_t{launch} << 16) | role;
 }
 
-/// Sorted, and closed by an entry that follows every real one.
+/// Returns the lifetimes sorted by launch and role. A last entry sorts after every real one, so a search cannot run off
+/// the end.
 inline std::vector<role_lifetime> list_lifetimes(const capture_info& info) {
   std::vector<role_lifetime> all;
   for (const launch_info& launch : info.launches) {
@@ -161,7 +164,8 @@ struct add_totals {
   }
 };
 
-/// Of one group in one launch. Narrower than `row_totals`, since the GPU holds one for each sample.
+/// The sums of one group in one launch. They are narrower than `row_totals`, since the GPU holds one set for each
+/// sample.
 struct launch_sums {
   double duration_ns;
   std::uint32_t bare;
@@ -174,7 +178,7 @@ struct launch_sums {
   }
 };
 
-/// Each group's totals. `sorted` must part the groups' rows further by launch.
+/// Returns each group's totals. Within a group, `sorted` must order the rows by launch.
 template <class Backend>
 std::vector<row_totals> total_rows(Backend& backend, const keyed_rows source, const capture_info& info,
                                    const sorted_rows sorted, const segments groups) {
@@ -225,7 +229,8 @@ std::vector<group_bin> count_bins(Backend& backend, array<std::uint64_t> ordered
       add{}));
 }
 
-/// What `capture::summary` is made from. `info` must have its sites, and its launches with their roles.
+/// Returns the rows that `capture::summary` is made from. `info` must have its sites, and its launches with their
+/// roles.
 template <class Backend>
 summary_rows reduce_summary(Backend& backend, const columns& rows, const capture_info& info) {
   if (rows.size == 0) return {};

@@ -8,7 +8,7 @@
 namespace cutictoc::detail {
 namespace {
 
-/// Ids wrap in a long run.
+/// Compares launch ids, which wrap around in a long run. Every id is later than none.
 bool is_later(std::uint32_t id, const std::optional<std::uint32_t>& than) {
   return !than || static_cast<std::int32_t>(id - *than) > 0;
 }
@@ -65,7 +65,7 @@ void run_statistics::add_lifetime(role_in_launch& role, double lifetime_ns) {
 }
 
 void run_statistics::add_rows(const std::vector<site_info>& sites, const columns& rows) {
-  // Warps of a few roles take turns in the rows, so each site has a sample_run open for each of a few.
+  // The rows interleave the warps of a few roles, so each site keeps several runs open, chosen by role.
   constexpr std::size_t ways = 4;
   std::vector<sample_run> open(rows.size == 0 ? 0 : ways * sites.size());
   for (std::size_t i = 0; i < rows.size; ++i) {

@@ -13,33 +13,33 @@
 
 namespace cutictoc::detail {
 
-/// Gives what `capture::summary` would of all the parts joined, but for percentiles, which come from histograms.
+/// Gives the summary that a capture of all parts would give, except that percentiles come from histograms.
 class run_statistics {
  public:
   static constexpr std::size_t max_labels = 1000;
   static constexpr std::size_t usual_launches = 32768;
 
-  /// A share needs to know which regions a launch ran in earlier parts. That is forgotten of a launch once at least
-  /// `remembered_launches` others have come since its last part.
+  /// To compute shares, the statistics remember which regions each launch ran in earlier parts. A launch may be
+  /// forgotten once `remembered_launches` other launches have come since its last part.
   explicit run_statistics(std::size_t remembered_launches = usual_launches);
   run_statistics(const run_statistics&) = delete;
   run_statistics& operator=(const run_statistics&) = delete;
 
-  /// `part` has the sites of `rows`, what it adds to each launch, and the measures that are new.
+  /// Adds one part. `part` must have the sites of `rows`, what the part adds to each launch, and the new measures.
   void add(const capture_info& part, const columns& rows);
 
-  /// `whole` has the names, devices, notes, sampling and running warps of the whole run.
+  /// Returns the summary so far. `whole` must have the names, devices, notes, sampling and running warps of the run.
   [[nodiscard]] summary summarize(const file_info& whole) const;
 
  private:
   struct row_state {
-    reduced_row identity;  ///< Its keys, and the counts among its totals.
+    reduced_row identity;  ///< The row's keys, and the counts among its totals.
     duration_accumulator durations;
     compensated_sum lifetime_ns;
     compensated_sum covered_ns;
   };
 
-  /// A row that a launch ran, and its time there that waits for the role's lifetime to be known.
+  /// A row that a launch ran. `pending_ns` is the row's time that cannot count until the role's lifetime is known.
   struct row_in_launch {
     row_state* row;
     double pending_ns;
@@ -53,7 +53,7 @@ class run_statistics {
 
   using launch_state = std::vector<role_in_launch>;
 
-  /// The samples of one site that follow each other in one launch, role and device, perhaps among other sites'.
+  /// Successive samples of one site in one launch, role and device. Samples of other sites may lie between them.
   struct sample_run {
     std::uint64_t key = std::numeric_limits<std::uint64_t>::max();
     row_state* row = nullptr;

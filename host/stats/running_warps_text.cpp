@@ -35,7 +35,7 @@ std::string list_numbers(std::string_view noun, const std::vector<std::uint32_t>
   return fmt::format("{}{} {}", noun, numbers.size() == 1 ? "" : "s", fmt::join(numbers, ", "));
 }
 
-/// Names the blocks if they are few, or else those of `all` that they lack if those are few.
+/// Lists `blocks` if they are few, or else the rest of `all` if those are few. Returns nothing otherwise.
 std::string which_blocks(const block_set& blocks, const block_set& all) {
   const bool few = blocks.size() <= max_listed;
   if (!few && (blocks.size() == all.size() || all.size() - blocks.size() > max_listed)) return "";
@@ -52,7 +52,7 @@ std::string site_text(const file_info& info, const site_info& site) {
   return fmt::format("{} at {}:{}", name, printable(site.file.substr(site.file.rfind('/') + 1)), site.line);
 }
 
-/// What warps at one place do, as the predicate of one subject or of many.
+/// Says what the warps at one place are doing, as the end of a sentence. `many` makes the verb plural.
 std::string activity_text(const file_info& info, const warp_list& warps, bool many) {
   const auto [least, most] = std::minmax_element(
       warps.begin(), warps.end(), [](const running_warp* a, const running_warp* b) { return a->for_ns < b->for_ns; });
@@ -111,7 +111,7 @@ std::string section(const file_info& info, std::string_view kernel, const warp_l
 
   const block_set all = blocks_of(warps);
   std::string text = heading(info, kernel, warps, all.size());
-  // The crowd shows the symptom and the odd warp out the cause, so it is the middle that goes.
+  // The largest groups show the symptom and the smallest the cause, so a long list leaves out the middle.
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (i == max_places / 2 && places.size() > max_places + 1) {
       text +=

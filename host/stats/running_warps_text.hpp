@@ -8,10 +8,11 @@
 
 namespace cutictoc::detail {
 
-/// A summary shows this many, and keeps one more to know that there were more.
+/// A summary shows this many sections. A merge keeps one more, so that it can say that some are not shown.
 inline constexpr std::size_t max_running_sections = 4;
 
-/// A few lines for each device and kernel of `info.running`, however many warps those have.
+/// Returns one section for each rank, device and kernel of `info.running`. A section has a few lines, however many
+/// warps it covers.
 std::vector<std::string> running_sections(const file_info& info);
 
 }  // namespace cutictoc::detail

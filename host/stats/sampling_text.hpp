@@ -7,8 +7,8 @@
 
 namespace cutictoc::detail {
 
-/// Which warps recorded, and what that means for the figures. Empty if all did. `rules` are those of the captures that
-/// the summary joins, each once.
+/// Says which warps recorded, and what that means for the figures. Returns nothing if all warps recorded. `rules` lists
+/// the distinct samplings of the summary's captures.
 std::string sampling_section(const std::vector<sampling>& rules);
 
 }  // namespace cutictoc::detail

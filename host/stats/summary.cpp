@@ -12,7 +12,7 @@ namespace cutictoc {
 namespace detail {
 namespace {
 
-/// The middle of the bin that holds the duration of this rank.
+/// Returns the middle of the bin that holds the duration of this rank, counted from the shortest.
 double duration_at(const std::vector<histogram_bin>& histogram, std::uint64_t rank) {
   auto bin = histogram.begin();
   for (; rank >= bin->count; ++bin) rank -= bin->count;

@@ -1,4 +1,4 @@
-// What stands behind a `summary`: sums, where it shows means and shares, so that two of them can be joined.
+// The data of a `summary`. It keeps the sums behind the means and shares, so that two summaries can be joined.
 #pragma once
 
 #include <cutictoc/summary.hpp>
@@ -13,17 +13,17 @@ namespace cutictoc::detail {
 
 struct row_data {
   summary_row shown;
-  row_totals totals;  ///< Its times are scaled up by the sampling's weight.
+  row_totals totals;  ///< The times here are scaled up by the sampling's weight.
   std::vector<histogram_bin> histogram;
 };
 
 struct summary_data {
   std::vector<row_data> rows;
-  std::vector<summary_row> shown_rows;  ///< Those of `rows`, as one array for `summary::rows`.
+  std::vector<summary_row> shown_rows;  ///< The `shown` of each row, as one array for `summary::rows`.
   std::vector<device_info> devices;
   std::vector<measure_data> measures;
   std::vector<note> notes;
-  std::vector<sampling> samplings;   ///< Those of the captures that had a GPU, each once.
+  std::vector<sampling> samplings;   ///< The distinct samplings of the captures that had a GPU.
   std::vector<std::string> running;  ///< The `running_sections` of the captures.
   bool streamed = false;
   std::uint64_t captures = 0;
@@ -34,21 +34,23 @@ struct summary_data {
   static summary wrap(summary_data data) { return summary(std::make_shared<const summary_data>(std::move(data))); }
 };
 
+/// Returns the summary of one capture, whose samples have been reduced to `rows`.
 summary make_summary(const file_info& info, const summary_rows& rows);
 
-/// All of a summary but its launches and measures.
+/// Returns the data of a summary, without its launches and measures. The caller adds those, and calls `finish`.
 summary_data summary_of_rows(const file_info& info, const summary_rows& rows);
 
-/// The sums of both, ready for `finish`.
+/// Returns the sums of both summaries, ready for `finish`.
 summary_data join_summaries(const summary_data& a, const summary_data& b);
 
-/// Derives what the rows show from their totals, and orders them.
+/// Derives each row's share and counts from its totals, and sorts the rows and the devices.
 summary finish(summary_data data);
 
-/// Sets the percentiles of `result`, which has its count and extremes, to the middles of their bins.
+/// Sets the percentiles of `result` to the middles of their bins. The count, minimum and maximum must be set already.
 void estimate_percentiles(statistics& result, const std::vector<histogram_bin>& histogram);
 
-/// Whether its rows alone would mislead: regions were lost, only some warps recorded, or some had not ended.
+/// Returns whether the rows alone would mislead: regions were lost, only some warps recorded, or some warps were still
+/// running.
 bool has_caveats(const summary_data& data);
 
 std::string summary_text(const summary& value);

@@ -20,7 +20,7 @@ using row_list = std::vector<const row_data*>;
 constexpr std::size_t max_measures = 20;
 constexpr std::size_t max_notes = 20;
 
-/// The bare path's cost matters from this share of a region's mean.
+/// The summary mentions the cost of a region with no cursor once it exceeds this share of the region's mean.
 constexpr double notable_cost = 0.05;
 
 std::string remark(std::string_view topic, std::string_view text) {
@@ -37,7 +37,7 @@ double cycles_to_ns(const device_info& device, double cycles) {
   return hz >= 1 ? cycles * 1e9 / hz : 0;
 }
 
-/// A CPU's cycle is a nanosecond, so only the time says anything there.
+/// A CPU's cycle is a nanosecond, so a CPU gets only the time.
 std::string cycles_text(const device_info& device, double cycles) {
   if (device.id == cpu_device) return time_text(cycles);
   return fmt::format("{:.0f} cycles ({})", cycles, time_text(cycles_to_ns(device, cycles)));
@@ -57,7 +57,7 @@ std::string estimated_count_text(const summary_row& row) {
 }
 
 std::string regions_table(const row_list& rows) {
-  const bool has_roles = !rows.back()->shown.role.empty();  // The unnamed one sorts first.
+  const bool has_roles = !rows.back()->shown.role.empty();  // The unnamed role sorts first.
   const bool estimated =
       std::any_of(rows.begin(), rows.end(), [](const row_data* r) { return is_estimated(r->shown); });
   table lines = estimated
@@ -111,7 +111,7 @@ std::string probe_remark(const device_info& device) {
   return remark("probe", text);
 }
 
-/// The options that a part's losses suggest would have held only that part's backlog, so they are not passed on.
+/// Describes the losses of a stream. It suggests no sizes, since those of a part would have held only that part.
 std::string missed_remark(const loss_info& losses, const row_list& rows) {
   if (losses.total() == 0 && losses.exact) return "";
   auto ran = static_cast<double>(losses.total());
@@ -156,7 +156,7 @@ std::string loss_remark(const loss_info& losses) {
   return remark("lost", text);
 }
 
-/// The regions of the rows that `chosen` picks, each once.
+/// Returns the distinct regions of the rows that `chosen` picks, sorted.
 template <class Chosen>
 std::vector<std::string> regions_where(const row_list& rows, Chosen chosen) {
   std::vector<std::string> names;

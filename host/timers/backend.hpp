@@ -19,19 +19,19 @@ inline std::int64_t timer_now_ns() noexcept {
 }
 
 struct timer_mark {
-  void* event = nullptr;     ///< The back end's own; null on the CPU.
-  std::int64_t host_ns = 0;  ///< When the host placed it.
+  void* event = nullptr;     ///< The back end's event; null on the CPU.
+  std::int64_t host_ns = 0;  ///< When the host placed the mark.
 };
 
 /// What was read from an `interval_ring`.
 struct ring_contents {
-  std::uint64_t count = 0;  ///< Every interval ended so far. The vectors hold the last of them, oldest first.
+  std::uint64_t count = 0;  ///< Counts all ended intervals. The vectors hold the latest ones, oldest first.
   std::int64_t total_ns = 0;
   std::vector<std::int64_t> start_ns;  ///< On the host's steady clock.
   std::vector<double> seconds;
 };
 
-/// Not thread-safe.
+/// One device, as a timer sees it. One thread at a time may call the members.
 class timer_backend {
  public:
   timer_backend() = default;
@@ -39,32 +39,34 @@ class timer_backend {
   timer_backend& operator=(const timer_backend&) = delete;
   virtual ~timer_backend() = default;
 
-  /// Does not wait. The event is the caller's until `release`, which may come before the device has reached it.
+  /// Puts a mark in `queue`, without waiting. The caller owns the returned event until `release`, which may be called
+  /// before the device has reached the mark.
   virtual void* mark(void* queue) = 0;
   virtual void release(void* event) noexcept = 0;
 
-  /// Nanoseconds, negative if `to` came first. Empty if `wait` is false and the device has not reached both.
+  /// Returns the nanoseconds between two marks, negative if `to` came first. Waits for both marks if `wait` is true,
+  /// and otherwise returns nothing until the device has reached both.
   virtual std::optional<double> between(const timer_mark& from, const timer_mark& to, bool wait) = 0;
 
-  /// Whether work put in `queue` now goes into a graph. Each replay would overwrite a mark, so there an interval is
-  /// begun and ended with the next two calls, and read with `replays`.
+  /// Returns whether `queue` is being captured into a graph. Each replay would overwrite a mark, so an interval in a
+  /// graph is begun and ended with the next two calls, and read with `replays`.
   virtual bool capturing(void* /*queue*/) { return false; }
   virtual void start_in_graph(void* /*queue*/) {}
   virtual void stop_in_graph(void* /*queue*/) {}
-  /// The replayed intervals after the first `seen`. Empty if `wait` is false and a replay is under way.
+  /// Returns the replayed intervals after the first `seen`, or nothing if `wait` is false and a replay is under way.
   virtual std::optional<ring_contents> replays(std::uint64_t /*seen*/, bool /*wait*/) { return ring_contents{}; }
 };
 
-/// The CUDA devices that can be used: none without a driver, or in a build without CUDA.
+/// Returns the number of usable CUDA devices, which is zero without a driver or in a build without CUDA.
 int timer_gpu_count();
 
-/// The device that runs what is put in `where`. Throws if that place cannot be timed.
+/// Returns the device that runs the work in `where`. Throws if that place cannot be timed.
 int device_of(place where);
 
 /// `device` comes from `device_of`, or is `cpu_device` or a CUDA ordinal.
 std::unique_ptr<timer_backend> make_timer_backend(int device);
 
-/// A GPU gets no clock rate, since no timer counts its cycles.
+/// Describes a device for a capture. A GPU gets no clock rate, since no timer counts its cycles.
 device_info describe_timer_device(int device);
 
 }  // namespace cutictoc::detail

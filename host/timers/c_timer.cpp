@@ -35,7 +35,7 @@ struct cutictoc_timer {
 
 namespace {
 
-/// Not a string: reporting that memory ran out must need none.
+/// A fixed buffer, so that reporting a lack of memory allocates nothing.
 thread_local std::array<char, 512> last_error{};
 
 cutictoc_status fail(cutictoc_status status, const std::exception& error) noexcept {

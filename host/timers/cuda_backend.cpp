@@ -8,10 +8,11 @@
 namespace cutictoc::detail {
 namespace {
 
-/// The replays that a timer keeps between two reads. Its count and total cover the rest too.
+/// A timer keeps this many replays between two reads. Its count and total also cover the overwritten replays.
 constexpr std::size_t kept_replays = 65536;
 
-/// False for "not ready", which must not stay behind as the caller's last error.
+/// Returns false for "not ready", and clears that status so that the program does not find it as CUDA's last error.
+/// Throws `cuda_error` for any other failure.
 bool reached(cudaError_t status, std::string_view doing) {
   if (status != cudaErrorNotReady) {
     check(status, doing);
@@ -70,7 +71,7 @@ class event_backend final : public timer_backend {
   void stop_in_graph(void* queue) override {
     auto* const stream = static_cast<cudaStream_t>(queue);
     ring_->toc(stream);
-    // A node of the graph, so that a read can wait for a replay in whichever stream it was launched.
+    // The event becomes a node of the graph, so that a read can wait for a replay in any stream.
     CUTICTOC_CHECK(cudaEventRecordWithFlags(replayed_.get(), stream, cudaEventRecordExternal));
   }
 
@@ -82,7 +83,7 @@ class event_backend final : public timer_backend {
   }
 
  private:
-  /// A default stream is the current device's; any other knows its own.
+  /// Makes the timer's device current if `queue` is a default stream. Any other stream knows its own device.
   [[nodiscard]] std::optional<on_device> enter(void* queue) const {
     if (queue != nullptr && queue != cudaStreamLegacy && queue != cudaStreamPerThread) return std::nullopt;
     return std::optional<on_device>(std::in_place, device_);

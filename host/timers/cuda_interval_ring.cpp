@@ -103,7 +103,8 @@ class cuda_interval_ring final : public interval_ring {
     return entries;
   }
 
-  /// Also loads both kernels, which would otherwise happen inside the first interval.
+  /// Measures the offset of the device's clock from the host's, by the quickest of a few round trips. This also loads
+  /// both kernels, which would otherwise happen inside the first interval.
   void align_with_host() {
     constexpr int attempts = 4;
     cudaStream_t stream = own_stream_.get();

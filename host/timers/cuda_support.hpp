@@ -8,7 +8,8 @@
 
 namespace cutictoc::detail {
 
-/// For a scope, this thread's allocations, queries and waits do not invalidate a graph capture that is under way.
+/// Until the end of the scope, this thread's allocations, queries and waits do not invalidate a graph capture that is
+/// under way.
 class relaxed_capture_mode {
  public:
   relaxed_capture_mode() noexcept { cudaThreadExchangeStreamCaptureMode(&mode_); }
@@ -39,7 +40,7 @@ inline timer_resource<CUevent_st> make_timer_event(int device, unsigned flags) {
   return timer_resource<CUevent_st>(event);
 }
 
-/// Records an event of `device`. CUDA refuses a stream of any other, which is how that mistake is found.
+/// Records an event of `device`. Throws `usage_error` for a stream of another device, which CUDA refuses.
 inline void record_timer_event(cudaEvent_t event, cudaStream_t stream, int device) {
   const cudaError_t status = cudaEventRecord(event, stream);
   if (status == cudaSuccess) return;

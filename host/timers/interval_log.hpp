@@ -14,10 +14,11 @@ struct interval {
   std::int64_t start_ns = 0;  ///< On the host's steady clock.
   double duration_ns = 0;
   std::uint64_t invocation = 0;
-  std::int64_t number = 0;  ///< The user's, or else the invocation.
+  std::int64_t number = 0;  ///< The number that the user gave, or else the invocation.
   std::uint32_t track = 0;  ///< Tells apart the threads and queues of one timer.
   std::int8_t device = cpu_device;
-  bool queued_start = false;  ///< `start_ns` is only the earliest that the device could have started.
+  /// True if `start_ns` is only the earliest moment at which the device could have started.
+  bool queued_start = false;
 };
 static_assert(sizeof(interval) == 40, "named_timers_options gives this size");
 
@@ -50,7 +51,7 @@ class interval_log {
     }
   }
 
-  /// Intervals of which only the sum is known. Warm-ups among them cannot be told from the rest, so they count.
+  /// Counts intervals of which only the sum is known. Warm-ups among those cannot be told apart, and count too.
   void add_overwritten(std::uint64_t count, double total_ns) noexcept {
     invocations_ += count;
     count_ += count;
@@ -62,10 +63,11 @@ class interval_log {
   [[nodiscard]] std::uint64_t count() const noexcept { return count_; }
   [[nodiscard]] double total_ns() const noexcept { return total_ns_; }
   [[nodiscard]] std::optional<double> last_ns() const noexcept { return last_ns_; }
-  /// In no particular order.
+  /// Returns the kept intervals, in no particular order.
   [[nodiscard]] const std::vector<interval>& kept() const noexcept { return kept_; }
 
-  /// Searches from the newest, so a loop that asks for its current frame does not scan the log.
+  /// Returns the duration of the newest kept interval with this number. The search starts at the newest interval, so a
+  /// loop that asks for its current frame does not scan the log.
   [[nodiscard]] std::optional<double> find_ns(std::int64_t number) const noexcept {
     if (number > highest_number_) return std::nullopt;
     for (std::size_t i = kept_.size(); i-- > 0;) {

@@ -17,12 +17,12 @@ class interval_ring {
   /// Throws `usage_error` if `stream` is another device's.
   virtual void check_stream(stream_handle stream) const = 0;
 
-  /// In stream order, without waiting.
+  /// These three take effect in stream order, and do not wait.
   virtual void tic(stream_handle stream) = 0;
   virtual void toc(stream_handle stream) = 0;
   virtual void clear(stream_handle stream) = 0;
 
-  /// What is left of the intervals after the first `seen`. Waits for the stream if there is one.
+  /// Returns the intervals after the first `seen` that the ring still holds. Waits for `stream` if one is given.
   [[nodiscard]] virtual ring_contents read(std::uint64_t seen, std::optional<stream_handle> stream) const = 0;
 
   [[nodiscard]] virtual stream_clock_view view() const noexcept = 0;
@@ -31,7 +31,7 @@ class interval_ring {
   [[nodiscard]] virtual double host_error_ns() const noexcept = 0;
 };
 
-/// Safe during a graph capture.
+/// Allocates a ring on `device`. It may be called during a graph capture.
 std::unique_ptr<interval_ring> make_interval_ring(int device, std::size_t capacity);
 
 }  // namespace cutictoc::detail

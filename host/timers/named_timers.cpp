@@ -14,7 +14,8 @@ constexpr std::size_t most_names = 65535;
 
 constexpr int bucket_bits = 12;
 
-/// Good in its high bits only. Inline, since a call to `std::hash` is a tenth of a CPU timer's own cost.
+/// Only the high bits of the hash are well mixed. It is inline, since a call to `std::hash` would be a tenth of a CPU
+/// timer's cost.
 inline std::uint64_t hash_name(std::string_view name) noexcept {
   constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
   std::uint64_t hash = 0;

@@ -64,7 +64,7 @@ cl_ulong end_ns(cl_event marker) {
 
 class marker_backend final : public timer_backend {
  public:
-  /// A marker completes after all that is before it, in an out-of-order queue too, and holds nothing back.
+  /// A marker completes after all earlier commands, even in an out-of-order queue, and delays no later command.
   void* mark(void* queue) override {
     auto* const commands = static_cast<cl_command_queue>(queue);
     cl_event marker = nullptr;

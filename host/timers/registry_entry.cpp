@@ -3,7 +3,8 @@
 namespace cutictoc::detail {
 namespace {
 
-/// Past this many, a new thread or queue takes over an idle track, so that short-lived ones do not add up.
+/// Beyond this many tracks, a new thread or queue takes over an idle track, so that short-lived threads and queues do
+/// not pile up.
 constexpr std::size_t tracks_before_reuse = 64;
 constexpr std::chrono::microseconds poll_interval(20);
 
@@ -20,7 +21,7 @@ registry_entry::cpu_track& registry_entry::add_cpu_track() {
 }
 
 void registry_entry::stop_with_no_track(std::uint64_t epoch) const {
-  // Once the registry has been disabled, the start may be one that it skipped.
+  // If the registry has ever been disabled, the matching start may have been skipped, which is no error.
   if (epoch == 0) throw_timer_misuse(name_, std::string(not_running) + " by this thread in this stream or place");
 }
 

@@ -1,4 +1,4 @@
-// One name of a `named_timers` registry.
+// The timer behind one name of a `named_timers` registry.
 #pragma once
 
 #include <atomic>
@@ -11,7 +11,8 @@
 
 namespace cutictoc::detail {
 
-/// Any thread may call it. `epoch` changes whenever the registry is disabled or enabled, and is zero before.
+/// Any thread may call the members. `epoch` counts the times that the registry was disabled or enabled; an interval
+/// whose start and stop differ in epoch is dropped.
 class registry_entry {
  public:
   static constexpr std::int64_t unnumbered = -1;
@@ -24,7 +25,7 @@ class registry_entry {
   void start(int device, void* queue, std::int64_t number, std::uint64_t epoch);
   void stop(int device, void* queue, std::uint64_t epoch);
 
-  /// The same two on the CPU, where their cost matters most: inline, and a start takes no lock.
+  /// `start` and `stop` for the CPU, where their cost matters most. Both are inline, and a start takes no lock.
   void start_on_cpu(std::int64_t number, std::uint64_t epoch) {
     cpu_track* own = find_cpu_track();
     if (own == nullptr) own = &add_cpu_track();
@@ -65,11 +66,11 @@ class registry_entry {
   struct track {
     std::thread::id thread;
     void* queue = nullptr;
-    std::uint64_t epoch = 0;  ///< Of its latest start.
+    std::uint64_t epoch = 0;  ///< The epoch of the track's latest start.
     std::unique_ptr<stopwatch> watch;
   };
 
-  /// Only its thread touches it, but for the first three fields, which never change.
+  /// One thread's running interval on the CPU. Other threads read only the first three fields, which never change.
   struct alignas(64) cpu_track {
     std::thread::id thread;
     cpu_track* next = nullptr;

@@ -36,7 +36,7 @@ void stopwatch::start(void* queue, std::optional<std::int64_t> number) {
 void stopwatch::stop(void* queue, std::int64_t now_ns) {
   if (!running_) throw_timer_misuse(name_, not_running);
   if (device_ == cpu_device) {
-    // Nothing to wait for, and the calls into the back end would be a tenth of this path's cost.
+    // The CPU bypasses the back end, whose calls would be a tenth of this path's cost.
     running_ = false;
     const std::uint64_t invocation = log_.next_invocation();
     return log_.add({open_.from.host_ns, static_cast<double>(now_ns - open_.from.host_ns), invocation,
@@ -109,7 +109,7 @@ bool stopwatch::log_span(const span& finished, bool wait) {
     throw std::runtime_error(
         about(name_, "ended " + std::to_string(std::llround(-*ns)) + " ns before its start; that interval is dropped"));
   }
-  // Events tell durations only. The device started no sooner than it was asked to, or than it ended the last one.
+  // Events give only durations. The device began no sooner than the host asked, or than its previous interval ended.
   std::int64_t start_ns = finished.from.host_ns;
   if (finished.queue == previous_queue_) start_ns = std::max(start_ns, previous_end_ns_);
   previous_queue_ = finished.queue;

@@ -16,10 +16,10 @@ namespace cutictoc::detail {
 /// Not thread-safe.
 class stopwatch {
  public:
-  /// With this many intervals unread, each stop reads the oldest, so that its events can be used again.
+  /// With this many intervals unread, each stop reads the oldest interval, so that its events can be used again.
   static constexpr std::size_t unread_limit = 1024;
 
-  /// `name` is for messages. It and `log` must outlive the stopwatch.
+  /// `name` appears in error messages. `name` and `log` must outlive the stopwatch.
   stopwatch(std::unique_ptr<timer_backend> backend, int device, std::string_view name, interval_log& log,
             std::uint32_t track = 0);
   stopwatch(int device, std::string_view name, interval_log& log, std::uint32_t track = 0)
@@ -30,11 +30,11 @@ class stopwatch {
 
   [[nodiscard]] int device() const noexcept { return device_; }
   [[nodiscard]] bool running() const noexcept { return running_; }
-  /// Some graph holds one of its intervals.
+  /// Returns whether a graph has captured one of the stopwatch's intervals.
   [[nodiscard]] bool in_graph() const noexcept { return in_graph_; }
 
-  /// Neither waits. A stop that fails drops its interval. On the CPU the interval ends at `now_ns`, which the caller
-  /// reads before it takes any lock.
+  /// Neither call waits, and both throw `usage_error` if they do not alternate. A stop that fails drops its interval.
+  /// On the CPU the interval ends at `now_ns`, which the caller reads before it takes any lock.
   void start(void* queue, std::optional<std::int64_t> number = std::nullopt);
   void stop(void* queue, std::int64_t now_ns);
 
@@ -43,14 +43,15 @@ class stopwatch {
   /// Drops the stopped intervals that are not in the log yet. Waits only for replays.
   void drop_unread();
 
-  /// Logs the stopped intervals whose invocation is under `before`; false if `wait` is false and one has not finished.
-  /// One that the device cannot time is dropped, and throws once.
+  /// Logs the stopped intervals whose invocation is under `before`. Returns false if `wait` is false and an interval
+  /// has not finished. An interval that the device cannot time is dropped, and its error is thrown once.
   bool read_marks(bool wait, std::uint64_t before = std::numeric_limits<std::uint64_t>::max());
-  /// The same for the replays of graphs.
+  /// Does the same for the replays of graphs.
   bool read_replays(bool wait);
   bool read(bool wait) { return read_marks(wait) && read_replays(wait); }
 
-  /// From the start to this point of `queue`, which it waits for. It must be running, and runs on.
+  /// Waits for the work now in `queue`, and returns the time since the start. The stopwatch must be running, and keeps
+  /// running.
   double running_ns(void* queue);
 
  private:
@@ -77,7 +78,7 @@ class stopwatch {
   bool running_ = false;
   bool open_in_graph_ = false;
   std::deque<span> unread_;
-  std::exception_ptr deferred_;  ///< Met by a stop, and kept for the next read.
+  std::exception_ptr deferred_;  ///< An error that a stop met, kept for the next read.
   void* previous_queue_ = nullptr;
   std::int64_t previous_end_ns_ = 0;
 
@@ -93,7 +94,7 @@ inline constexpr std::string_view already_running = "was started while it was ru
 inline constexpr std::string_view not_running = "was stopped without a start";
 inline constexpr std::string_view no_interval = "has no interval to read: none was stopped, or all were discarded";
 
-/// What stands behind a movable timer.
+/// Returns a movable timer's state. Throws `usage_error` if the timer was moved from.
 template <class State>
 State& unless_moved_from(const std::unique_ptr<State>& state, std::string_view name) {
   if (!state) throw_timer_misuse(name, "was used after it was moved from");

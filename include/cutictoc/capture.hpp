@@ -17,7 +17,7 @@ namespace cutictoc {
 namespace detail {
 struct capture_data;
 
-/// What `->` goes through where an iterator makes its values on demand.
+/// Gives `->` something to point at, for an iterator that makes its values on demand.
 template <class T>
 struct held {
   T value;
@@ -25,7 +25,7 @@ struct held {
 };
 }  // namespace detail
 
-/// One pass of one warp, or CPU thread, through one region. Its names live as long as the capture.
+/// One pass of one warp, or CPU thread, through one region. `region` and `role` are valid as long as the capture lives.
 struct sample {
   std::string_view region;
   std::string_view role;
@@ -35,7 +35,7 @@ struct sample {
   int sm = 0;
   std::uint32_t block = 0;  ///< Linear, x fastest. On the CPU, the thread's number.
   int warp = 0;             ///< Within its block.
-  /// This warp's earlier passes through the region in this launch; -1 where lost entries make that unknowable.
+  /// Counts this warp's earlier passes through the region in this launch. It is -1 if lost entries hide the count.
   std::int64_t iteration = 0;
   double start_ns = 0;
   double duration_ns = 0;
@@ -43,7 +43,7 @@ struct sample {
   std::optional<std::uint32_t> value;
 };
 
-/// Samples in the capture's order. It keeps the capture alive, and its iterators need it.
+/// Samples in the capture's order. The range keeps the capture alive, and must outlive its iterators.
 class sample_range {
  public:
   class iterator {
@@ -88,10 +88,10 @@ class sample_range {
   sample_range() = default;
 
   std::shared_ptr<const detail::capture_data> data_;
-  std::optional<std::vector<std::uint32_t>> rows_;  ///< Absent for all of them.
+  std::optional<std::vector<std::uint32_t>> rows_;  ///< Absent if the range has all samples.
 };
 
-/// Immutable, and cheap to copy.
+/// The samples and the metadata of a recording. A capture is immutable, and cheap to copy.
 class capture {
  public:
   [[nodiscard]] const capture_info& info() const noexcept;
@@ -102,12 +102,14 @@ class capture {
 
   [[nodiscard]] cutictoc::summary summary() const;
 
-  /// One group for each combination of `keys` that has samples, sorted by them. With no keys all samples are one group.
+  /// Returns one group for each combination of `keys` that has samples, sorted by the keys. With no keys, all samples
+  /// form one group.
   [[nodiscard]] std::vector<group> statistics(const std::vector<key>& keys) const;
 
-  /// Writes an Arrow IPC stream. If it throws `std::filesystem::filesystem_error`, an earlier file at `path` is intact.
-  /// Each of several ranks writes its own: `{rank}` is replaced, and otherwise run.arrows becomes run.rank3.arrows
-  /// unless it names the rank already. Returns the path written.
+  /// Writes the capture as an Arrow IPC stream, and returns the path written. Throws
+  /// `std::filesystem::filesystem_error` on failure, and leaves an earlier file at `path` intact. Each of several ranks
+  /// writes its own file: `{rank}` is replaced, and otherwise run.arrows becomes run.rank3.arrows, unless the path
+  /// already names the rank.
   std::filesystem::path save(const std::filesystem::path& path) const;
 
  private:

@@ -15,7 +15,7 @@ enum class clock_model : std::uint8_t {
   nominal,   ///< The device's `clockRate`, whatever the chip really ran at.
 };
 
-/// The `device` of CPU threads. A GPU's is its CUDA ordinal.
+/// The `device` of CPU threads. A GPU's `device` is its CUDA ordinal.
 inline constexpr int cpu_device = -1;
 
 enum class site_kind : std::uint8_t { region, mark, token, timer };
@@ -36,7 +36,7 @@ struct loss_info {
   std::uint64_t overflowed = 0;  ///< Did not fit their ring.
   std::uint64_t no_ring = 0;     ///< Ran in a warp that found every ring taken.
   bool exact = true;             ///< False once a counter may have wrapped; the counts are then lower bounds.
-  /// The options that would have kept everything; zero where an option need not change.
+  /// The values of `bytes` and `regions_per_warp` that would have kept everything; zero if the option need not change.
   std::uint64_t needed_bytes = 0;
   std::uint64_t needed_regions_per_warp = 0;
 
@@ -47,7 +47,7 @@ struct device_info {
   int id = cpu_device;
   std::string name;
   int sm_count = 0;
-  clock_model model = clock_model::measured;  ///< The one used, which is nominal where no fit was possible.
+  clock_model model = clock_model::measured;  ///< The model used; nominal if no fit was possible.
   double nominal_hz = 0;                      ///< `cudaDevAttrClockRate`. A CPU's "cycle" is one nanosecond.
   double measured_hz = 0;                     ///< The mean while warps recorded; zero if it could not be measured.
   double timer_step_ns = 0;                   ///< The resolution of `%globaltimer`, or of the CPU's clock.
@@ -55,21 +55,22 @@ struct device_info {
   double host_error_ns = 0;                   ///< Bounds the error of this device's times against the CPU's.
   double empty_region_cycles = 0;             ///< What a region with nothing in it reads. Never subtracted.
   double probe_cycles = 0;                    ///< What one region adds to a lone warp, on the fast path.
-  double bare_probe_cycles = 0;               ///< The same on the bare path.
+  double bare_probe_cycles = 0;               ///< The same for a region with no cursor in scope.
   loss_info losses;
 
-  /// The chip ran clearly under its nominal rate.
+  /// Returns whether the chip ran more than 3% under its nominal rate.
   [[nodiscard]] bool throttled() const noexcept { return measured_hz > 0 && measured_hz < 0.97 * nominal_hz; }
 };
 
-/// How long the warps of one role lived, as far as their regions were kept: the base of a region's share.
+/// How long the warps of one role lived, as far as their regions were kept. A region's share is a fraction of this
+/// time.
 struct role_time {
   std::uint16_t role = 0;  ///< Index into `capture_info::roles`.
   std::uint64_t warps = 0;
   double lifetime_ns = 0;  ///< Summed over those warps.
 };
 
-/// One run of a kernel. On the CPU: what the threads recorded in one `measure`, or outside all of them.
+/// One run of a kernel. On the CPU, a launch is what the threads recorded in one `measure`, or outside all measures.
 struct launch_info {
   std::uint32_t id = 0;  ///< The samples' `launch`. Unique over all collects of one profiler.
   int device = cpu_device;
@@ -106,12 +107,12 @@ struct value_name {
 
 /// Which warps of a GPU record. A warp must pass every rule. CPU threads always record.
 struct sampling {
-  std::uint32_t one_block_in = 1;     ///< One block, drawn at random, of each run of this many.
-  std::uint32_t one_launch_in = 1;    ///< Each launch is drawn at random, whole.
-  std::vector<std::uint32_t> blocks;  ///< Only these, by linear index. Empty for all.
-  std::vector<std::uint32_t> warps;   ///< Only these, by index within the block. Empty for all.
+  std::uint32_t one_block_in = 1;     ///< One block, drawn at random, of every this many.
+  std::uint32_t one_launch_in = 1;    ///< One launch in this many, drawn at random.
+  std::vector<std::uint32_t> blocks;  ///< Only these blocks, by linear index. Empty for all.
+  std::vector<std::uint32_t> warps;   ///< Only these warps of a block. Empty for all.
 
-  /// How many samples each recorded one stands for. Chosen `blocks` and `warps` stand only for themselves.
+  /// Returns how many samples each recorded sample stands for. Choosing `blocks` or `warps` does not change the weight.
   [[nodiscard]] double weight() const noexcept { return static_cast<double>(one_block_in) * one_launch_in; }
 };
 
@@ -123,11 +124,12 @@ struct running_warp {
   int warp = 0;
   int sm = 0;
   std::uint16_t role = 0;  ///< Index into `capture_info::roles`.
-  /// Index into `capture_info::sites`: the innermost region that it is in, or else the last one that it closed.
-  /// Empty if it has recorded nothing.
+  /// Index into `capture_info::sites`: the innermost region that the warp is in, or else the last region that it
+  /// closed. Empty if the warp has recorded nothing.
   std::optional<std::uint16_t> site;
-  bool inside = false;  ///< It is in that region. Only code compiled with `CUTICTOC_OPEN_REGIONS` can tell.
-  double for_ns = 0;    ///< Since it entered that region, or closed it, or with no site since it began.
+  /// The warp is in that region. Only code compiled with `CUTICTOC_OPEN_REGIONS` can tell.
+  bool inside = false;
+  double for_ns = 0;  ///< Since the warp entered or closed that region; with no site, since the warp began.
 };
 
 struct capture_info {

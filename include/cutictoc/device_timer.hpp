@@ -11,14 +11,14 @@ namespace cutictoc {
 /// Stands for the CPU and every CUDA device, where a device is `cpu_device` or a CUDA ordinal.
 inline constexpr int any_device = -2;
 
-/// For every `device_timer` of the process; any thread may call these. All devices are enabled at first.
-/// A device that does not exist is a `usage_error`, except to `device_enabled`, where it is false.
+/// Enables or disables a device for every `device_timer` of the process. All devices are enabled at first. Any thread
+/// may call these functions. Both throw `usage_error` if the device does not exist.
 void enable_device(int device);
 void disable_device(int device);
-/// For `any_device`, whether at least one is.
+/// Returns false for a device that does not exist. For `any_device`, returns whether at least one device is enabled.
 [[nodiscard]] bool device_enabled(int device);
 
-/// Enables or disables a device until the end of the scope, then puts back what it found.
+/// Enables or disables a device until the end of the scope, and then restores the earlier setting.
 class [[nodiscard]] device_scope {
  public:
   device_scope(int device, bool enabled);
@@ -30,8 +30,8 @@ class [[nodiscard]] device_scope {
   std::vector<std::pair<int, bool>> before_;
 };
 
-/// On a GPU it times the default stream, and so every stream that is not `cudaStreamNonBlocking`. A device that is
-/// disabled at the start or at the stop reads zero. For one thread at a time.
+/// On a GPU the timer times the default stream, and so every stream that is not `cudaStreamNonBlocking`. A device that
+/// is disabled at the start or at the stop reads zero. One thread at a time may use the timer.
 class device_timer {
  public:
   explicit device_timer(int device = any_device);
@@ -41,22 +41,23 @@ class device_timer {
 
   [[nodiscard]] int device() const;
 
-  /// Neither waits. They must alternate, or throw `usage_error`. Each start begins a fresh interval.
+  /// Neither call waits. Both throw `usage_error` unless starts and stops alternate. Each start begins a fresh
+  /// interval.
   void start();
   void stop();
 
-  /// Since it was made or reset.
+  /// Returns whether the timer has been started since it was made or reset.
   [[nodiscard]] bool started() const;
-  /// Since the last start.
+  /// Returns whether the timer has been stopped since the last start.
   [[nodiscard]] bool stopped() const;
-  /// It has stopped, and every device has reached the stop. Does not wait.
+  /// Returns whether the timer has stopped and every device has reached the stop. Does not wait.
   [[nodiscard]] bool ready() const;
 
   /// Waits until every device has reached the stop or, while the timer runs, has done the work given to it so far.
   void synchronize() const;
 
-  /// The longest time of its devices; zero before the first start. Waits as `synchronize` does, and leaves a running
-  /// timer running.
+  /// Returns the longest time among the timer's devices, or zero before the first start. Waits as `synchronize` does,
+  /// and leaves a running timer running.
   [[nodiscard]] seconds elapsed() const;
 
   void reset();

@@ -12,7 +12,7 @@ class usage_error : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-/// Data that is not a capture, or not one that this version can read. Only Python reads files, and has it as
+/// Data that is not a capture, or not one that this version can read. Only Python reads files, and raises this error as
 /// `FormatError`.
 class format_error : public std::runtime_error {
  public:
@@ -24,7 +24,7 @@ class cuda_error : public std::runtime_error {
  public:
   cuda_error(int code, const std::string& message) : std::runtime_error(message), code_(code) {}
 
-  /// The `cudaError_t`.
+  /// Returns the `cudaError_t`.
   [[nodiscard]] int code() const noexcept { return code_; }
 
  private:

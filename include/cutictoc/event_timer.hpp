@@ -9,8 +9,9 @@
 
 namespace cutictoc {
 
-/// Belongs to the device that was current when it was made, and to one thread at a time. Started and stopped while its
-/// stream is being captured, it takes one interval for each replay, and must then outlive the graph's launches.
+/// The timer belongs to the device that was current when it was made. One thread at a time may use it. If it is started
+/// and stopped while its stream is being captured, it takes one interval for each replay, and must outlive the graph's
+/// launches.
 class event_timer {
  public:
   explicit event_timer(stream_handle stream = nullptr);
@@ -18,11 +19,11 @@ class event_timer {
   event_timer& operator=(event_timer&&) noexcept;
   ~event_timer();
 
-  /// For the starts and stops to come.
+  /// Sets the stream of later starts and stops.
   void set_stream(stream_handle stream);
   [[nodiscard]] stream_handle stream() const;
 
-  /// Neither waits. They must alternate, or throw `usage_error`.
+  /// Neither call waits. Both throw `usage_error` unless starts and stops alternate.
   void start();
   void stop();
 
@@ -32,16 +33,17 @@ class event_timer {
     return detail::timer_scope([this] { stop(); });
   }
 
-  /// Whether the reads below would return without waiting.
+  /// Returns whether the reads below would return without waiting.
   [[nodiscard]] bool ready() const;
 
-  /// The reads wait for every interval that was stopped. This one throws `usage_error` if there is none.
+  /// The reads below wait for every interval that was stopped. `last` throws `usage_error` if there is no interval.
   [[nodiscard]] seconds last() const;
   [[nodiscard]] seconds total() const;
   [[nodiscard]] std::uint64_t count() const;
-  /// The time added since the previous `take`; empty if no interval was, as when a frame skipped the stage.
+  /// Returns the time added since the previous `take`, or nothing if no interval was added, as when a frame skipped the
+  /// stage.
   [[nodiscard]] std::optional<seconds> take();
-  /// The latest 65,536 intervals, as a region of this name.
+  /// Returns the latest 65,536 intervals, as a region of this name.
   [[nodiscard]] capture to_capture(std::string_view name) const;
 
   /// Forgets every interval, a running one included.

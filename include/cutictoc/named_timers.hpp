@@ -20,8 +20,9 @@ struct named_timers_options {
   std::uint64_t warmups = 0;
 };
 
-/// Any thread may call it. An interval belongs to the thread and the place that started it, so one name can run on
-/// many threads and streams at once. It must outlive the launches of any graph that captured one of its timers.
+/// Any thread may call the members. An interval belongs to the thread and the place that started it, so one name can
+/// run on many threads and streams at once. The registry must outlive the launches of any graph that captured one of
+/// its timers.
 class named_timers {
  public:
   explicit named_timers(const named_timers_options& options = {});
@@ -29,8 +30,8 @@ class named_timers {
   named_timers& operator=(const named_timers&) = delete;
   ~named_timers();
 
-  /// Starts and stops never wait for a device. They must alternate, or throw `usage_error`.
-  /// An OpenCL queue needs `CL_QUEUE_PROFILING_ENABLE`.
+  /// Starts and stops never wait for a device. Both throw `usage_error` unless they alternate. An OpenCL queue needs
+  /// `CL_QUEUE_PROFILING_ENABLE`.
   void start(std::string_view name, place where = {}) {
     if (enabled()) begin(name, where);
   }
@@ -38,7 +39,8 @@ class named_timers {
     if (enabled()) end(name, where);
   }
 
-  /// `start`, with the caller's own number for this invocation, such as a frame's, in place of a count from zero.
+  /// Starts as `start` does, but gives the invocation the caller's own number, such as a frame's, in place of a count
+  /// from zero.
   void start_numbered(std::string_view name, std::int64_t number, place where = {}) {
     if (enabled()) begin(name, where, number);
   }
@@ -50,32 +52,34 @@ class named_timers {
     return detail::timer_scope([this, kept = std::move(kept), where] { stop(kept, where); });
   }
 
-  /// While disabled, starts and stops do nothing. An interval that spans a switch is dropped without an error.
+  /// While the registry is disabled, starts and stops do nothing. An interval that spans a switch is dropped without an
+  /// error.
   void enable() noexcept;
   void disable() noexcept;
   [[nodiscard]] bool enabled() const noexcept { return epoch_.load(std::memory_order_relaxed) % 2 == 0; }
 
-  /// In the order of their first start. Below, any other name is a `usage_error`.
+  /// Returns the names in the order of their first start. The calls below throw `usage_error` for any other name.
   [[nodiscard]] std::vector<std::string> names() const;
 
-  /// Whether a read of `name` would return without waiting.
+  /// Returns whether a read of `name` would return without waiting.
   [[nodiscard]] bool ready(std::string_view name) const;
 
-  /// The reads wait for the intervals that were stopped before the call. These two cover every invocation after the
-  /// warm-ups, kept or not.
+  /// The reads below wait for the intervals that were stopped before the call. `count` and `total` cover every
+  /// invocation after the warm-ups, including those that are no longer kept.
   [[nodiscard]] std::uint64_t count(std::string_view name) const;
   [[nodiscard]] seconds total(std::string_view name) const;
 
   /// Throws `usage_error` if there is no interval yet.
   [[nodiscard]] seconds last(std::string_view name) const;
-  /// The latest invocation with this number; empty if it was skipped, discarded or overwritten.
+  /// Returns the duration of the latest invocation with this number, or nothing if that invocation was skipped,
+  /// discarded or overwritten.
   [[nodiscard]] std::optional<seconds> duration(std::string_view name, std::int64_t number) const;
 
-  /// These cover the invocations that are kept. A sample's `iteration` is its number.
+  /// The statistics, captures and tables cover the kept invocations. A sample's `iteration` is the invocation's number.
   [[nodiscard]] cutictoc::statistics statistics(std::string_view name) const;
   [[nodiscard]] capture to_capture() const;
   [[nodiscard]] capture to_capture(std::string_view name) const;
-  /// Lines of plain text, one for each timer.
+  /// Returns lines of plain text, one for each timer.
   [[nodiscard]] std::string table() const;
   [[nodiscard]] std::string table(std::string_view name) const;
 
@@ -90,7 +94,7 @@ class named_timers {
   void begin(std::string_view name, place where, std::int64_t number);
   void end(std::string_view name, place where);
 
-  /// Counts the switches, so it is odd while disabled. One word, so that no call sees half of a switch.
+  /// Counts the switches, and so is odd while the registry is disabled. It is one word, so no call sees half a switch.
   std::atomic<std::uint64_t> epoch_{0};
   std::unique_ptr<state> state_;
 };

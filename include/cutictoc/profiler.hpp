@@ -28,7 +28,7 @@ using stream_handle = CUstream_st*;
 /// Which entries a full ring keeps.
 enum class keep : std::uint8_t { latest, first };
 
-/// Where the rings lie. In pinned host memory they outlive a crash, and each region costs far more.
+/// Where the rings are kept. Rings in pinned host memory outlive a crash, but each region then costs far more.
 enum class ring_memory : std::uint8_t { device, host };
 
 /// Drains the rings in the background, for runs of any length.
@@ -51,7 +51,8 @@ struct profiler_options {
   clock_model clock = clock_model::measured;
   /// Further groupings that `collect` reduces on the GPU, so that `capture::statistics` has them at once.
   std::vector<std::vector<key>> groupings;
-  /// CUDA ordinals. If empty: the current device, and each other one from the first call that finds it in use.
+  /// The CUDA ordinals of the GPUs to record. If the list is empty, the profiler records the current device, and each
+  /// other device from the first call that finds it in use.
   std::vector<int> devices;
   ring_memory memory = ring_memory::device;
   cutictoc::sampling sampling;
@@ -59,19 +60,20 @@ struct profiler_options {
   std::optional<watchdog_options> watchdog;
 };
 
-/// While it lives, instrumented kernels and CPU threads record.
-/// One can live at a time. Any thread may call it.
+/// Instrumented kernels and CPU threads record while a profiler lives. Only one profiler can live at a time, and any
+/// thread may call it.
 class profiler {
  public:
+  /// Throws `usage_error` for an option out of range, or if another profiler is alive.
   explicit profiler(const profiler_options& options = {});
   /// For the project's own tests and benchmarks.
   profiler(const profiler_options& options, const detail::profiler_hooks& hooks);
   profiler(const profiler&) = delete;
   profiler& operator=(const profiler&) = delete;
-  /// Waits for the devices, and ends a stream.
+  /// Waits for the devices, and ends a streamed file.
   ~profiler();
 
-  /// False where there is no usable GPU, and only CPU threads record.
+  /// Returns false if there is no usable GPU. Only CPU threads record then.
   [[nodiscard]] bool has_gpu() const noexcept;
 
   /// Labels what `f` launches in `stream` and times it with cudaEvents. Does not wait.
@@ -99,7 +101,7 @@ class profiler {
     label(name, nullptr, std::forward<F>(f));
   }
 
-  /// Kernels that start after this point of `stream` record nothing, or record again. CPU threads obey at once.
+  /// Kernels that start after this point of `stream` record nothing, or record again. CPU threads switch at once.
   void pause(stream_handle stream = nullptr);
   void resume(stream_handle stream = nullptr);
 
@@ -107,27 +109,31 @@ class profiler {
   void name_value(std::string_view region, std::uint32_t value, std::string_view name);
 
   /// Lets code that was loaded at run time record on the current device: NVRTC's output, or a cubin compiled with
-  /// `CUTICTOC_ATTACHABLE`. Throws `usage_error` if it holds no probe.
+  /// `CUTICTOC_ATTACHABLE`. Throws `usage_error` if the code holds no probe.
   void attach(CUmod_st* module);
   void attach(CUlib_st* library);
-  /// Call it before such code is unloaded. Waits for the device, and keeps the regions for the next `collect`.
+  /// Call `detach` before attached code is unloaded. It waits for the device, and keeps the code's regions for the next
+  /// `collect`.
   void detach(CUmod_st* module);
   void detach(CUlib_st* library);
 
-  /// Waits for the devices, takes everything recorded, and leaves the rings empty. If it throws, nothing is lost.
-  /// After a crash it throws `cuda_error`, unless the rings are in host memory. Not for use while streaming.
+  /// Waits for the devices, returns everything recorded, and leaves the rings empty. Nothing is lost if the call
+  /// throws. Throws `cuda_error` after a crash, unless the rings are in host memory, and `usage_error` while streaming.
   [[nodiscard]] capture collect();
 
-  /// What the rings hold now, and where each running warp is. It waits for no kernel, needs no SM and empties nothing.
-  /// `max_regions` makes it quicker: about that many are kept of each device, the latest of each ring.
+  /// Returns what the rings hold now, and where each running warp is. The call waits for no kernel, needs no SM and
+  /// empties nothing. `max_regions` makes it quicker, by keeping about that many regions of each device: the latest of
+  /// each ring.
   [[nodiscard]] capture snapshot(std::optional<std::size_t> max_regions = std::nullopt);
 
-  /// While streaming: the whole run, as far as it has been drained.
+  /// Returns the summary of a streamed run, as far as the rings have been drained. This call and the next two throw
+  /// `usage_error` without the option `streaming`.
   [[nodiscard]] cutictoc::summary summary() const;
-  /// While streaming: drains now, without waiting for kernels. Throws what has gone wrong in the background: a
-  /// `std::filesystem::filesystem_error` for the file, a `cuda_error` for a device.
+  /// Drains the rings now, without waiting for kernels. Throws any error that has occurred in the background: a
+  /// `std::filesystem::filesystem_error` for the file, or a `cuda_error` for a device.
   void flush();
-  /// While streaming: waits for the devices, drains, ends the file, and throws as `flush` does. `summary` stays.
+  /// Waits for the devices, drains the rings, ends the file, and throws as `flush` does. `summary` still works
+  /// afterwards.
   void close();
 
  private:

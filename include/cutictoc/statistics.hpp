@@ -27,8 +27,8 @@ struct statistics {
 
 /// The samples that agree in every key of a grouping.
 struct group {
-  /// In the order asked for. Regions, sites and roles are indices into `capture_info`; an unknown iteration and an
-  /// absent value are -1.
+  /// The values of the keys, in the order asked for. Regions, sites and roles are indices into `capture_info`. An
+  /// unknown iteration and an absent value are -1.
   std::vector<std::int64_t> keys;
   statistics duration;
 };

@@ -27,8 +27,8 @@ struct frame_history {
   std::uint64_t overwritten = 0;
 };
 
-/// Belongs to the device that was current when it was made, and to one thread at a time.
-/// It must outlive the launches of any graph that captured it.
+/// The clock belongs to the device that was current when it was made. One thread at a time may use it. It must outlive
+/// the launches of any graph that captured it.
 class stream_clock {
  public:
   /// Keeps the latest `capacity` frames, in 16 bytes of device memory each.
@@ -42,7 +42,8 @@ class stream_clock {
   void set_stream(stream_handle stream);
   [[nodiscard]] stream_handle stream() const;
 
-  /// Each puts a kernel of one thread in the stream and does not wait. They must alternate, or throw `usage_error`.
+  /// Each call puts a kernel of one thread in the stream, and does not wait. Both throw `usage_error` unless they
+  /// alternate.
   void tic();
   void toc();
 

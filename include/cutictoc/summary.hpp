@@ -20,14 +20,14 @@ struct summary_row {
   std::string region;
   std::string role;
   int device = cpu_device;
-  /// The region's part of those warps' lifetime, over the launches that ran it; 1 is all of it. Regions that nest or
-  /// overlap add up to more. Empty for marks, and where no lifetime is known.
+  /// The region's fraction of those warps' lifetime, over the launches that ran the region. The shares of regions that
+  /// nest or overlap can add up to more than 1. Empty for marks, and where no lifetime is known.
   std::optional<double> share;
   statistics duration;  ///< Of the samples.
-  /// The count and the sum of all that ran, where `sampling` drew only some: each sample counts `weight()` times.
+  /// The estimated count and sum of all passes. Where `sampling` drew only some, each sample counts `weight()` times.
   double estimated_count = 0;
   double estimated_total_ns = 0;
-  std::uint64_t bare_count = 0;          ///< Samples from the bare path.
+  std::uint64_t bare_count = 0;          ///< Samples recorded with no cursor in scope.
   std::uint64_t unknown_iterations = 0;  ///< Samples whose iteration is -1.
 };
 
@@ -36,25 +36,26 @@ struct measure_row {
   std::string label;
   bool on_cpu = false;  ///< Calls on the CPU have a row of their own.
   std::uint64_t calls = 0;
-  std::uint64_t empty_calls = 0;  ///< Those that kept no region.
+  std::uint64_t empty_calls = 0;  ///< The calls that kept no region.
   double elapsed_ns = 0;          ///< From entering the call to leaving it, in its stream or thread.
-  /// All three are over the calls that have both an event time and a span, unless there is no such call.
+  /// The next three means cover the calls that have both an event time and a span. If no call has both, the first two
+  /// cover the calls that have them.
   std::optional<double> event_ns;
   std::optional<double> span_ns;
   std::optional<double> outside_ns;  ///< Event time less span: launch overhead, host stalls, kernels with no region.
 };
 
-/// Independent of its capture, small, and cheap to copy.
+/// The figures of one or more captures. A summary is independent of its captures, small, and cheap to copy.
 class summary {
  public:
-  /// Of nothing: a start for `merge`.
+  /// Makes an empty summary, as a start for `merge`.
   summary();
 
-  /// By device, then role, then falling share and total time.
+  /// Returns the rows by device, then role, then falling share and total time.
   [[nodiscard]] const std::vector<summary_row>& rows() const& noexcept;
   [[nodiscard]] std::vector<summary_row> rows() const&& { return rows(); }
 
-  /// In order of first use.
+  /// Returns the measures in the order in which their labels were first used.
   [[nodiscard]] std::vector<measure_row> measures() const;
 
   /// Adds the summary of another collect or rank. Regions, roles, labels and devices are matched by name, so GPUs of
@@ -64,7 +65,7 @@ class summary {
   /// Bounds the relative error of the percentiles: zero, or 1/128 for a stream and once `merge` has joined rows.
   [[nodiscard]] double percentile_error() const noexcept;
 
-  /// Lines of plain text, the same in every locale.
+  /// Returns lines of plain text, which are the same in every locale.
   [[nodiscard]] std::string to_string() const;
 
  private:

@@ -10,7 +10,7 @@ extern "C" {
 
 struct CUstream_st; /* A cudaStream_t points to one. */
 
-/* For one thread at a time. */
+/* One thread at a time may use a timer. */
 typedef struct cutictoc_timer cutictoc_timer;
 
 typedef enum cutictoc_status {
@@ -20,23 +20,23 @@ typedef enum cutictoc_status {
   CUTICTOC_ERROR_SYSTEM = 3 /* No memory, or a failed write. */
 } cutictoc_status;
 
-/* The cause of this thread's latest error. Valid until its next one. */
+/* Returns the cause of this thread's latest error. The text is valid until the thread's next error. */
 const char* cutictoc_last_error(void);
 
 /* `*timer` must be null. The name is copied. */
 cutictoc_status cutictoc_timer_create(cutictoc_timer** timer, const char* name);
 
-/* Neither waits. A null stream is the default one, and the stop goes into the stream of the start. */
+/* Neither call waits. A null stream is the default stream, and the stop goes into the stream of the start. */
 cutictoc_status cutictoc_timer_start(cutictoc_timer* timer, struct CUstream_st* stream);
 cutictoc_status cutictoc_timer_stop(cutictoc_timer* timer);
 
-/* Waits for the last interval that was stopped. */
+/* Waits for the last interval that was stopped, and stores its duration. */
 cutictoc_status cutictoc_timer_duration_ms(cutictoc_timer* timer, double* milliseconds);
 
 /* Stops, waits, and writes the line "NAME: 1.234567 ms", with " (CPU)" at its end where there is no GPU. */
 cutictoc_status cutictoc_timer_stop_and_print(cutictoc_timer* timer, FILE* out);
 
-/* Sets `*timer` to null. Does nothing if it was. */
+/* Destroys the timer and sets `*timer` to null. Does nothing if `*timer` is null already. */
 cutictoc_status cutictoc_timer_destroy(cutictoc_timer** timer);
 
 #ifdef __cplusplus

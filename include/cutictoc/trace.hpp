@@ -31,11 +31,11 @@ struct trace_options {
   std::vector<int> sms;
   std::vector<std::uint32_t> blocks;
   std::vector<int> warps;
-  /// A sample must touch this window. It is not clipped to it.
+  /// A sample must overlap this window. Samples are not clipped to the window.
   std::optional<double> from_ns;
   std::optional<double> to_ns;
 
-  /// The most samples written; zero for no cap. Those that start first are kept.
+  /// The most samples to write, or zero for no cap. The samples that start first are kept.
   std::uint64_t max_slices = 1'000'000;
 
   /// Called now and then with the samples written and the number to write. If it throws, nothing is saved.
@@ -43,9 +43,9 @@ struct trace_options {
 };
 
 struct trace_result {
-  std::filesystem::path path;  ///< The one written, which names the rank if there are several.
+  std::filesystem::path path;  ///< The file written, which names the rank if there are several.
   std::uint64_t slices = 0;    ///< Samples written.
-  std::uint64_t left_out = 0;  ///< Samples that matched the filters and fell to the cap.
+  std::uint64_t left_out = 0;  ///< Samples that matched the filters but exceeded the cap.
   std::uint64_t measures = 0;  ///< `measure` spans written besides.
   std::uint64_t bytes = 0;
   /// A slice starts at its rounded `start_ns` plus this, which is zero unless a time would be negative.
@@ -53,9 +53,9 @@ struct trace_result {
   std::string note;  ///< What the cap left out, in a sentence that the trace also shows; empty if nothing.
 };
 
-/// Starts and ends are rounded to whole nanoseconds. Throws `usage_error` for an unknown region or role and for
-/// filters that match nothing. If it throws, an earlier file at `path` is intact. Each rank writes its own file, as
-/// with `capture::save`.
+/// Writes the samples that pass the filters, with starts and ends rounded to whole nanoseconds. Throws `usage_error`
+/// for an unknown region or role, and for filters that match nothing. After any error, an earlier file at `path` is
+/// intact. Each rank writes its own file, as with `capture::save`.
 trace_result save_trace(const capture& source, const std::filesystem::path& path, const trace_options& options = {});
 
 }  // namespace cutictoc

@@ -66,7 +66,8 @@ struct wrappers {
     return real<launch_graph>.load()(graph, stream);
   }
 
-  /// A second version of one entry point is left as it is.
+  /// Replaces `address` with the wrapper. A wrapper serves one driver function, so a second version of the same entry
+  /// point is left unwrapped.
   template <auto Wrapper>
   static void replace(void*& address) {
     const auto given = reinterpret_cast<decltype(Wrapper)>(address);
@@ -130,8 +131,8 @@ void renew_launch_notice() noexcept { ++notice; }
 
 extern "C" {
 
-/// What the system's dlsym finds depends on who calls it, so that call must be a jump. tools/cmake/wheel.cmake sees to
-/// it.
+/// The result of the system's dlsym depends on its caller, so the call below must compile to a jump.
+/// tools/cmake/wheel.cmake sets the flags for that.
 void* dlsym(void* library, const char* name) noexcept {  // NOLINT(readability-inconsistent-declaration-parameter-name)
   if (library != RTLD_NEXT && library != RTLD_DEFAULT && std::strcmp(name, "cuGetProcAddress_v2") == 0) {
     return cutictoc::run::look_up_in_driver(library, name);

@@ -30,7 +30,8 @@ sem_t ending;
 std::atomic<bool> finished;
 [[gnu::tls_model("initial-exec")]] thread_local volatile std::sig_atomic_t busy = 0, deferred_signal = 0;
 
-/// Safe in a signal handler, and in the child of a vfork.
+/// Wakes the thread that runs `finish`, and waits for it up to the limit. It is safe in a signal handler, and in the
+/// child of a vfork.
 void await_finish(time_limits limit) {
   if (watched_pid != getpid()) return;
   kernel_wait = limit.for_kernels;

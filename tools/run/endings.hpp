@@ -5,15 +5,16 @@
 
 namespace cutictoc::run {
 
-/// Has `finish` run once, on a thread of its own, when this process ends. It is reported how long kernels may take.
-/// The end waits for it, but not for ever, since a crash may have left a lock held. A forked child is not watched_pid
-/// until it calls this itself.
+/// Arranges for `finish` to run once, on a thread of its own, when this process ends. Its argument is how long it may
+/// wait for kernels. The process waits for `finish`, but only for a limited time, since a crash may have left a lock
+/// held. A forked child must call this function itself.
 void finish_at_end(void (*finish)(std::chrono::seconds for_kernels));
 
 /// Moves `finish` ahead of every exit handler that was registered so far.
 void finish_before_other_handlers();
 
-/// While it lives, this thread holds locks that `finish` needs, so a signal that would end the process waits.
+/// Marks a scope in which this thread may hold locks that `finish` needs. A signal that would end the process, other
+/// than a fault, is deferred to the end of the scope.
 class busy_scope {
  public:
   busy_scope() noexcept;

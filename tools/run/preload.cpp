@@ -24,7 +24,7 @@ namespace {
 using detail::cpu_recorder;
 using detail::unit;
 
-/// One process's part. It is never destroyed, since threads may record while the process exits.
+/// The state of one process. It is never destroyed, since threads may record while the process exits.
 struct process_state {
   enum class phase : std::uint8_t { waiting, recording, over };
 
@@ -39,7 +39,8 @@ const settings* command = nullptr;
 process_state* own = nullptr;
 detail::u64 loaded_ns = 0;
 
-/// Runs `f` alone. The program must see no exception, and no change of errno.
+/// Runs `f` under the process's lock, with signals blocked. An exception goes to the journal, and errno is restored, so
+/// the program sees neither.
 template <class F>
 void locked(F f) noexcept {
   if (own == nullptr) return;
@@ -56,7 +57,7 @@ void locked(F f) noexcept {
   errno = error_before;
 }
 
-/// The program's units, and not those of this library.
+/// Returns the program's translation units, without those of this library.
 std::vector<const unit*> program_units() { return detail::all_units(&detail::this_image()); }
 
 [[gnu::destructor]] void report_foreign_code() {
@@ -73,7 +74,7 @@ void finish(std::chrono::seconds for_kernels) {
   });
 }
 
-/// Returns whether the process is recording.
+/// Starts the recording if it has not begun or ended yet. Returns whether the process is recording.
 bool start(process_state& s) {
   if (s.now != process_state::phase::waiting) return s.now == process_state::phase::recording;
   try {
@@ -105,7 +106,8 @@ detail::thread_role enter(const detail::site* kernel, bool wanted) {
   return is_recording() ? cpu_recorder::enter(kernel, wanted) : detail::thread_role{};
 }
 
-/// A unit is attached at the next launch. Now, among constructors, its module may not be registered yet.
+/// Notes a new unit, which is attached at the next launch. During static constructors its CUDA module may not be
+/// registered yet.
 void loaded(const unit* added) {
   if (added == detail::this_image().units) return;
   static std::atomic<bool> reported[2];
@@ -123,7 +125,8 @@ void unloading(const unit* leaving) {
 
 constexpr detail::hooks entry_points{record, enter, cpu_recorder::leave, loaded, unloading};
 
-/// The parent's profiler, whose threads are gone and whose locks may be held, is left untouched.
+/// Gives a forked child a fresh state. The parent's state is left untouched, since its threads are gone and its locks
+/// may be held.
 void forget_parent() {
   const bool over = own->now == process_state::phase::over;
   own = new process_state;
@@ -167,7 +170,7 @@ void before_launch() noexcept {
 
 }  // namespace cutictoc::run
 
-/// A program that makes its own profiler calls this first. Every release keeps the signature.
+/// Ends the preloaded recording. A program's own profiler calls this function first. Every release keeps the signature.
 extern "C" void cutictoc_detail_stand_aside() noexcept {
   using namespace cutictoc::run;
   static std::atomic<bool> done;

@@ -10,7 +10,8 @@ namespace {
 using detail::gpu_collector;
 using detail::gpu_health;
 
-/// Even asking whether there is a GPU starts the driver, after which a forked child cannot use it.
+/// Starts CUDA at first use. Even asking whether there is a GPU starts the driver, after which a forked child cannot
+/// use the GPU.
 class cuda_on_demand final : public detail::gpu_platform {
  public:
   int current() override { return cuda().current(); }

@@ -8,7 +8,8 @@
 
 namespace cutictoc::run {
 
-/// One call at a time. CPU regions that began at `origin_ns` or later are recorded while it lives.
+/// While a recording lives, it records the CPU regions that began at `origin_ns` or later. One thread at a time may
+/// call the members.
 class recording {
  public:
   recording(const profiler_options& options, detail::u64 origin_ns);
@@ -19,9 +20,10 @@ class recording {
 
   /// Records `units` on the calling thread's device, unless the options name others.
   void attach_to_current_gpu(const std::vector<const detail::unit*>& units);
+  /// Decodes the regions of a unit that is about to be unloaded. Waits for the GPUs where the unit was attached.
   void detach(const detail::unit& leaving);
 
-  /// Returns what the user should hear of: a crash, or kernels that did not end in time.
+  /// Waits up to `limit` for all GPUs. Returns a note for each GPU that has crashed or is still running a kernel.
   std::vector<note> wait_for_kernels(std::chrono::seconds limit);
   /// Ends the file, and returns how many samples it has.
   std::uint64_t close();

@@ -68,7 +68,7 @@ void settings::check() const { detail::check_options(options_); }
 
 profiler_options settings::claim_file() const {
   const capture_info process = detail::describe_process();
-  // The profiler applies the rule for ranks too, so each name is one that the rule leaves alone.
+  // The profiler applies `path_for_process` again, so each name here must be one that the function leaves unchanged.
   const auto settled = [&](const fs::path& path) {
     return detail::path_for_process(detail::path_for_process(path, process), process);
   };
@@ -77,7 +77,7 @@ profiler_options settings::claim_file() const {
   };
   const fs::path wanted = settled(options_.streaming.value_or(streaming_options{}).path);
   fs::path path = wanted;
-  // A process keeps its id through exec.
+  // A process keeps its pid through exec, so even the name with the pid may be taken.
   for (int turn = 1, error = claim(path); error == EEXIST || (error != 0 && turn == 1); error = claim(path), ++turn) {
     path =
         settled(with_infix(wanted, "pid" + std::to_string(process.pid) + (turn > 1 ? "-" + std::to_string(turn) : "")));

@@ -10,22 +10,22 @@ namespace cutictoc::run {
 
 class settings {
  public:
-  /// Whether the environment is one that the command set up.
+  /// Returns whether `cutictoc run` has set up this process's environment.
   static bool given();
 
   /// Reads the environment.
   settings();
 
-  /// Whether this is the program that the command itself started.
+  /// Returns whether `cutictoc run` itself started this process.
   [[nodiscard]] bool is_first_process() const;
 
   /// Throws `usage_error` for an option that no profiler takes.
   void check() const;
 
-  /// The options, with a file that no other process of this run has.
+  /// Claims a file name that no other process of this run has, and returns the options with that file.
   [[nodiscard]] profiler_options claim_file() const;
 
-  /// Appends to the journal. If the command is gone, so is the entry.
+  /// Appends an entry to the journal. The entry is dropped if the command has already ended.
   void report(std::string_view event, std::string_view text = {}) const;
 
  private:
