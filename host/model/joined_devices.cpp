@@ -1,11 +1,29 @@
 #include "host/model/joined_devices.hpp"
 
 #include <algorithm>
+#include <string>
+#include <string_view>
 #include <utility>
 
 namespace cutictoc::detail {
+namespace {
+
+/// Adds to `names`, which has the form "A or B", each name of `added` that it lacks.
+void join_names(std::string& names, std::string_view added) {
+  const std::string separator = " or ";
+  while (!added.empty()) {
+    const std::string name(added.substr(0, added.find(separator)));
+    added.remove_prefix(std::min(added.size(), name.size() + separator.size()));
+    const bool known = (separator + names + separator).find(separator + name + separator) != std::string::npos;
+    if (!known) names += names.empty() ? name : separator + name;
+  }
+}
+
+}  // namespace
 
 void join_devices(device_info& into, const device_info& other) {
+  if (into.name != other.name) join_names(into.name, other.name);
+  into.sm_count = std::max(into.sm_count, other.sm_count);
   if (other.model == clock_model::nominal) into.model = other.model;
   if (other.measured_hz > 0 && (into.measured_hz <= 0 || other.measured_hz < into.measured_hz)) {
     into.measured_hz = other.measured_hz;

@@ -10,7 +10,7 @@ namespace cutictoc::detail {
 
 /// Adds up the losses and keeps the worse of each other figure, so that one throttled rank or one poor fit still
 /// shows: the lowest measured rate, the nominal model if either used it, and the largest errors and costs.
-/// `into` keeps its id, name and number of SMs. The functions below only choose which entries are joined.
+/// `into` keeps its id, gets the larger number of SMs, and is named "A or B" if the names differ.
 void join_devices(device_info& into, const device_info& other);
 
 /// Joins `added` to the device with the same id, or else appends it. Returns that entry.

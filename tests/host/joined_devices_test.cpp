@@ -25,6 +25,17 @@ TEST(joined_devices, captures_keep_the_worst_clock_and_add_losses) {
   EXPECT_EQ(all[0].losses.overflowed, 4U);
 }
 
+TEST(joined_devices, different_models_under_one_id_list_each_name_once_and_keep_every_sm) {
+  device_info larger = gpu(2e9, 0, "H100");
+  larger.sm_count = 132;
+  device_info joined = gpu(2e9, 0, "H100 PCIe");
+  for (const device_info& other : {larger, larger, gpu(2e9, 0, "H100 or A100"), gpu(2e9, 0, "")}) {
+    detail::join_devices(joined, other);
+  }
+  EXPECT_EQ(joined.name, "H100 PCIe or H100 or A100");
+  EXPECT_EQ(joined.sm_count, 132);
+}
+
 TEST(joined_devices, a_short_part_does_not_make_a_stream_look_throttled) {
   std::vector<device_info> all;
   detail::clock_average clocks;
