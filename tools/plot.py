@@ -17,7 +17,7 @@ NEEDED = ("numpy", "pyarrow", "matplotlib", "tqdm", "cutictoc._native")
 def main() -> int:
     missing = [name for name in NEEDED if find_spec(name) is None]
     if not missing:
-        from cutictoc._commands import main as run
+        from cutictoc._command import main as run
 
         return run(["plot", *sys.argv[1:]])
     python = ENVIRONMENT / "bin" / "python"

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cutictoc import Capture
-from cutictoc._columns import DTYPES, Columns
-from cutictoc._commands import main
-from cutictoc._info import CPU_DEVICE, Device, Info, Launch, Measure, RoleTime, Site
-from cutictoc._subset import warp_spans
+from cutictoc._command import main
+from cutictoc._data.capture import make_capture
+from cutictoc._data.columns import DTYPES, Columns
+from cutictoc._data.info import CPU_DEVICE, Device, Info, Launch, Measure, RoleTime, Site
+from cutictoc._data.subset import warp_spans
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
@@ -70,7 +70,7 @@ def build(region, duration_ns, *, gpu=GPU, kinds=None, info=None, **given):
     used = {launch.device for launch in launches} or {0}
     devices = [CPU if number == CPU_DEVICE else dataclasses.replace(gpu, id=number) for number in sorted(used)]
     fields = dict(host="testhost", regions=regions, roles=roles, sites=sites, devices=devices)
-    return Capture._of(Info(**(fields | dict(launches=launches, measures=measures) | (info or {}))), columns)
+    return make_capture(Info(**(fields | dict(launches=launches, measures=measures) | (info or {}))), columns)
 
 
 def loop(regions=None, *, launches=1, blocks=8, warps=4, iterations=16, sms=4, noise=0.05, seed=0, scale=None, **rest):

@@ -5,7 +5,7 @@ import json
 
 import pyarrow as pa
 
-from cutictoc import _info
+from cutictoc._data.info import Info, info_to_json
 
 
 def _span(values):
@@ -15,7 +15,7 @@ def _span(values):
 
 def write(path, parts):
     """Each part is a capture, whose names start with those of the parts before it. Returns where each batch ends."""
-    header = _info.to_json(_info.Info(host="testhost", streamed=True))
+    header = info_to_json(Info(host="testhost", streamed=True))
     schema = pa.table(parts[0]._columns._asdict()).schema.with_metadata({"cutictoc": header})
     known, ends = json.loads(header), []
     with open(path, "wb") as file, pa.ipc.new_stream(file, schema) as writer:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cutictoc._overlay.alignment import Spans, align
+from cutictoc._views.overlay.alignment import Spans, align
 
 
 def run(seed, count=300, gap=lambda random, count: random.uniform(2e3, 40e3, count), length=8e3):

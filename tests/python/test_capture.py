@@ -5,7 +5,7 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc._info import ValueName
+from cutictoc._data.info import ValueName
 
 
 def shares(capture):

@@ -12,8 +12,8 @@ import time
 import pytest
 
 import captures
-from cutictoc import _progress
-from cutictoc._commands import COMMANDS, main
+from cutictoc._base import progress
+from cutictoc._command import COMMANDS, main
 from toolchain import run, tool
 
 OUTPUTS = {"plot": "out.png", "export": "out.csv", "trace": "out.pftrace"}
@@ -156,7 +156,7 @@ def test_a_cut_file_is_a_warning(tmp_path, capsys):
 
 def test_only_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
     def work():
-        with _progress.shown(), _progress.progress("reading", 2) as advance:
+        with progress.shown(), progress.progress("reading", 2) as advance:
             time.sleep(0.55)
             advance(1)
         return capsys.readouterr().err

@@ -7,7 +7,8 @@ from pytest import approx
 
 import captures
 import cutictoc
-from cutictoc._diff.student import critical_value
+from cutictoc._analysis.diff.student import critical_value
+from cutictoc._data.capture import make_capture
 
 
 def run(seed, math=1.0, launches=10, between=0.01, **options):
@@ -99,7 +100,7 @@ def test_labels_are_compared_apart():
             {"math": 1000}, launches=10, seed=seed, scale=lambda r: np.where(r["launch"] % 2, 50, small)
         )
         measures = [dataclasses.replace(each, label=["small", "large"][each.id % 2]) for each in capture.info.measures]
-        return cutictoc.Capture._of(dataclasses.replace(capture.info, measures=measures), capture._columns)
+        return make_capture(dataclasses.replace(capture.info, measures=measures), capture._columns)
 
     assert verdicts(two_sizes(0, 1), two_sizes(1, 1.2)) == {"math (small)": "slower", "math (large)": "same"}
 

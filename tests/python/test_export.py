@@ -9,7 +9,8 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc._commands import main
+from cutictoc._command import main
+from cutictoc._data.capture import make_capture
 
 
 def read_csv(path):
@@ -55,7 +56,7 @@ def test_a_file_serves_as_its_capture(tmp_path):
 
 def test_each_rank_writes_its_own_table_trace_and_plot(tmp_path):
     made = captures.loop(info={"rank": 1, "world_size": 2})
-    recorded = cutictoc.Capture._of(made.info, made._columns, loaded=False)
+    recorded = make_capture(made.info, made._columns, loaded=False)
     paths = {cutictoc.export(recorded, tmp_path / "out.csv"), cutictoc.trace(recorded, tmp_path / "out.json").path}
     cutictoc.plot(recorded, tmp_path / "out.svg", view="breakdown")
     assert {path.name for path in paths} == {"out.rank1.csv", "out.rank1.json"}

@@ -8,8 +8,9 @@ from pytest import approx
 
 import captures
 import cutictoc
-from cutictoc._info import Launch, RoleTime
-from cutictoc._kernel import _sort
+from cutictoc._analysis.kernel import _sort
+from cutictoc._data.capture import make_capture
+from cutictoc._data.info import Launch, RoleTime
 
 WORK = {"load": 2000, "math": 6000}
 LOAD, MATH = 0, 1
@@ -71,7 +72,7 @@ def test_a_slow_block_that_others_work_around_is_no_finding():
     start = capture._columns.start_ns.copy()
     later = (capture._columns.sm == 0) & (capture._columns.block > 0)
     start[later] -= 24_000
-    assert codes(cutictoc.Capture._of(capture.info, capture._columns._replace(start_ns=start))) == []
+    assert codes(make_capture(capture.info, capture._columns._replace(start_ns=start))) == []
 
 
 def test_a_slow_block_names_its_value():
@@ -160,7 +161,7 @@ def test_no_region_around_the_only_region():
 
 def renamed(capture, names):
     regions = [names.get(name, name) for name in capture.info.regions]
-    return cutictoc.Capture._of(dataclasses.replace(capture.info, regions=regions), capture._columns)
+    return make_capture(dataclasses.replace(capture.info, regions=regions), capture._columns)
 
 
 @pytest.mark.parametrize("name", ["wait_full", "recv"])
@@ -215,9 +216,7 @@ def test_findings_are_ranked_by_the_time_at_stake():
 
 def test_the_order_of_rows_does_not_matter():
     capture = slow_block()
-    shuffled = cutictoc.Capture._of(
-        capture.info, capture._columns.take(np.random.default_rng(0).permutation(len(capture)))
-    )
+    shuffled = make_capture(capture.info, capture._columns.take(np.random.default_rng(0).permutation(len(capture))))
     first, second = only(capture), only(shuffled)
     assert (first.text, first.stake_ns) == (second.text, second.stake_ns)
 
@@ -230,7 +229,7 @@ def test_rows_in_any_order_with_the_widest_keys():
 def test_kernels_are_judged_apart():
     capture = loop(launches=4, scale=lambda rows: np.where(rows["launch"] % 2, 10, 1 + 2 * (rows["block"] == 5)))
     launches = [dataclasses.replace(each, kernel=f"k{each.id % 2}") for each in capture.info.launches]
-    capture = cutictoc.Capture._of(dataclasses.replace(capture.info, launches=launches), capture._columns)
+    capture = make_capture(dataclasses.replace(capture.info, launches=launches), capture._columns)
     assert only(capture).kernel == "k0"
     assert codes(capture, launch="k1") == []
 

@@ -10,7 +10,7 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc import _column_builder
+from cutictoc._data import column_builder
 
 
 @pytest.fixture
@@ -215,4 +215,4 @@ def test_numbers_read_from_buffers_respect_offsets_and_nulls(kind):
     for first in range(len(column) + 1):
         for length in range(len(column) + 1 - first):
             part = column.slice(first, length)
-            assert _column_builder._numbers(part, 99).tolist() == part.fill_null(99).to_pylist()
+            assert column_builder._numbers(part, 99).tolist() == part.fill_null(99).to_pylist()

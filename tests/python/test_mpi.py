@@ -10,7 +10,8 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc._ranks import mpi
+from cutictoc._command import mpi
+from cutictoc._data.capture import make_capture
 from toolchain import BUILD, ROOT, run, tool
 
 REPORT = [sys.executable, "-m", "cutictoc", "report"]
@@ -37,6 +38,7 @@ extern "C" void steps(void (*barrier)()) {
 STREAM_STEPS = """
 import ctypes, sys, cutictoc
 from mpi4py import MPI
+from cutictoc._data.capture import make_capture
 library = ctypes.CDLL(sys.argv[1])
 with cutictoc.Profiler(streaming=sys.argv[2]):
     library.steps(ctypes.CFUNCTYPE(None)(MPI.COMM_WORLD.Barrier))
@@ -75,7 +77,7 @@ def test_a_real_barrier_finds_the_offset_that_the_steady_clock_knows(tmp_path):
     assert done.returncode == 0, done.stderr
     near, far = (cutictoc.load(tmp_path / f"run.rank{rank}.arrows") for rank in range(2))
     elsewhere = dict(host="far", origin_steady_ns=0, origin_unix_ns=far.info.origin_unix_ns + 3 * 10**9)
-    moved = cutictoc.Capture._of(dataclasses.replace(far.info, **elsewhere), far._columns)
+    moved = make_capture(dataclasses.replace(far.info, **elsewhere), far._columns)
     truth, found = cutictoc.merge([near, far]), cutictoc.merge([near, moved], barrier="sync")
     assert found.info.ranks[1].alignment == "barrier"
     assert abs(found._columns.start_ns - truth._columns.start_ns).max() <= found.info.ranks[1].error_ns < 1e9

@@ -14,6 +14,7 @@ import pytest
 import captures
 import cutictoc
 from captures import run_cli
+from cutictoc._data.capture import make_capture
 from perfetto_importer import query
 
 BASE_NS = 1_790_000_000 * 10**9
@@ -121,7 +122,7 @@ def test_a_trace_with_no_kernels_says_what_to_switch_on(merge):
 def test_a_rank_that_recorded_the_capture_writes_its_own_file(tmp_path):
     capture = made_up(info=dict(origin_unix_ns=ORIGIN_NS, rank=1, world_size=2))
     (tmp_path / "in.json").write_text(json.dumps(kineto(capture)))
-    recorded = cutictoc.Capture._of(capture.info, capture._columns, loaded=False)
+    recorded = make_capture(capture.info, capture._columns, loaded=False)
     result = cutictoc.overlay(recorded, tmp_path / "in.json", tmp_path / "out.json.gz")
     assert "rank1" in result.path.name and set(tmp_path.iterdir()) == {tmp_path / "in.json", result.path}
     assert len(named(json.loads(gzip.decompress(result.path.read_bytes())), "inner")) == 20
@@ -190,9 +191,7 @@ REAL = captures.DATA / "pytorch"
 def test_real_launches_find_their_kernels_though_the_host_clock_is_off(tmp_path, clock_error_ns):
     capture = cutictoc.load(REAL / "softmax.arrows")
     info = dataclasses.replace(capture.info, origin_unix_ns=capture.info.origin_unix_ns + clock_error_ns)
-    result = cutictoc.overlay(
-        cutictoc.Capture._of(info, capture._columns), REAL / "trace.json.gz", tmp_path / "out.json"
-    )
+    result = cutictoc.overlay(make_capture(info, capture._columns), REAL / "trace.json.gz", tmp_path / "out.json")
 
     [fit] = result.fits
     assert (fit.matched, fit.misfit_ns, result.notes) == (225, 0, [])

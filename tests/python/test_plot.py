@@ -12,15 +12,15 @@ from matplotlib.colors import to_rgb
 
 import captures
 import cutictoc
-from cutictoc._commands import main
-from cutictoc._info import Losses, ValueName
-from cutictoc._plot import _VIEWS
-from cutictoc._plot._breakdown import bars
-from cutictoc._plot._histogram import histograms
-from cutictoc._plot._nesting import nested_pairs
-from cutictoc._plot._series import series
-from cutictoc._plot._style import PALETTE, TIME
-from cutictoc._plot._subject import Subject
+from cutictoc._analysis.nesting import nested_pairs
+from cutictoc._command import main
+from cutictoc._data.info import Losses, ValueName
+from cutictoc._views.plot import _VIEWS
+from cutictoc._views.plot.breakdown import bars
+from cutictoc._views.plot.histogram import histograms
+from cutictoc._views.plot.series import series
+from cutictoc._views.plot.style import PALETTE, TIME
+from cutictoc._views.plot.subject import Subject
 
 REAL = ["frames", "frame_loop", "reduction", "faults/healthy_nested", "faults/role_wait", "faults/slow_value"]
 

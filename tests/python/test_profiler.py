@@ -17,8 +17,9 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc import _handles, _native
-from cutictoc._info import Note
+from cutictoc import _native
+from cutictoc._data.info import Note
+from cutictoc._recording import handles
 from toolchain import INCLUDE, ROOT, run, tool
 
 SOURCE = """
@@ -224,13 +225,13 @@ def stream(handle, version=0):
 def test_streams_of_every_kind_give_their_handle():
     old_cupy = type("Stream", (), {"__module__": "cupy.cuda.stream", "ptr": 7})()
     for each in (stream(7), SimpleNamespace(cuda_stream=7), old_cupy, 7, ctypes.c_void_p(7)):
-        assert _handles.stream_handle(each) == 7
+        assert handles.stream_handle(each) == 7
     for wrong in ("0", True, np.zeros(1), SimpleNamespace(ptr=7)):
         with pytest.raises(TypeError, match="not a stream"):
-            _handles.stream_handle(wrong)
+            handles.stream_handle(wrong)
     for wrong in (-1, stream(7, version=1)):
         with pytest.raises(cutictoc.UsageError):
-            _handles.stream_handle(wrong)
+            handles.stream_handle(wrong)
 
 
 def test_the_default_stream_is_the_one_that_a_framework_made_current(monkeypatch):
@@ -242,7 +243,7 @@ def test_the_default_stream_is_the_one_that_a_framework_made_current(monkeypatch
         )
         for name in ("torch", "cupy"):
             monkeypatch.setitem(sys.modules, name, SimpleNamespace(cuda=cuda))
-        return _handles.current_stream()
+        return handles.current_stream()
 
     assert [current(None, 0), current(5, 0), current(0, 6), current(5, 5)] == [0, 5, 6, 5]
     with pytest.raises(cutictoc.UsageError, match="different current streams"):

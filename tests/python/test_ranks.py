@@ -14,9 +14,10 @@ import pytest
 import captures
 import cutictoc
 from cutictoc import CaptureWarning, FormatError, UsageError
-from cutictoc._commands import main
-from cutictoc._info import Losses, RunningWarp, Sampling
-from cutictoc._plot._tracks import tracks_of
+from cutictoc._command import main
+from cutictoc._data.capture import make_capture
+from cutictoc._data.info import Losses, RunningWarp, Sampling
+from cutictoc._views.plot.tracks import tracks_of
 from test_trace import read as read_trace
 
 SECOND = 10**9
@@ -95,7 +96,7 @@ def test_what_a_rank_records_in_python_goes_to_its_own_file(tmp_path, monkeypatc
     with cutictoc.Profiler() as profiler:
         assert profiler.collect().save(tmp_path / "run.arrows") == tmp_path / "run.rank3.arrows"
     made = rank(3)
-    part = cutictoc.Capture._of(made.info, made._columns, loaded=False).filter(region="math")
+    part = make_capture(made.info, made._columns, loaded=False).filter(region="math")
     assert part.save(tmp_path / "part.arrows") == tmp_path / "part.rank3.arrows"
 
 
@@ -132,7 +133,7 @@ def test_files_in_any_order_and_their_merge_give_one_report(files, options, caps
     merged = cutictoc.merge(files)
     merged.save("all.arrows")
     shuffled = merged._columns.take(np.random.default_rng(0).permutation(len(merged)))
-    cutictoc.Capture._of(merged.info, shuffled).save("shuffled.arrows")
+    make_capture(merged.info, shuffled).save("shuffled.arrows")
     texts = set()
     for given in (files, files[::-1], ["all.arrows"], ["shuffled.arrows"]):
         assert main(["report", *given, *options]) == 0
@@ -174,13 +175,11 @@ def test_each_fault_of_the_set_of_files_is_named(files, command, capsys):
     cutictoc.load(files[1]).save("copy.arrows")
     rank(1, info=dict(pid=7)).save("rerun.arrows")
     rank(4, of=8).save("other.arrows")
-    rewritten(files[3], "old.arrows", format_version=1)
     rewritten(files[3], "new.arrows", format_version=99)
     for given, status, cause in (
         ([files[0], files[3]], 0, "warning: ranks 1-2 of 4 are missing"),
         ([*files, "copy.arrows"], 0, "warning: copy.arrows is a duplicate of run.rank1.arrows; it counts once"),
         ([*files, files[0]], 0, "warning: run.rank0.arrows is given twice"),
-        ([*files[:3], "old.arrows"], 0, "mixed format versions, which can all be read: version 1 in 'old.arrows'"),
         ([*files[:3], "new.arrows"], 2, "error: new.arrows: the capture has format version 99"),
         ([*files, "rerun.arrows"], 2, "error: run.rank1.arrows and rerun.arrows both hold rank 1"),
         ([*files, "other.arrows"], 2, "different numbers of ranks"),
@@ -188,6 +187,13 @@ def test_each_fault_of_the_set_of_files_is_named(files, command, capsys):
         assert main([*command, *given]) == status
         [line] = capsys.readouterr().err.splitlines()
         assert cause in line
+
+
+@pytest.mark.parametrize("command", [["report"], ["summary"], ["merge", "-o", "all.arrows"]])
+def test_files_of_different_format_versions_are_read_together(files, command, capsys):
+    rewritten(files[3], "old.arrows", format_version=1)
+    assert main([*command, *files[:3], "old.arrows"]) == 0
+    assert capsys.readouterr().err == ""
 
 
 def test_stuck_warps_keep_their_rank_and_their_region():

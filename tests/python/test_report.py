@@ -10,7 +10,7 @@ from pytest import approx
 
 import captures
 import cutictoc
-from cutictoc import _kernel
+from cutictoc._analysis import kernel
 
 
 def self_times(capture, **options):
@@ -46,7 +46,7 @@ def test_tokens_and_other_warps_take_no_self_time():
 
 @pytest.mark.parametrize("seed", range(30))
 def test_each_moment_is_self_time_of_the_open_region_that_closes_first(seed, monkeypatch):
-    monkeypatch.setattr(_kernel, "_CHUNK", 16)
+    monkeypatch.setattr(kernel, "_CHUNK", 16)
     random = np.random.default_rng(seed)
     size = 80
     start, length = random.integers(0, 200, size), random.integers(0, random.choice([10, 50, 200]), size)
@@ -170,7 +170,7 @@ def test_the_table_of_regions_is_the_same_from_the_summary_as_from_the_groups():
 def test_a_piped_report_imports_nothing_slow_that_it_does_not_need(tmp_path):
     nested().save(tmp_path / "nested.arrows")
     code = (
-        "import sys; from cutictoc._commands import main; status = main(sys.argv[1:]); "
+        "import sys; from cutictoc._command import main; status = main(sys.argv[1:]); "
         "print(status, {'matplotlib', 'pandas', 'pyarrow.compute', 'tqdm'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, "report", tmp_path / "nested.arrows"]

@@ -12,11 +12,12 @@ import pytest
 import captures
 import cutictoc
 import streams
-from cutictoc._info import Losses, Measure, RunningWarp, Sampling
+from cutictoc._data.capture import make_capture
+from cutictoc._data.info import Losses, Measure, RunningWarp, Sampling
 
 
 def with_info(capture, **fields):
-    return cutictoc.Capture._of(dataclasses.replace(capture.info, **fields), capture._columns)
+    return make_capture(dataclasses.replace(capture.info, **fields), capture._columns)
 
 
 def step(number):
@@ -168,7 +169,7 @@ def test_commands_take_a_window(path, tmp_path):
 def test_report_shows_running_warps_and_sampling(tmp_path, streamed, samples):
     running = [RunningWarp(block=block, site=0, inside=True, for_ns=2e9) for block in range(131)]
     info = dataclasses.replace(step(0).info, running=running, sampling=Sampling(one_block_in=16, warps=[0]))
-    capture, path = cutictoc.Capture._of(info, step(0)._columns.take(np.arange(samples))), tmp_path / "hung"
+    capture, path = make_capture(info, step(0)._columns.take(np.arange(samples))), tmp_path / "hung"
     streams.write(path, [capture]) if streamed else capture.save(path)
     loaded = cutictoc.load(path).info
     assert (loaded.running, loaded.sampling) == (info.running, info.sampling)

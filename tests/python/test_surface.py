@@ -13,16 +13,18 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc import _commands, _info, _native, _overlay, _trace
-from cutictoc._check import result as check_result
-from cutictoc._diff import result as diff_result
-from cutictoc._findings import finding, roles
-from cutictoc._report import ranks, single, slowest
+from cutictoc import _command, _native
+from cutictoc._analysis.check import result as check_result
+from cutictoc._analysis.diff import result as diff_result
+from cutictoc._analysis.findings import finding, roles
+from cutictoc._analysis.report import ranks, single, slowest
+from cutictoc._data import info
+from cutictoc._views import overlay, trace
 
 #: What the functions return. Their members are public, and their names are not.
 RESULTS = {
     _native: "Summary SummaryRow MeasureRow Statistics",
-    _info: "Info Site Device Losses Launch RoleTime Measure Note ValueName Sampling RunningWarp Rank",
+    info: "Info Site Device Losses Launch RoleTime Measure Note ValueName Sampling RunningWarp Rank",
     single: "Report",
     ranks: "RanksReport",
     finding: "Finding",
@@ -30,8 +32,8 @@ RESULTS = {
     slowest: "Slowest",
     diff_result: "Diff Change Side",
     check_result: "Check CheckedKernel Resources Region Problem",
-    _trace: "Trace",
-    _overlay: "Overlay DeviceFit",
+    trace: "Trace",
+    overlay: "Overlay DeviceFit",
 }
 
 
@@ -107,7 +109,7 @@ def tables():
 
 
 def surface():
-    return {*package(), *command(_commands._parser()), *tables()}
+    return {*package(), *command(_command._parser()), *tables()}
 
 
 def test_nothing_public_is_removed_or_changed():
@@ -119,13 +121,13 @@ def test_nothing_is_public_by_accident(capsys):
     assert {name for name in vars(cutictoc) if not name.startswith("_")} <= set(cutictoc.__all__)
     with pytest.raises(TypeError, match=r"cutictoc\.load"):
         cutictoc.Capture()
-    assert _commands.main(["report", "any.arrows", "--reg", "load"]) == 2
+    assert _command.main(["report", "any.arrows", "--reg", "load"]) == 2
     assert "unrecognized arguments: --reg" in capsys.readouterr().err
 
 
 def test_the_commands_cap_is_the_librarys():
     """The command has its own copy, so that `--help` does not load the native module."""
-    arguments = _commands._parser().parse_args(["trace", "in", "-o", "out"])
+    arguments = _command._parser().parse_args(["trace", "in", "-o", "out"])
     assert arguments.max_slices == _native.DEFAULT_MAX_SLICES
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import captures
 import cutictoc
-from cutictoc._info import ValueName
+from cutictoc._data.info import ValueName
 from perfetto_importer import query
 
 Slice = namedtuple("Slice", "name start duration depth category path iteration value value_name warp file line")

@@ -17,13 +17,13 @@ MOST_RATIO = 1.1
 
 def write(paths: list[Path], size: int) -> None:
     import captures
-    import cutictoc
+    from cutictoc._data.capture import columns_of, make_capture
 
     regions = {"load": 400, "math": 1000, "store": 300, "tile": 100}
     capture = captures.loop(regions, blocks=500, warps=8, iterations=max(size // 16_000, 1), sms=125, noise=0.2)
     for rank, path in enumerate(paths):
         info = dataclasses.replace(capture.info, rank=rank, world_size=len(paths))
-        cutictoc.Capture._of(info, capture._columns).save(path)
+        make_capture(info, columns_of(capture)).save(path)
 
 
 def main() -> int:

@@ -20,7 +20,7 @@ def write(shape: str, size: int, path: Path) -> None:
     import numpy as np
 
     import captures
-    import cutictoc
+    from cutictoc._data.capture import columns_of, make_capture
 
     if shape == "frames":
         capture = captures.frames(size)
@@ -31,7 +31,7 @@ def write(shape: str, size: int, path: Path) -> None:
     else:
         regions = {"load": 400, "math": 1000, "store": 300, "tile": 100}
         capture = captures.loop(regions, blocks=500, warps=8, iterations=size // 16_000, sms=125, noise=0.2)
-    columns = capture._columns
+    columns = columns_of(capture)
     if shape == "nested":
         start, duration = columns.start_ns.copy(), columns.duration_ns.copy()
         duration[3::4] += start[3::4] - start[::4]
@@ -39,7 +39,7 @@ def write(shape: str, size: int, path: Path) -> None:
         columns = columns._replace(start_ns=start, duration_ns=duration)
     elif shape == "shuffled":
         columns = columns.take(np.random.default_rng(0).permutation(len(capture)))
-    cutictoc.Capture._of(capture.info, columns).save(path)
+    make_capture(capture.info, columns).save(path)
 
 
 def main() -> int:

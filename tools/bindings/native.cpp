@@ -53,7 +53,7 @@ void translate(const std::exception_ptr& thrown, void* /*unused*/) {
   const auto raise = [](const char* type, const char* text, auto... further) {
     // The exception's type names the library already.
     const nb::object message = nb::str(text).attr("removeprefix")("cutictoc: ");
-    PyErr_SetObject(nb::module_::import_("cutictoc._errors").attr(type).ptr(),
+    PyErr_SetObject(nb::module_::import_("cutictoc._base.errors").attr(type).ptr(),
                     nb::make_tuple(message, further...).ptr());
   };
   try {
@@ -182,7 +182,7 @@ trace_result write_trace(const capture& source, const std::filesystem::path& pat
 }
 
 nb::object members_text(const nb::handle self) {
-  return nb::module_::import_("cutictoc._text").attr("members_text")(self);
+  return nb::module_::import_("cutictoc._base.text").attr("members_text")(self);
 }
 
 void bind_summary(nb::module_& module) {
@@ -231,7 +231,7 @@ void bind_summary(nb::module_& module) {
              new (self) summary(summary_from_bytes({bytes.c_str(), bytes.size()}));
            })
       .def("_repr_html_",
-           [](const nb::handle self) { return nb::module_::import_("cutictoc._html").attr("summary_html")(self); })
+           [](const nb::handle self) { return nb::module_::import_("cutictoc._base.notebook").attr("summary_html")(self); })
       .def("__str__", &summary::to_string)
       .def("__repr__", &summary::to_string);
 }

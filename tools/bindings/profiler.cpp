@@ -1,4 +1,4 @@
-// The profiler for Python. tools/cutictoc/_profiler.py turns other packages' objects into the handles taken here.
+// The profiler for Python. tools/cutictoc/_recording turns other packages' objects into the handles taken here.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>

@@ -1,5 +1,5 @@
 import sys
 
-from ._commands import main
+from ._command import main
 
 sys.exit(main())

@@ -5,7 +5,7 @@ from enum import Enum
 from os import PathLike
 from pathlib import Path
 
-from ._columns import Array, Columns
+from ._data.columns import Array, Columns
 
 FORMAT_VERSION: int
 DEFAULT_MAX_SLICES: int

@@ -1,0 +1,57 @@
+"""Reasons why a comparison may mislead."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from cutictoc._base.text import counted, listed
+from cutictoc._data.info import Info, Note
+
+from .interval import FEWEST_LAUNCHES
+from .result import Change
+from .runs import used_gpus
+
+_OTHER_RATE = 0.02
+_OTHER_COUNT = 0.02
+
+
+def device_notes(before: Info, after: Info, cycles: bool) -> Iterator[Note]:
+    old, new = used_gpus(before), used_gpus(after)
+    models = [" and ".join(sorted({f"{gpu.name} with {gpu.sm_count} SMs" for gpu in gpus})) for gpus in (old, new)]
+    if models[0] != models[1]:
+        yield Note("gpus_differ", f"The GPUs differ: {models[0] or 'none'} before, {models[1] or 'none'} after.")
+    if old and new:
+        first, second = (np.mean([gpu.measured_hz or gpu.nominal_hz for gpu in gpus]) for gpus in (old, new))
+        if abs(second - first) > _OTHER_RATE * first:
+            effect = "Time spent on memory takes more cycles at the higher rate."
+            effect = effect if cycles else "That alone changes the times; --unit cycles leaves it out."
+            text = f"The clock rates differ: {first / 1e6:,.0f} MHz before, {second / 1e6:,.0f} MHz after. {effect}"
+            yield Note("clocks_differ", text)
+        if not cycles and {gpu.model for gpu in old} != {gpu.model for gpu in new}:
+            yield Note(
+                "clock_models_differ", "One capture's times use the measured clock rate, the other's the nominal."
+            )
+    for name, info in (("before", before), ("after", after)):
+        if lost := sum(device.losses.total for device in info.devices):
+            yield Note(
+                "losses", f"The capture {name} lost {counted(lost, 'region')}; its means are over those that it kept."
+            )
+
+
+def sample_notes(changes: list[Change]) -> Iterator[Note]:
+    if few := [each._title for each in changes if each.verdict == "too few launches"]:
+        text = (
+            f"Too few launches to judge {listed(few)}. The warps of one launch are not independent samples: record at "
+            f"least {FEWEST_LAUNCHES} launches on each side, and better 10."
+        )
+        yield Note("too_few_launches", text)
+    names = defaultdict(list)
+    for each in changes:
+        if each.before and each.after:
+            old, new = (side.samples / side.launches for side in (each.before, each.after))
+            if abs(new - old) > _OTHER_COUNT * old:
+                names[f"{old:,.0f} to {new:,.0f}"].append(each._title)
+    for counts, group in names.items():
+        text = f"The passes a launch went from {counts} in {listed(group)}. The change shown is that of one pass."
+        yield Note("passes_differ", text)

@@ -1,0 +1,91 @@
+"""Reasons to doubt the figures: a throttled chip, regions as short as the probe, and time that no region covers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cutictoc._analysis.kernel import Kernel
+from cutictoc._base.text import duration
+
+from .finding import LEAST_SHARE, Finding, finding, heaviest_site, region_name
+
+_SHORT = 4  # times the cost of its probe
+_LEAST_UNCOVERED = 0.25
+#: Allowed each warp for taking and leaving its cursor.
+_CURSOR_NS = 500
+
+
+def find(kernel: Kernel) -> Iterator[Finding]:
+    yield from _throttling(kernel)
+    if not kernel.is_timer and kernel.life_ns.sum() > 0:
+        yield from _too_short(kernel)
+        yield from _no_region(kernel)
+
+
+def _probe_cycles(kernel: Kernel, site: int) -> float:
+    device = kernel.device
+    cost = device.bare_probe_cycles if kernel.info.sites[site].bare else device.probe_cycles
+    return max(cost, device.empty_region_cycles)
+
+
+def _cycle_ns(kernel: Kernel) -> float:
+    return 1e9 / (kernel.device.measured_hz or kernel.device.nominal_hz or 1e9)
+
+
+def _throttling(kernel: Kernel) -> Iterator[Finding]:
+    device = kernel.device
+    if device.throttled:
+        lost = 1 - device.measured_hz / device.nominal_hz
+        text = (
+            f"The chip ran at {device.measured_hz / 1e6:,.0f} MHz, {lost:.0%} under its nominal "
+            f"{device.nominal_hz / 1e6:,.0f}. Power, heat or a locked clock held it back; compare runs in cycles."
+        )
+        figures = {"measured_hz": device.measured_hz, "nominal_hz": device.nominal_hz}
+        yield finding(kernel, "throttling", heaviest_site(kernel), lost, text, **figures)
+
+
+def _too_short(kernel: Kernel) -> Iterator[Finding]:
+    """One finding for all short sites: ten of them can cost much where no single one does."""
+    cycle_ns = _cycle_ns(kernel)
+    sites = [site for site in np.flatnonzero(kernel.count).tolist() if kernel.info.sites[site].kind != "mark"]
+    probe = np.array([_probe_cycles(kernel, site) for site in sites])
+    cost_ns = probe * kernel.count[sites] * cycle_ns
+    if cost_ns.sum() < LEAST_SHARE * kernel.life_ns.sum():
+        return
+    cycles = np.bincount(kernel.site, kernel.column("cycles"))[sites] / kernel.count[sites]
+    cost_ns[cycles >= _SHORT * probe] = 0
+    share = cost_ns.sum() / kernel.life_ns.sum()
+    if share < LEAST_SHARE:
+        return
+    worst = int(cost_ns.argmax())
+    site = sites[worst]
+    short = list(dict.fromkeys(region_name(kernel, sites[each]) for each in np.flatnonzero(cost_ns)))
+    unit = "ns" if kernel.on_cpu else "cycles"
+    cure = "Add TICTOC_KERNEL(), or time" if kernel.info.sites[site].bare else "Time"
+    text = (
+        f"{region_name(kernel, site)!r} lasts {cycles[worst]:,.0f} {unit}, and its probe costs {probe[worst]:,.0f}"
+        f"{f' ({len(short)} regions are this short)' if len(short) > 1 else ''}. {cure} several passes as one region."
+    )
+    yield finding(
+        kernel, "too_short", site, share, text, cycles=cycles[worst], probe_cycles=probe[worst], regions=short
+    )
+
+
+def _no_region(kernel: Kernel) -> Iterator[Finding]:
+    life_ns = kernel.life_ns.sum()
+    between_ns = kernel.gap_after_ns.sum()
+    edges_ns = life_ns - kernel.span_ns.sum()
+    probe_cycles = sum(_probe_cycles(kernel, site) * count for site, count in enumerate(kernel.count))
+    own_ns = min(between_ns, probe_cycles * _cycle_ns(kernel)) + min(edges_ns, _CURSOR_NS * kernel.warps.sum())
+    share = (between_ns + edges_ns - own_ns) / life_ns
+    if share < _LEAST_UNCOVERED or not kernel.site_self_ns.any():
+        return
+    site = int(kernel.gap_after_ns.argmax())
+    if kernel.gap_after_ns[site] > edges_ns:
+        mean_ns = kernel.gap_after_ns[site] / kernel.count[site]
+        where = f"after {region_name(kernel, site)!r} ({duration(mean_ns)} a pass)"
+    else:
+        site = heaviest_site(kernel)
+        where = f"before their first region or after their last ({duration(edges_ns / kernel.warps.sum())} each)"
+    text = f"The {'threads' if kernel.on_cpu else 'warps'} spend {share:.0%} of their life in no region, most {where}."
+    yield finding(kernel, "no_region", site, share, text, between_ns=between_ns, edges_ns=edges_ns, life_ns=life_ns)

@@ -1,0 +1,217 @@
+"""A capture's samples by kernel, with what follows from reading each warp's in order: lives, gaps and self time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from cutictoc._data.capture import Capture, columns_of
+from cutictoc._data.columns import Array
+from cutictoc._data.info import CPU_DEVICE, Launch, launch_labels
+from cutictoc._data.key_runs import run_heads, run_lengths, run_starts
+
+from . import intervals
+from .intervals import TICKS_PER_NS
+
+#: Rows scanned at a time, so that the working arrays stay in the cache.
+_CHUNK = 1 << 16
+#: A kernel with more labels than this has one for each launch, not one for each kind of work.
+_MOST_LABELS = 64
+_WARP_BITS = 8
+
+
+class _Rows(NamedTuple):
+    in_capture: Array | slice
+    opens_block: Array
+    opens_warp: Array
+
+
+class Blocks(NamedTuple):
+    """One entry a block of a launch, in that order. A block lives from its first start to its last end."""
+
+    first_row: Array
+    launch: Array
+    id: Array
+    sm: Array
+    start_ns: Array
+    end_ns: Array
+
+
+class Kernel:
+    """The launches of one kernel under one label on one device. Rows are in order of launch, block and warp."""
+
+    def __init__(self, capture: Capture, name: str, launches: list[Launch], rows: _Rows) -> None:
+        self.info = capture.info
+        self.name = name
+        self.launches = launches
+        self.device = next(device for device in self.info.devices if device.id == launches[0].device)
+        self.on_cpu = self.device.id == CPU_DEVICE
+        self._columns = columns_of(capture)
+        self.rows = rows.in_capture
+        self._opens_warp = rows.opens_warp
+        self.site = self.column("site")
+        # Gathering scattered rows is slow, and most captures have one role.
+        alike = not isinstance(self.rows, slice) and len(self.info.roles) == 1
+        self.role = self._columns.role[: len(self.site)] if alike else self.column("role")
+        self.duration_ns = self.column("duration_ns")
+        self.size = len(self.site)
+
+        sites, roles = len(self.info.sites), len(self.info.roles)
+        #: Each row's duration less the regions inside it. None where nothing nests.
+        self.self_ns: Array | None = None
+        # By site:
+        self.count = np.zeros(sites, dtype=np.int64)
+        self.site_self_ns = np.zeros(sites)
+        self.gap_after_ns = np.zeros(sites)
+        # By role:
+        self.warps = np.zeros(roles, dtype=np.int64)
+        self.span_ns = np.zeros(roles)
+
+        # Tokens and a GPU's timers run beside the warp's own work, not inside it.
+        nesting = ("region", "timer") if self.on_cpu else ("region",)
+        self._nests = np.array([site.kind in nesting for site in self.info.sites])
+        firsts = np.flatnonzero(rows.opens_block).astype(np.uint32)
+        self.blocks = Blocks(
+            firsts, *(self.column(name, firsts) for name in ("launch", "block", "sm")), *np.empty((2, len(firsts)))
+        )
+        cuts = np.unique(np.searchsorted(firsts, np.arange(0, self.size, _CHUNK), side="right") - 1)
+        for first, last in pairwise([*cuts.tolist(), len(firsts)]):
+            self._scan(first, last)
+
+        self.life_ns = self._lifetimes()
+        #: The first block of each launch.
+        self.launch_firsts = run_starts(self.blocks.launch)
+        starts = np.minimum.reduceat(self.blocks.start_ns, self.launch_firsts)
+        self.launch_end_ns = np.maximum.reduceat(self.blocks.end_ns, self.launch_firsts)
+        stated = sum(launch.end_ns - launch.start_ns for launch in launches)
+        #: Summed over the launches.
+        self.time_ns = max(float((self.launch_end_ns - starts).sum()), stated)
+        #: The samples are intervals between host calls, not the work of warps.
+        self.is_timer = any(self.info.sites[site].kind == "timer" for site in np.flatnonzero(self.count))
+
+    def column(self, name: str, rows: Array | slice = slice(None)) -> Array:
+        column: Array = getattr(self._columns, name)
+        return column[self.rows][rows] if isinstance(self.rows, slice) else column.take(self.rows[rows])
+
+    def own_ns(self, rows: Array | slice = slice(None)) -> Array:
+        """Self time, which is the duration where nothing nests."""
+        return (self.duration_ns if self.self_ns is None else self.self_ns)[rows]
+
+    def ticks(self, rows: Array | slice) -> tuple[Array, Array]:
+        start = self.column("start_ns", rows)
+        return intervals.to_ticks(start), intervals.to_ticks(start + self.duration_ns[rows])
+
+    def _scan(self, first: int, last: int) -> None:
+        """Takes in the blocks `first` up to `last`."""
+        block_rows = self.blocks.first_row
+        rows = slice(int(block_rows[first]), int(block_rows[last]) if last < len(block_rows) else self.size)
+        site = self.site[rows]
+        start, end = self.ticks(rows)
+        warp_rows = np.flatnonzero(self._opens_warp[rows])
+        opens, closes = intervals.lay_end_to_end(start, end, warp_rows)
+
+        block_warps = np.searchsorted(warp_rows, block_rows[first:last] - rows.start)
+        self.blocks.start_ns[first:last] = np.minimum.reduceat(opens, block_warps) / TICKS_PER_NS
+        self.blocks.end_ns[first:last] = np.maximum.reduceat(closes, block_warps) / TICKS_PER_NS
+        # Bare regions have no role, even in a warp that has one.
+        role = np.maximum.reduceat(self.role[rows], warp_rows)
+        self.warps += np.bincount(role, minlength=len(self.warps))
+        self.span_ns += np.bincount(role, (closes - opens) / TICKS_PER_NS, len(self.warps))
+
+        order = intervals.closing_order(start, end)
+        start, end, closing_site = start[order], end[order], site[order]
+        gaps = intervals.gaps_after(start, end)
+        gaps[warp_rows - 1] = 0
+        self.gap_after_ns += np.bincount(closing_site, gaps, len(self.count)) / TICKS_PER_NS
+        del gaps
+
+        nests = self._nests[closing_site]
+        if not nests.all():
+            order = np.flatnonzero(nests) if isinstance(order, slice) else order[nests]
+            start, end = start[nests], end[nests]
+        # Regions that merely touch can overlap by a tick of rounding.
+        if np.any(start[1:] + 1 < end[:-1]):
+            if self.self_ns is None:
+                self.self_ns = self.duration_ns.copy()
+            own = self.self_ns[rows]
+            own[order] -= intervals.time_in_earlier(start, end) / TICKS_PER_NS
+            np.maximum(own, 0, out=own)
+        self.count += np.bincount(site, minlength=len(self.count))
+        self.site_self_ns += np.bincount(site, self.own_ns(rows), len(self.count))
+
+    def _lifetimes(self) -> Array:
+        """By role: from the cursor's claim to its release where the capture has that for just these warps."""
+        warps, lifetime = np.zeros_like(self.warps), np.zeros_like(self.span_ns)
+        for launch in self.launches:
+            for time in launch.roles:
+                warps[time.role] += time.warps
+                lifetime[time.role] += time.lifetime_ns
+        return np.where(warps == self.warps, np.maximum(lifetime, self.span_ns), self.span_ns)
+
+    def block_rows(self) -> Array:
+        """How many rows each block has."""
+        return run_lengths(self.blocks.first_row, self.size)
+
+
+def _by_kernel(capture: Capture, launches: Iterable[Launch]) -> Iterator[tuple[str, list[Launch]]]:
+    labels = launch_labels(capture.info)
+    groups: dict[tuple[int, str], dict[str, list[Launch]]] = defaultdict(lambda: defaultdict(list))
+    for launch in launches:
+        groups[launch.device, launch.kernel][labels.get(launch.id, "")].append(launch)
+    for (_, kernel), labelled in groups.items():
+        if len(labelled) == 1 or len(labelled) > _MOST_LABELS:
+            yield kernel, sorted((launch for each in labelled.values() for launch in each), key=lambda each: each.id)
+        else:
+            yield from ((f"{kernel} ({label})" if label else kernel, each) for label, each in labelled.items())
+
+
+def _sort(key: Array) -> Array | None:
+    """Sorts `key` in place. Returns where each entry was, or None if none moved."""
+    if np.all(key[1:] >= key[:-1]):
+        return None
+    index_bits = len(key).bit_length()
+    if int(key.max()).bit_length() + index_bits > 63:
+        order = np.argsort(key)
+        key[:] = key[order]
+        return order
+    # Several times faster than argsort.
+    for first in range(0, len(key), _CHUNK):
+        part = key[first : first + _CHUNK]
+        part <<= index_bits
+        part |= np.arange(first, first + len(part))
+    key.sort()
+    order = key & ((1 << index_bits) - 1)
+    key >>= index_bits
+    return order
+
+
+def kernels(capture: Capture, launches: Iterable[Launch]) -> Iterator[Kernel]:
+    """Those of `launches` that have samples. The capture's rows may be in any order."""
+    groups = list(_by_kernel(capture, launches))
+    ranks = {launch.id: rank for rank, launch in enumerate(launch for _, group in groups for launch in group)}
+    ids = np.array([launch.id for launch in capture.info.launches], dtype=np.uint32)
+    rank_of = np.array([ranks.get(launch.id, len(ranks)) for launch in capture.info.launches], dtype=np.int64)
+
+    columns = columns_of(capture)
+    block_bits = int(columns.block.max(initial=0)).bit_length()
+    key = np.empty(len(capture), dtype=np.int64)
+    for first in range(0, len(key), _CHUNK):
+        rows = slice(first, first + _CHUNK)
+        launch = columns.launch[rows]
+        runs = run_starts(launch)
+        rank = np.repeat(rank_of[np.searchsorted(ids, launch[runs])], run_lengths(runs, len(launch)))
+        key[rows] = (rank << block_bits | columns.block[rows]) << _WARP_BITS | columns.warp[rows]
+    order = _sort(key)
+    bounds = np.searchsorted(key, np.cumsum([0, *(len(group) for _, group in groups)]) << block_bits + _WARP_BITS)
+    opens_warp = run_heads(key)
+    key >>= _WARP_BITS
+    opens_block = run_heads(key)
+    del key
+
+    for (name, group), (first, last) in zip(groups, pairwise(bounds.tolist()), strict=True):
+        if first < last:
+            rows = slice(first, last)
+            chosen = rows if order is None else order[rows]
+            yield Kernel(capture, name, group, _Rows(chosen, opens_block[rows], opens_warp[rows]))

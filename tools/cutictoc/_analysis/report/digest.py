@@ -1,0 +1,121 @@
+"""Boils one rank's capture down to what a report on all ranks needs, so that its samples can go."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cutictoc import _native
+from cutictoc._analysis.findings.finding import Finding
+from cutictoc._analysis.findings.roles import Overlap, Wait
+from cutictoc._base.errors import CaptureWarning, NoMatchError
+from cutictoc._data.capture import Capture
+from cutictoc._data.info import Info
+from cutictoc._data.load import Source, load
+from cutictoc._data.ranks.roster import Member
+from cutictoc._data.ranks.sources import Loader, processes
+from cutictoc._data.select import Choice, as_list, known_part
+
+from . import heap
+from .request import Request
+from .single import Home, analyse
+from .text import heaviest
+
+
+class RegionTime(NamedTuple):
+    sum_ns: float  # scaled up, where only a sample of the warps recorded
+    mean_ns: float
+    share: float | None  # of its warps' lifetime, in the role where that is most
+    home: Home | None
+
+
+@dataclass
+class Digest:
+    """Small, and it pickles."""
+
+    member: Member
+    info: Info  # without its launches and measures
+    #: The names of the request that this rank does not have, each with what it should name.
+    unknown: set[tuple[str, str]]
+    #: Why the filters left nothing; the fields below are then empty.
+    no_match: str = ""
+    samples: int = 0
+    summary: _native.Summary | None = None
+    regions: dict[str, RegionTime] = field(default_factory=dict)
+    groups: pa.Table | None = None
+    group_count: int = 0
+    nests: bool = False
+    findings: list[Finding] = field(default_factory=list)
+    waits: list[Wait] = field(default_factory=list)
+    overlaps: list[Overlap] = field(default_factory=list)
+
+
+class Digested(NamedTuple):
+    """Of one source. Its warnings come later, in the order of the sources, whichever process read it."""
+
+    digests: list[Digest]
+    warnings: list[Warning]
+
+
+def digest(
+    source: Source, place: int, request: Request, most_groups: int | None = None, opened: Loader = load
+) -> Digested:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CaptureWarning)
+        digests = [
+            _digest(member, capture, request, most_groups) for member, capture in processes(source, place, opened)
+        ]
+    heap.release_holes()
+    return Digested(digests, [each.message for each in caught if isinstance(each.message, Warning)])
+
+
+def _digest(member: Member, capture: Capture, request: Request, most_groups: int | None) -> Digest:
+    own, unknown = _for_rank(request, capture)
+    result = Digest(member, replace(capture.info, launches=[], measures=[]), unknown)
+    try:
+        report = analyse(capture, own)
+    except NoMatchError as error:
+        return replace(result, no_match=str(error))
+    result.samples, result.summary = len(report._capture), report._capture.summary()
+    result.findings, result.waits, result.overlaps = report.findings, report.waits, report.overlaps
+    result.nests = report._self_ns is not None
+
+    groups = report.groups
+    regions = groups if report._keys == ("region",) else report._capture.statistics("region")
+    shares = {row.region: row.share for row in sorted(result.summary.rows, key=lambda row: row.share or 0)}
+    totals = dict.fromkeys(shares, 0.0)
+    for row in result.summary.rows:
+        totals[row.region] += row.estimated_total_ns
+    for name, mean_ns in zip(regions["region"].to_pylist(), regions["mean_ns"].to_pylist(), strict=True):
+        result.regions[name] = RegionTime(totals[name], mean_ns, shares[name], report._homes.get(name))
+    result.group_count = len(groups)
+    if most_groups is not None and len(groups) > most_groups:
+        groups = groups.take(np.sort(heaviest(groups, most_groups)))
+    result.groups = groups
+    return result
+
+
+def _for_rank(request: Request, capture: Capture) -> tuple[Request, set[tuple[str, str]]]:
+    """Ranks can run different code, so a name is wrong only if no rank has it."""
+    regions = set(capture.info.regions)
+    unknown = {("region", name) for name in request.regions() if name not in regions}
+    filters: dict[str, Choice] = {}
+    for key, choice in request.filters.items():
+        if key != "rank":
+            filters[key], words = known_part(capture.info, key, as_list(choice))
+            unknown |= {(key, word) for word in words}
+
+    def known(names: Iterable[str]) -> bool:
+        return regions.issuperset(filter(None, names))
+
+    own = Request(
+        keys=None if request.keys is None else tuple(key for key in request.keys if key != "rank"),
+        names={key: name for key, name in request.names.items() if known(key[:1])},
+        waits=[name for name in request.waits if known([name])],
+        pairs=None if request.pairs is None else [pair for pair in request.pairs if known(pair)],
+        filters=filters,
+    )
+    return own, unknown

@@ -1,0 +1,78 @@
+"""Compares the ranks, region by region."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutictoc._analysis.findings.finding import LEAST_SHARE, Finding
+from cutictoc._analysis.findings.roles import is_waiting
+from cutictoc._base.text import duration
+
+from .digest import Digest
+
+#: A rank is slow in a region if a pass takes this many times as long as on the others.
+_SLOW = 1.15
+
+
+@dataclass(frozen=True)
+class Slowest:
+    """One region on the ranks that ran it. "Others" is the median over the other ranks; None if there are none."""
+
+    region: str
+    ranks: int
+    rank: int  # whose mean pass is the longest
+    mean_ns: float
+    others_mean_ns: float | None
+    busiest_rank: int  # whose total is the longest
+    sum_ns: float
+    others_sum_ns: float | None
+
+
+def compare(digests: dict[int, Digest]) -> list[Slowest]:
+    """The region with the most time on one rank first. Marks have no length, and are left out."""
+    rows = []
+    for region in dict.fromkeys(region for each in digests.values() for region in each.regions):
+        times = {rank: each.regions[region] for rank, each in digests.items() if region in each.regions}
+        by_mean = _worst({rank: time.mean_ns for rank, time in times.items()})
+        by_sum = _worst({rank: time.sum_ns for rank, time in times.items()})
+        rows.append(Slowest(region, len(times), *by_mean, *by_sum))
+    return sorted((row for row in rows if row.sum_ns > 0), key=lambda row: -row.sum_ns)
+
+
+def _worst(figures: dict[int, float]) -> tuple[int, float, float | None]:
+    rank = max(figures, key=figures.__getitem__)
+    others = [figure for other, figure in figures.items() if other != rank]
+    return rank, figures[rank], float(np.median(others)) if others else None
+
+
+def findings(rows: list[Slowest], digests: dict[int, Digest], waits: Collection[str]) -> Iterator[Finding]:
+    """The rank that waits longest is the victim of a slow one, so a region that waits gives no finding."""
+    for row in rows:
+        digest = digests[row.rank]
+        time = digest.regions[row.region]
+        home, usual_ns = time.home, row.others_mean_ns
+        if home is None or not usual_ns or row.mean_ns < _SLOW * usual_ns or is_waiting(row.region, waits):
+            continue
+        share = min(time.share or time.sum_ns / home.time_ns, 1) * (1 - usual_ns / row.mean_ns)
+        if share < LEAST_SHARE:
+            continue
+        host = f" on {digest.member.host}" if digest.member.host else ""
+        text = (
+            f"Rank {row.rank}{host} takes {duration(row.mean_ns)} for {row.region!r}, {row.mean_ns / usual_ns:.2f} "
+            f"times the {duration(usual_ns)} of the other {'rank' if row.ranks == 2 else 'ranks'}."
+        )
+        site = digest.info.sites[home.site]
+        yield Finding(
+            code="slow_rank",
+            kernel=home.kernel,
+            device=home.device,
+            region=row.region,
+            file=site.file,
+            line=site.line,
+            stake_ns=share * home.time_ns,
+            share=share,
+            text=text,
+            figures={"mean_ns": row.mean_ns, "usual_ns": usual_ns},
+            rank=row.rank,
+        )

@@ -1,0 +1,107 @@
+"""The parts of a report, as text and as JSON."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cutictoc._analysis.findings.finding import Finding
+from cutictoc._analysis.findings.roles import Overlap, Wait
+from cutictoc._base.table import table
+from cutictoc._base.text import counted, duration, one_line
+from cutictoc._data.columns import Array
+from cutictoc._data.info import CPU_DEVICE, Info, Site
+
+Row = dict[str, Any]
+
+TIMES = {"total": "sum_ns", "self": "self_ns", "mean": "mean_ns", "p50": "p50_ns", "p99": "p99_ns", "max": "max_ns"}
+_MOST_FINDINGS = 8
+
+
+def details(waits: list[Wait], overlaps: list[Overlap], info: Info) -> dict[str, Any]:
+    return {
+        "waits": [asdict(each) for each in waits],
+        "overlaps": [asdict(each) | {"of_shorter": each.of_shorter} for each in overlaps],
+        "devices": [asdict(each) for each in info.devices],
+        "sampling": asdict(info.sampling),
+        "running": [asdict(each) for each in info.running],
+        "notes": [asdict(each) for each in info.notes],
+    }
+
+
+def heaviest(groups: pa.Table, count: int) -> Array:
+    """The places of those with the most time."""
+    return np.argsort(-groups["sum_ns"].to_numpy(), kind="stable")[:count]
+
+
+def top_rows(groups: pa.Table, count: int, top: int) -> list[Row]:
+    """`groups` holds at least those with the most time, of `count` in all."""
+    if count > top:
+        groups = groups.take(heaviest(groups, top))
+    rows: list[Row] = groups.to_pylist()
+    return rows
+
+
+def _key_text(key: str, row: Row, sites: list[Site]) -> str:
+    if row[key] is None or row[key] == "":
+        return "unknown" if key == "iteration" else "-"
+    if key == "site":
+        return f"{sites[row[key]].file}:{sites[row[key]].line}"
+    if key == "value" and row["value_name"] is not None:
+        return f"{row[key]} ({row['value_name']})"
+    return "cpu" if key == "device" and row[key] == CPU_DEVICE else str(row[key])
+
+
+def groups_text(
+    keys: Sequence[str], groups: list[Row], count: int, nests: bool, sites: Callable[[Row], list[Site]]
+) -> str:
+    rest = ""
+    if count > len(groups):
+        rest = f"\nThese are the {len(groups):,} of {count:,} groups with the most time; --top shows more."
+    times = {title: name for title, name in TIMES.items() if name != "self_ns" or nests}
+    rows = [
+        [
+            *(_key_text(key, row, sites(row)) for key in keys),
+            f"{row['count']:,}",
+            *(duration(row[name]) for name in times.values()),
+        ]
+        for row in groups
+    ]
+    return table([*keys, "count", *times], rows, "<" * len(keys) + ">" * (1 + len(times))) + rest
+
+
+def roles_text(waits: list[Wait], overlaps: list[Overlap]) -> str:
+    wait_rows = [
+        [each.kernel, each.role or "-", each.region, f"{each.share:.0%}", f"{each.on_region} ({each.on_role or '-'})"]
+        for each in waits
+    ]
+    overlap_rows = [
+        [
+            *(each.kernel, each.first, f"{each.first_share:.0%}", each.second, f"{each.second_share:.0%}"),
+            *(f"{each.both_share:.0%}", f"{each.of_shorter:.0%}"),
+        ]
+        for each in overlaps
+    ]
+    tables = (
+        (["kernel", "role", "waits in", "of its life", "on"], wait_rows, "<<<><"),
+        (["kernel", "region", "open", "beside", "open", "both", "overlap"], overlap_rows, "<<><>>>"),
+    )
+    return "\n\n".join(table(header, rows, align) for header, rows, align in tables if rows)
+
+
+def findings_text(findings: list[Finding]) -> str:
+    if not findings:
+        return "No findings."
+    lines = ["Findings, by the time at stake:"]
+    for number, each in enumerate(findings[:_MOST_FINDINGS], 1):
+        of = f" of {each.kernel}" if each.kernel else ""
+        of += "" if each.rank is None else f" on rank {each.rank}"
+        source = f", at {each.file}:{each.line}" if each.file else ""
+        lines.append(one_line(f"{number}. {each.code}: {duration(each.stake_ns)}, {each.share:.0%}{of}{source}"))
+        lines += textwrap.wrap(one_line(each.text), 100, initial_indent="   ", subsequent_indent="   ")
+    if len(findings) > _MOST_FINDINGS:
+        lines.append(f"--json has {counted(len(findings) - _MOST_FINDINGS, 'smaller one')} too.")
+    return "\n".join(lines)

@@ -1,0 +1,113 @@
+"""The kernels and call sites of a binary, through cuobjdump and nvdisasm."""
+
+import os
+import re
+import shutil
+import struct
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from cutictoc._base.errors import Error, FormatError
+
+#: `struct site` of cutictoc.cuh.
+_SIGNATURE = b"CTICTOC1"
+_SITE = struct.Struct("<8sIII128s108s256s")
+_KINDS = ("region", "mark", "token", "cursor")
+
+_SECTION = re.compile(r"^\s*\.section\s+([^,\s]+).*$", re.MULTILINE)
+_USAGE = re.compile(r"Function (\S+):\s+REG:(\d+) STACK:(\d+)")
+
+
+class Site(NamedTuple):
+    name: str
+    kind: str
+    file: str
+    line: int
+
+
+class Function(NamedTuple):
+    symbol: str
+    name: str
+    registers: int
+    stack_bytes: int
+
+
+def _run(tool: str, *arguments: str | Path, cwd: str | None = None, text: str = "") -> str:
+    if shutil.which(tool) is None:
+        source = "binutils" if tool == "c++filt" else f"the CUDA toolkit, and in conda-forge's cuda-{tool}"
+        raise Error(f"{tool} is not on the PATH; it comes with {source}")
+    done = subprocess.run([tool, *arguments], input=text, capture_output=True, errors="replace", cwd=cwd, check=False)
+    if done.returncode != 0:
+        raise FormatError(" ".join((done.stderr or done.stdout or f"{tool} failed").split()))
+    return done.stdout
+
+
+class Cubin:
+    """The code of one translation unit for one architecture."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.arch = path.suffixes[-2][1:]
+        self.has_sites = _SIGNATURE in path.read_bytes()
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        usage = _USAGE.findall(_run("cuobjdump", "-res-usage", self._path))
+        # By default c++filt gives up on a name as long as a CUTLASS kernel's.
+        names = _run(
+            "c++filt", "--no-recurse-limit", text="".join(f"{symbol}\n" for symbol, _, _ in usage)
+        ).splitlines()
+        return [
+            Function(symbol, name, int(registers), int(stack))
+            for (symbol, registers, stack), name in zip(usage, names, strict=True)
+        ]
+
+    def code(self, function: Function) -> str:
+        return self._sections.get(f".text.{function.symbol}", "")
+
+    @cached_property
+    def sites(self) -> dict[str, Site]:
+        """By each operand that stands for the low half of a site's address."""
+        sites = dict(self._descriptors())
+        operands = {f"32@lo({symbol})": site for symbol, site in sites.items()}
+        for offset, symbol in re.findall(r"/\*(\w+)\*/\s+\.dword\s+(\S+)", self._sections.get(".nv.constant4", "")):
+            if symbol in sites:
+                operands[f"c[0x4][{int(offset, 16):#x}]"] = sites[symbol]
+        return operands
+
+    @cached_property
+    def _sections(self) -> dict[str, str]:
+        _, *parts = _SECTION.split(_run("nvdisasm", "--no-dataflow", self._path))
+        return dict(zip(parts[::2], parts[1::2], strict=True))
+
+    def _descriptors(self) -> Iterator[tuple[str, Site]]:
+        rows = r"^(\S+):\n((?:\s*/\*\w+\*/\s+\.byte\s.*\n){32})"
+        for symbol, lines in re.findall(rows, self._sections.get(".nv.global.init", ""), re.MULTILINE):
+            data = bytes.fromhex("".join(re.findall(r"0x(\w\w)", lines)))
+            if data.startswith(_SIGNATURE) and len(data) == _SITE.size:
+                _, line, kind, _, *texts = _SITE.unpack(data)
+                name, _, file = (text.partition(b"\0")[0].decode(errors="replace") for text in texts)
+                yield symbol, Site(name.strip(), _KINDS[kind], file, line)
+
+
+@contextmanager
+def cubins(path: str | os.PathLike[str]) -> Iterator[Sequence[Cubin]]:
+    """Of an executable, a library, an object file, a fatbin or a cubin."""
+    with open(path, "rb"), tempfile.TemporaryDirectory() as folder:
+        # Under a plain name, since cuobjdump names what it extracts after its input.
+        link = Path(folder, "input")
+        link.symlink_to(Path(path).resolve())
+        try:
+            _run("cuobjdump", "-xelf", "all", link.name, cwd=folder)
+        except FormatError as error:
+            cause = re.sub(rf"(File )?'[^']*{link.name}'", "it", str(error).split(" : ", 1)[-1])
+            raise FormatError(f"{os.fspath(path)}: {cause}") from None
+        found = [Cubin(each) for each in sorted(Path(folder).glob("*.sm_*.cubin"))]
+        if not found:
+            raise FormatError(f"{os.fspath(path)}: it has no SASS, at most PTX; compile it with -arch=sm_XX")
+        yield found

@@ -1,0 +1,45 @@
+"""A summary as a table for notebooks."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from cutictoc._native import Summary
+
+from .text import duration, one_line
+
+_MOST_ROWS = 200
+
+
+def summary_html(summary: Summary, remarks: Iterable[str] = ()) -> str:
+    """The regions, the `remarks`, and behind a click the whole text, which has the measures and the clocks."""
+    rows = summary.rows
+    cells = [
+        [
+            "CPU" if row.device < 0 else f"GPU {row.device}",
+            row.role,
+            row.region,
+            "" if row.share is None else f"{row.share:.1%}",
+            f"{row.duration.count:,}",
+            *map(duration, (row.duration.mean_ns, row.duration.p50_ns, row.duration.p99_ns, row.duration.max_ns)),
+        ]
+        for row in rows[:_MOST_ROWS]
+    ]
+    head = _row("th", ["device", "role", "region", "share", "samples", "mean", "p50", "p99", "max"])
+    body = "".join(_row("td", row) for row in cells)
+    more = [f"{len(rows) - len(cells):,} more rows are in the whole summary."] if len(rows) > len(cells) else []
+    text = f"<pre>{escape(str(summary))}</pre>"
+    if rows:
+        notes = "".join(f"<p>{escape(one_line(remark))}</p>" for remark in (*more, *remarks))
+        whole = f"<details{' open' * summary._has_caveats}><summary>The whole summary</summary>{text}</details>"
+        text = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{notes}{whole}"
+    # Without these classes, a notebook typesets what stands between two dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    sides = ["left"] * 3 + ["right"] * (len(cells) - 3)
+    shown = (
+        f'<{tag} style="text-align: {side}">{escape(one_line(cell))}</{tag}>'
+        for side, cell in zip(sides, cells, strict=True)
+    )
+    return f"<tr>{''.join(shown)}</tr>"

@@ -1,0 +1,121 @@
+"""Profile a program whose only change is TIC and TOC.
+
+The program needs no host code and no link flag. Each process that records streams to a file of its own: the first to
+OUT, a rank of several to OUT with .rank3 before its ending, any other with .pid1234. The command passes signals on,
+and ends with the program's status.
+
+examples:
+  cutictoc run -o gemm.arrows -- ./gemm 4096
+  cutictoc run -o serve.arrows --one-block-in 16 --watchdog 2s -- python serve.py
+  mpirun -n 8 cutictoc run -o job.arrows -- ./solver
+"""
+
+import argparse
+import os
+import re
+import sys
+import time
+import warnings
+from typing import TYPE_CHECKING
+
+from cutictoc._base.errors import CaptureWarning, UsageError
+from cutictoc._base.text import counted, one_line
+
+from . import common
+
+if TYPE_CHECKING:
+    from cutictoc._recording.program import Outcome
+
+_LONGEST_LIST = 4096
+_BYTES = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30}
+
+
+def _positive(amount: float, text: str, example: str) -> list[int]:
+    if not 1 <= amount < 2**62:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive amount such as {example}")
+    return [round(amount)]
+
+
+def _size(text: str) -> list[int]:
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([KMG]?)(?:I?B)?", text.strip().upper())
+    return _positive(float(found[1]) * _BYTES[found[2]] if found else 0, text, "512M")
+
+
+def _limit_ns(text: str) -> list[int]:
+    return _positive(common.time_ns(text), text, "2s")
+
+
+def _count(text: str) -> list[int]:
+    return [common.count(text)]
+
+
+def _indices(text: str) -> list[int]:
+    indices: list[int] = []
+    for part in text.split(","):
+        found = re.fullmatch(r"(\d+)(?:-(\d+))?", part.strip())
+        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+        if not span or span[-1] > common.MOST_COUNT or len(indices) + len(span) > _LONGEST_LIST:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a list such as 0-3,7 of at most {_LONGEST_LIST} numbers")
+        indices += span
+    return indices
+
+
+_OPTIONS = {
+    "bytes": (_size, "SIZE", "memory for each GPU's rings, such as 512M"),
+    "regions_per_warp": (_count, "N", "room in each ring"),
+    "devices": (_indices, "LIST", "only these CUDA devices (default: each that launches a kernel)"),
+    "one_block_in": (_count, "N", "record one block in N"),
+    "one_launch_in": (_count, "N", "record one launch in N"),
+    "blocks": (_indices, "LIST", "record only these blocks, such as 0-3,7"),
+    "warps": (_indices, "LIST", "record only these warps of each block"),
+    "watchdog": (
+        _limit_ns,
+        "TIME",
+        "when a warp has run this long, save a snapshot as OUT with .hang before its ending",
+    ),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    common.add_output(parser, "the capture (.arrows)")
+    for name, (parse, metavar, text) in _OPTIONS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=parse, metavar=metavar, help=text)
+    text = "where the rings lie; on the host they are slow, but outlive a GPU fault (default: device)"
+    parser.add_argument("--memory", choices=["device", "host"], default="device", help=text)
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- PROGRAM ...", help="and its arguments")
+
+
+def _describe(outcome: "Outcome", began: float) -> None:
+    def warn(text: str) -> None:
+        warnings.warn(text, CaptureWarning, stacklevel=1)
+
+    for text in dict.fromkeys([*outcome.told.get("foreign", []), *outcome.told.get("error", [])]):
+        warn(text)
+    for file in outcome.files:
+        if file.samples is None:
+            warn(f"{file.path} was not closed, so it may lack the last regions")
+        elif file.samples:
+            print(one_line(f"cutictoc: {counted(file.samples, 'sample')} in {file.path}"), file=sys.stderr)
+        if file.watchdog and file.watchdog.exists() and os.path.getmtime(file.watchdog) >= began:
+            warn(f"a kernel overran; the watchdog saved {file.watchdog}")
+    if all(file.samples == 0 for file in outcome.files):
+        warn(f"nothing was recorded: {outcome.why_nothing()}")
+    elif "own_profiler" in outcome.told:
+        warn("a process made its own profiler, and its regions from then on went there")
+
+
+def run(args: argparse.Namespace) -> int:
+    from cutictoc._recording import program
+
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise UsageError("no program to run; write `cutictoc run -o OUT -- PROGRAM ...`")
+    options = {name: getattr(args, name) or [] for name in _OPTIONS} | {"host_rings": [int(args.memory == "host")]}
+    began = time.time()
+    outcome = program.run(command, args.output, options)
+    try:
+        _describe(outcome, began)
+    finally:
+        if outcome.status < 0:
+            program.end_by_signal(-outcome.status)
+    return outcome.status

@@ -1,0 +1,175 @@
+"""Reads a capture file batch by batch, with the metadata that the batches of a streamed one carry."""
+
+import json
+import mmap
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO, NamedTuple
+
+import pyarrow as pa
+
+from cutictoc import _native
+from cutictoc._base.errors import FormatError, UsageError
+from cutictoc._base.progress import progress
+
+from .info import METADATA_KEY, SAMPLE_COUNT, Note
+
+_FILE_MAGIC = b"ARROW1\0\0"
+_CONTINUATION = b"\xff\xff\xff\xff"
+_END_OF_STREAM = _CONTINUATION + b"\0\0\0\0"
+#: The lists that a batch extends. It replaces any other field that it has.
+_GROWING = ("regions", "roles", "sites", "notes")
+#: What pyarrow raises for bytes that it cannot parse. A damaged length makes it ask for more memory than there is.
+_UNREADABLE = (pa.ArrowException, OSError, MemoryError)
+
+#: The least and the greatest of something; None if there is none of it.
+Span = tuple[float, float] | None
+
+
+class Extent(NamedTuple):
+    """The times of a batch's rows, the ids of its launches, and those of the measures that it lists or names."""
+
+    ns: Span = None
+    launches: Span = None
+    measures: Span = None
+
+
+class Batch(NamedTuple):
+    """The launches and measures are lists in JSON. A saved file has them all in its header instead."""
+
+    rows: pa.RecordBatch
+    launches: bytes = b"[]"
+    measures: bytes = b"[]"
+    extent: Extent = Extent()
+
+
+class Reader:
+    """Iterating gives the whole batches, once. After each, `facts` is true of the file up to there."""
+
+    def __init__(self, file: BinaryIO, mapped: bool = False) -> None:
+        """Where `mapped`, the rows of a streamed file's batch are read only if they are used."""
+        self.size = file.seek(0, os.SEEK_END)
+        self._source: Any = file
+        self._stream = _open_stream(file)
+        self.schema: pa.Schema = self._stream.schema
+        raw = (self.schema.metadata or {}).get(METADATA_KEY)
+        if raw is None:
+            raise FormatError("not a cutictoc capture: it is an Arrow file, but its schema has no 'cutictoc' metadata")
+        text = raw.decode(errors="replace")
+        #: The header: all the metadata of a saved file.
+        self.header = _native.Metadata.from_json(text)
+        #: The metadata as JSON has it, but for launches and measures.
+        self.facts: dict[str, Any] = json.loads(text) | {"launches": [], "measures": []}
+        count = self.facts.get(SAMPLE_COUNT)
+        self.saved_count = count if isinstance(count, int) else None
+        #: Its batches carry metadata. A capture that was loaded and saved again has that in its header.
+        self.streamed = bool(self.facts.get("streamed")) and count is None
+        self.count = 0
+        #: These three are known once the batches have been read.
+        self.end = 0
+        self.whole = False
+        self.followed = False
+        if self.streamed:
+            self.facts = json.loads(self.header.to_json())
+            if mapped:
+                self._source = pa.BufferReader(pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
+                self._stream = _open_stream(self._source)
+
+    def __iter__(self) -> Iterator[Batch]:
+        self.end = self._source.tell()
+        with progress("reading", self.size, "B") as advance:
+            while batch := self._next():
+                self.count += batch.rows.num_rows
+                advance(self._source.tell() - self.end)
+                self.end = self._source.tell()
+                yield batch
+        self._source.seek(self.end)
+        self.whole = self._source.read(len(_END_OF_STREAM)) == _END_OF_STREAM
+        self.followed = self.whole and self._source.read(len(_CONTINUATION)) == _CONTINUATION
+
+    @property
+    def damage(self) -> str:
+        """What is wrong with the file, if it did not end as it should."""
+        if self.followed:
+            return "more Arrow streams follow the first, as if captures were joined with cat; only the first is read"
+        if self.whole:
+            return ""
+        state = "still being written, cut short or damaged" if self.streamed else "cut short or damaged"
+        out_of = "" if self.saved_count is None else f" of {self.saved_count:,}"
+        return f"{state} after byte {self.end:,}; its whole batches hold {self.count:,}{out_of} samples"
+
+    @property
+    def notes(self) -> list[Note]:
+        """What a capture from this file must say of it."""
+        return [] if self.whole else [Note("cut_file", f"The file was {self.damage}.")]
+
+    @property
+    def final_facts(self) -> dict[str, Any]:
+        """`facts` with those notes."""
+        return self.facts | {"notes": [*self.facts["notes"], *map(vars, self.notes)]}
+
+    def _next(self) -> Batch | None:
+        try:
+            rows, carried = self._stream.read_next_batch_with_custom_metadata()
+            # A streamed batch has only plain numbers, and a full check would read all its rows to count the nulls.
+            rows.validate(full=not self.streamed)
+        except (StopIteration, *_UNREADABLE):
+            return None
+        if not self.streamed:
+            return Batch(rows)
+        if carried is None:
+            raise FormatError(
+                "it was streamed, and then written again without its batches' metadata, which holds its names; "
+                "write `cutictoc.load(original).samples` instead"
+            )
+        try:
+            changes = dict(json.loads(carried[METADATA_KEY]))
+            spans = json.loads(carried[b"cutictoc.extent"])
+            extent = Extent._make(_span(spans[name]) for name in Extent._fields)
+            batch = Batch(rows, carried[b"cutictoc.launches"], carried[b"cutictoc.measures"], extent)
+            grown = {name: self.facts[name] + changes[name] for name in _GROWING if name in changes}
+        except (KeyError, TypeError, ValueError, RecursionError):
+            return None
+        self.facts = self.facts | changes | grown
+        return batch
+
+
+def _span(pair: Sequence[float] | None) -> Span:
+    if pair is None:
+        return None
+    low, high = pair
+    return float(low), float(high)
+
+
+@contextmanager
+def reading(path: str | os.PathLike[str], mapped: bool = False) -> Iterator[Reader]:
+    """A `FormatError` from within gets the file's name."""
+    with open(os.fspath(path), "rb") as file:
+        if not file.seekable():
+            raise UsageError(f"{os.fspath(path)}: a capture cannot be read from a pipe; save it to a file first")
+        try:
+            yield Reader(file, mapped)
+        except FormatError as error:
+            raise FormatError(f"{os.fspath(path)}: {error}") from None
+
+
+def joined(facts: dict[str, Any], launches: Sequence[bytes] = (), measures: Sequence[bytes] = ()) -> _native.Metadata:
+    """The metadata of a capture made of the batches that carried these launches and measures."""
+    return _native.Metadata.from_batches(json.dumps(facts), launches, measures)
+
+
+def _open_stream(file: Any) -> pa.RecordBatchStreamReader:
+    """Arrow's file format is a stream between a magic number and a footer, so one reader serves for both."""
+    file.seek(0)
+    head = file.read(len(_FILE_MAGIC))
+    if not head:
+        raise FormatError("the file is empty")
+    start = len(_FILE_MAGIC) if head == _FILE_MAGIC else 0
+    if start == 0 and not _CONTINUATION.startswith(head[: len(_CONTINUATION)]):
+        raise FormatError("not a cutictoc capture: it is not an Arrow IPC file")
+    file.seek(start)
+    try:
+        return pa.ipc.open_stream(file)
+    except _UNREADABLE:
+        raise FormatError("cut short or damaged inside its header, before any sample") from None

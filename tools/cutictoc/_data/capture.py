@@ -1,0 +1,240 @@
+"""The capture: samples, what is known about them, and their statistics.
+
+The class has what users may call. The functions after it are for the rest of the package, which never touches a
+capture's private members.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from cutictoc._base.errors import NoMatchError
+from cutictoc._base.notebook import summary_html
+from cutictoc._base.text import counted, listed
+from cutictoc._native import Capture as NativeCapture
+from cutictoc._native import Metadata, Summary
+
+from . import subset
+from .columns import KEYS, MISSING, Array, Columns
+from .info import METADATA_KEY, SAMPLE_COUNT, Info, Note, info_from_native, info_to_json, with_note
+from .ranks import layout
+from .select import Choice, Item, as_keys, as_list, as_typed, has_value, key_column, select
+
+StrPath = str | PathLike[str]
+
+_WARP_KEYS = {"sm", "block", "warp"}
+_PASS_KEYS = {"iteration", "value"}
+
+
+class Capture:
+    """What a profiler or a timer recorded. Immutable; `cutictoc.load` and a `Profiler` make them."""
+
+    _info: Info
+    _columns: Columns
+    _metadata: Metadata
+    _native: NativeCapture
+
+    def __init__(self) -> None:
+        raise TypeError("a Capture comes from cutictoc.load, cutictoc.merge or a Profiler")
+
+    def __len__(self) -> int:
+        return len(self._columns.region)
+
+    def __repr__(self) -> str:
+        return f"<cutictoc.Capture: {counted(len(self), 'sample')}; regions {listed(self._info.regions)}>"
+
+    def _repr_html_(self) -> str:
+        lost = sum(device.losses.total for device in self._info.devices)
+        remarks = [f"Lost: {counted(lost, 'region')}. The figures cover the rest."] if lost else []
+        return summary_html(self.summary(), [*remarks, *(note.text for note in self._info.notes)])
+
+    @property
+    def info(self) -> Info:
+        """Names, sites, devices, clock fits, losses, launches and measures."""
+        return self._info
+
+    @cached_property
+    def samples(self) -> pa.Table:
+        """One row a sample, with names resolved, and its `rank` if ranks were merged. It shares the capture's memory.
+
+        It carries `info` in its schema, so a part of it that is written back as Arrow IPC is a capture too.
+        """
+        arrays = {name: self._to_arrow(name, column) for name, column in self._columns._asdict().items()}
+        arrays["value"] = pa.array(self._columns.value, mask=~has_value(self._info, self._columns))
+        if self._info.ranks:
+            arrays["rank"] = pa.array(layout.rank_of(self._info, self._columns.launch))
+        metadata = info_to_json(self._info, **{SAMPLE_COUNT: len(self)})
+        return pa.table(arrays, metadata={METADATA_KEY: metadata})
+
+    def summary(self) -> Summary:
+        """Prints as the C++ summary does. `rows` has each region's share and statistics, by device and role."""
+        return self._summary
+
+    def statistics(self, by: str | Iterable[str]) -> pa.Table:
+        """Statistics of `duration_ns`, one row for each combination of the keys `by` that has samples, sorted by them.
+
+        The keys are region, site, role, rank, launch, device, sm, block, warp, iteration and value. With none, all
+        samples are one group.
+        """
+        return pa.table({name: self._to_arrow(name, array) for name, array in statistics_arrays(self, by).items()})
+
+    def filter(
+        self,
+        *,
+        region: Choice | None = None,
+        role: Choice | None = None,
+        rank: Choice | None = None,
+        launch: Choice | None = None,
+        device: Choice | None = None,
+        sm: Choice | None = None,
+        block: Choice | None = None,
+        warp: Choice | None = None,
+        iteration: Choice | None = None,
+        value: Choice | None = None,
+    ) -> "Capture":
+        """The samples that pass every filter. Shares are then of the lifetime of the chosen warps.
+
+        Each filter is a number, a name, a `range`, text such as "0-3,7,100-", or a list of these. A launch's names
+        are its kernel and the label of its measure. Raises `UsageError` for an unknown name, and if nothing is left.
+        """
+        asked = dict(
+            rank=rank,
+            launch=launch,
+            device=device,
+            role=role,
+            sm=sm,
+            block=block,
+            warp=warp,
+            region=region,
+            iteration=iteration,
+            value=value,
+        )
+        choices = {key: as_list(choice) for key, choice in asked.items() if choice is not None}
+        if not choices:
+            return self
+        rows = np.ones(len(self), dtype=np.bool_)
+        warps = rows
+        for key, choice in choices.items():
+            before, rows = rows, rows & select(self._info, self._columns, key, choice)
+            if not rows.any():
+                raise NoMatchError(self._nothing_left(key, choice, before))
+            if key in _WARP_KEYS:
+                warps = rows
+        if rows.all():
+            return self
+
+        columns = self._columns.take(rows)
+        info = self._info
+        if choices.keys() & {"rank", "launch", "device"}:
+            info = subset.for_launches(info, columns)
+        if choices.keys() & _WARP_KEYS:
+            kept = columns if warps is rows else self._columns.take(warps)
+            info = subset.for_warps(info, subset.warp_spans(kept), subset.warp_spans(self._columns))
+        wording = "; ".join(f"{key} {as_typed(choice)}" for key, choice in choices.items())
+        text = f"Filtered by {wording}: {len(columns.region):,} of {counted(len(self), 'sample')}."
+        if choices.keys() & _PASS_KEYS:
+            text += " Shares are these samples' part of their warps' whole lifetime."
+        return make_capture(with_note(info, Note("filtered", text)), columns, loaded=self._native.loaded)
+
+    def save(self, path: StrPath) -> Path:
+        """Writes an Arrow IPC stream, and returns where. If it fails, an earlier file at `path` is intact.
+
+        Each of several ranks saves what it recorded under its own name: run.rank3.arrows, or as `{rank}` says.
+        """
+        return self._native.save(path)
+
+    @cached_property
+    def _summary(self) -> Summary:
+        return self._native.summary()
+
+    def _to_arrow(self, name: str, array: Array) -> pa.Array:
+        if name in ("region", "role"):
+            names = pa.array(self._info.regions if name == "region" else self._info.roles, pa.string())
+            # Signed, since pandas takes no other indices. The view copies nothing.
+            indices = array.view(np.int16) if array.itemsize == 2 and len(names) < 2**15 else array.astype(np.int32)
+            return pa.DictionaryArray.from_arrays(indices, names, safe=False)
+        return pa.array(array, mask=array == MISSING if name in ("iteration", "value") else None)
+
+    def _nothing_left(self, key: str, choice: list[Item], rows: Array) -> str:
+        if len(self) == 0:
+            return "the filter matches nothing: the capture has no samples"
+        present = key_column(self._info, self._columns, key)
+        if key == "value":
+            present = present[rows & has_value(self._info, self._columns)]
+        else:
+            present = present[rows & (present != MISSING)] if key == "iteration" else present[rows]
+        if key in ("region", "role"):
+            names = self._info.regions if key == "region" else self._info.roles
+            have = listed(names[index] for index in np.unique(present))
+        else:
+            have = f"{key} {present.min()} to {present.max()}" if len(present) else f"no {key}"
+        samples = "the samples" if rows.all() else "the samples that pass the other filters"
+        return f"the filter matches nothing: no sample has {key} {as_typed(choice)}; {samples} have {have}"
+
+
+def make_capture(info: Info, columns: Columns, metadata: Metadata | None = None, loaded: bool = True) -> Capture:
+    """Makes a capture that shares `columns`, which become read-only.
+
+    Pass `metadata` if the native form of `info` is at hand, since converting many launches is slow. `loaded` is false
+    if this process recorded the samples; files made from the capture then get the process's rank in their names.
+    """
+    for column in columns:
+        column.flags.writeable = False
+    metadata = metadata or Metadata.from_json(info_to_json(info))
+    return _assemble(info, columns, metadata, NativeCapture(metadata, columns, loaded))
+
+
+def capture_from_native(native: NativeCapture) -> Capture:
+    """Wraps what a profiler collected. It shares the samples, and the statistics that the GPU has already reduced."""
+    metadata = native.metadata()
+    return _assemble(info_from_native(metadata), Columns._make(native.columns()), metadata, native)
+
+
+def columns_of(capture: Capture) -> Columns:
+    """The samples as read-only NumPy arrays."""
+    return capture._columns
+
+
+def native_of(capture: Capture) -> NativeCapture:
+    """The same capture as the C++ library's writers take it."""
+    return capture._native
+
+
+def output_path(capture: Capture, path: StrPath) -> Path:
+    """Where a file made from `capture` goes: `path`, with the rank in its name if this process is one of several."""
+    return capture._native.path_for(path)
+
+
+def with_columns(capture: Capture, **replaced: Array) -> Capture:
+    """A capture with the same metadata, in which the named columns are replaced."""
+    return make_capture(capture._info, capture._columns._replace(**replaced), capture._metadata)
+
+
+def statistics_arrays(capture: Capture, by: str | Iterable[str]) -> dict[str, Array]:
+    """`Capture.statistics` as NumPy arrays. Regions and roles are indices, and -1 is a missing iteration or value."""
+    keys = list(as_keys(by))
+    return _statistics_by_rank(capture, keys) if "rank" in keys else capture._native.statistics(keys)
+
+
+def _statistics_by_rank(capture: Capture, keys: list[str]) -> dict[str, Array]:
+    """The C++ reducer has no key for ranks, so each rank's samples are grouped under the rank's first launch."""
+    info, pooled = capture.info, capture
+    if "launch" not in keys:
+        ids = np.array([launch.id for launch in info.launches], dtype=np.uint32)
+        ranks = layout.rank_of(info, ids)
+        firsts = ids[np.searchsorted(ranks, ranks)]
+        pooled = with_columns(capture, launch=firsts[np.searchsorted(ids, capture._columns.launch)])
+    groups = pooled._native.statistics(list(dict.fromkeys("launch" if key == "rank" else key for key in keys)))
+    groups["rank"] = layout.rank_of(info, groups["launch"]).astype(np.int64)
+    order = np.lexsort([groups[key] for key in reversed(keys)])
+    return {name: groups[name][order] for name in (*keys, *(name for name in groups if name not in KEYS))}
+
+
+def _assemble(info: Info, columns: Columns, metadata: Metadata, native: NativeCapture) -> Capture:
+    capture = Capture.__new__(Capture)
+    capture._info, capture._columns, capture._metadata, capture._native = info, columns, metadata, native
+    return capture

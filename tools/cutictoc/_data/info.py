@@ -1,0 +1,216 @@
+"""What a capture knows besides its samples. docs/summary.md and docs/file-format.md document the fields."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from cutictoc import _native
+
+CPU_DEVICE = -1
+METADATA_KEY = b"cutictoc"
+#: The member of the metadata that says how many rows were saved with it.
+SAMPLE_COUNT = "sample_count"
+
+_Record = TypeVar("_Record")
+
+
+@dataclass(frozen=True)
+class Site:
+    region: int
+    kind: Literal["region", "mark", "token", "timer"] = "region"
+    bare: bool = False
+    has_value: bool = False
+    file: str = ""
+    line: int = 0
+    function: str = ""
+
+
+@dataclass(frozen=True)
+class Losses:
+    overflowed: int = 0
+    no_ring: int = 0
+    exact: bool = True
+    needed_bytes: int = 0
+    needed_regions_per_warp: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.overflowed + self.no_ring
+
+
+@dataclass(frozen=True)
+class Device:
+    id: int
+    name: str = ""
+    sm_count: int = 0
+    model: Literal["measured", "nominal"] = "measured"
+    nominal_hz: float = 0
+    measured_hz: float = 0
+    timer_step_ns: float = 0
+    fit_error_ns: float = 0
+    host_error_ns: float = 0
+    empty_region_cycles: float = 0
+    probe_cycles: float = 0
+    bare_probe_cycles: float = 0
+    losses: Losses = Losses()
+
+    @property
+    def throttled(self) -> bool:
+        return _native.throttled(self.nominal_hz, self.measured_hz)
+
+
+@dataclass(frozen=True)
+class RoleTime:
+    role: int
+    warps: int
+    lifetime_ns: float
+
+
+@dataclass(frozen=True)
+class Launch:
+    id: int
+    device: int
+    kernel: str = ""
+    measure: int | None = None
+    start_ns: float = 0
+    end_ns: float = 0
+    roles: list[RoleTime] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Measure:
+    id: int
+    label: str
+    device: int
+    start_ns: float = 0
+    end_ns: float = 0
+    event_ns: float | None = None
+    span_ns: float | None = None
+
+
+@dataclass(frozen=True)
+class Note:
+    code: str
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class ValueName:
+    region: str
+    value: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Sampling:
+    one_block_in: int = 1
+    one_launch_in: int = 1
+    blocks: list[int] = field(default_factory=list)
+    warps: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RunningWarp:
+    device: int = 0
+    launch: int = 0
+    block: int = 0
+    warp: int = 0
+    sm: int = 0
+    role: int = 0
+    site: int | None = None
+    inside: bool = False
+    for_ns: float = 0
+
+
+@dataclass(frozen=True)
+class Rank:
+    rank: int
+    host: str = ""
+    pid: int = 0
+    origin_steady_ns: int = 0
+    origin_unix_ns: int = 0
+    alignment: Literal["unaligned", "steady_clock", "barrier", "mark"] = "unaligned"
+    error_ns: float | None = None
+    first_launch: int = 0
+    first_measure: int = 0
+    devices: list[Device] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+
+@dataclass(frozen=True, repr=False)
+class Info:
+    host: str = ""
+    pid: int = 0
+    rank: int | None = None
+    world_size: int | None = None
+    origin_steady_ns: int = 0
+    origin_unix_ns: int = 0
+    regions: list[str] = field(default_factory=list)
+    roles: list[str] = field(default_factory=lambda: [""])
+    sites: list[Site] = field(default_factory=list)
+    devices: list[Device] = field(default_factory=list)
+    launches: list[Launch] = field(default_factory=list)
+    measures: list[Measure] = field(default_factory=list)
+    value_names: list[ValueName] = field(default_factory=list)
+    sampling: Sampling = field(default_factory=Sampling)
+    streamed: bool = False
+    running: list[RunningWarp] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    ranks: list[Rank] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"Info(host={self.host!r}, regions={self.regions!r}, launches=<{len(self.launches)}>, ...)"
+
+
+_NESTED: dict[type, dict[str, type]] = {
+    Device: {"losses": Losses},
+    Launch: {"roles": RoleTime},
+    Rank: {"devices": Device, "notes": Note},
+    Info: {
+        "ranks": Rank,
+        "sites": Site,
+        "devices": Device,
+        "launches": Launch,
+        "measures": Measure,
+        "value_names": ValueName,
+        "sampling": Sampling,
+        "running": RunningWarp,
+        "notes": Note,
+    },
+}
+
+
+def _build(kind: type[_Record], data: dict[str, Any]) -> _Record:
+    members = {name: data[name] for name in kind.__annotations__ if name in data}
+    for name, inner in _NESTED.get(kind, {}).items():
+        held = members[name]
+        members[name] = [_build(inner, item) for item in held] if isinstance(held, list) else _build(inner, held)
+    return kind(**members)
+
+
+def info_from_native(metadata: _native.Metadata) -> Info:
+    return _build(Info, json.loads(metadata.to_json()))
+
+
+def info_to_json(info: Info, **further: object) -> str:
+    return json.dumps({"format_version": _native.FORMAT_VERSION, **vars(info), **further}, default=vars)
+
+
+def launch_labels(info: Info) -> dict[int, str]:
+    """By id, for those launches that were made under a `measure` or a `label`."""
+    labels = {measure.id: measure.label for measure in info.measures}
+    return {launch.id: labels[launch.measure] for launch in info.launches if launch.measure in labels}
+
+
+def value_name(info: Info, region: str, value: int) -> str | None:
+    """The name given to that value of that region, or else to that value of every region."""
+    names = {entry.region: entry.name for entry in info.value_names if entry.value == value}
+    return names.get(region, names.get(""))
+
+
+def with_note(info: Info, note: Note) -> Info:
+    return info if note in info.notes else dataclasses.replace(info, notes=[*info.notes, note])

@@ -1,0 +1,168 @@
+"""Joins the captures of a job's ranks into one."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from cutictoc._base.errors import UsageError
+from cutictoc._data.capture import Capture, columns_of, make_capture
+from cutictoc._data.columns import DTYPES, Array, Columns
+from cutictoc._data.info import CPU_DEVICE, Info, Launch, Measure, Rank, RunningWarp, Sampling, Site
+from cutictoc._data.load import Source
+
+from . import clocks, layout
+from .roster import ranks_text, take_roll
+from .sources import as_sources, processes
+
+_Item = TypeVar("_Item", bound=Hashable)
+_MOST_NAMES = 2**16
+
+
+def merge(captures: Iterable[Source], *, barrier: str | None = None, mark: str | None = None) -> Capture:
+    """Joins the captures of a job's ranks, or their files, on one timeline. `info.ranks` says how well.
+
+    Ranks of one host share a clock. Hosts are aligned by `barrier`, the name of a region around a barrier of all
+    ranks, or by `mark`, that of a mark or region right after one. With neither they are labelled unaligned.
+    A missing rank and a duplicate each give a `CaptureWarning`. Raises `UsageError` for captures of different jobs.
+    """
+    if barrier is not None and mark is not None:
+        raise UsageError("give a region around a barrier, or a mark after one, but not both")
+    region = mark if barrier is None else barrier
+    members, infos, columns, passes = [], [], [], []
+    for place, source in enumerate(as_sources(captures)):
+        for member, capture in processes(source, place):
+            members.append(member)
+            infos.append(capture.info)
+            columns.append(columns_of(capture)._asdict())
+            if region is not None:
+                passes.append(clocks.find_passes(capture, region))
+            del capture
+    roster = take_roll(members)
+    by_rank = {rank: infos[place] for rank, place in roster.places.items()}
+    rank_passes = {rank: passes[place] for rank, place in roster.places.items() if passes}
+    placements = clocks.place(by_rank, rank_passes, region, around=barrier is not None)
+
+    whole = _Whole()
+    for rank, place in roster.places.items():
+        whole.add(rank, infos[place], columns[place], placements[rank])
+    notes = [*clocks.describe(whole.ranks, region), *roster.notes]
+    notes += dict.fromkeys(note for rank in whole.ranks for note in rank.notes)
+    home = whole.ranks[0]
+    info = Info(
+        host=home.host,
+        world_size=roster.world_size,
+        origin_steady_ns=home.origin_steady_ns,
+        origin_unix_ns=home.origin_unix_ns,
+        regions=whole.regions.items(),
+        roles=whole.roles.items() or [""],
+        sites=whole.sites.items(),
+        devices=layout.joined_devices(whole.ranks),
+        launches=whole.launches,
+        measures=whole.measures,
+        value_names=list(dict.fromkeys(name for each in by_rank.values() for name in each.value_names)),
+        sampling=_sampling(by_rank),
+        streamed=any(each.streamed for each in by_rank.values()),
+        running=whole.running,
+        notes=notes,
+        ranks=whole.ranks,
+    )
+    # Each column is let go once it is copied, so the samples are never held twice.
+    parts = [columns[place] for place in roster.places.values()]
+    return make_capture(info, Columns._make(np.concatenate([part.pop(name) for part in parts]) for name in DTYPES))
+
+
+def _sampling(infos: dict[int, Info]) -> Sampling:
+    """CPU threads are never sampled."""
+    rules = {rank: info.sampling for rank, info in infos.items() if any(each.id != CPU_DEVICE for each in info.devices)}
+    first = next(iter(rules.values()), Sampling())
+    if others := [rank for rank, rule in rules.items() if rule != first]:
+        raise UsageError(
+            f"the sampling of {ranks_text(others)} is not that of rank {next(iter(rules))}, and a capture has only "
+            "one; `cutictoc report` takes the files as they are"
+        )
+    return first
+
+
+class _Catalog(Generic[_Item]):
+    """Numbers things in order of first sight. Each process has its own order."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+        self._numbers: dict[_Item, int] = {}
+
+    def number(self, items: Iterable[_Item]) -> Array:
+        numbers = [self._numbers.setdefault(item, len(self._numbers)) for item in items]
+        if len(self._numbers) > _MOST_NAMES:
+            raise UsageError(f"the ranks have more than {_MOST_NAMES:,} {self._what}, which one capture cannot hold")
+        return np.array(numbers, dtype=np.uint16)
+
+    def items(self) -> list[_Item]:
+        return list(self._numbers)
+
+
+@dataclass
+class _Whole:
+    regions: _Catalog[str] = field(default_factory=lambda: _Catalog("regions"))
+    roles: _Catalog[str] = field(default_factory=lambda: _Catalog("roles"))
+    sites: _Catalog[Site] = field(default_factory=lambda: _Catalog("sites"))
+    launches: list[Launch] = field(default_factory=list)
+    measures: list[Measure] = field(default_factory=list)
+    running: list[RunningWarp] = field(default_factory=list)
+    ranks: list[Rank] = field(default_factory=list)
+    next_launch: int = 0
+
+    def add(self, rank: int, info: Info, columns: dict[str, Array], placement: clocks.Placement) -> None:
+        """Takes in `info`, and replaces those of `columns` that refer to it or hold a moment."""
+        shift_ns, first_launch, first_measure = placement.shift_ns, self.next_launch, len(self.measures)
+        regions, roles = self.regions.number(info.regions), self.roles.number(info.roles)
+        sites = self.sites.number(replace(site, region=int(regions[site.region])) for site in info.sites)
+        own_ids = sorted({*(launch.id for launch in info.launches), *(warp.launch for warp in info.running)})
+        launch_ids = {own: number for number, own in enumerate(own_ids, first_launch)}
+        self.next_launch += len(own_ids)
+        for name, numbers in (("region", regions), ("role", roles), ("site", sites)):
+            columns[name] = numbers[columns[name]]
+        columns["launch"] = (first_launch + np.searchsorted(own_ids, columns["launch"])).astype(np.uint32)
+        columns["start_ns"] = columns["start_ns"] + shift_ns
+
+        measure_ids: dict[int | None, int] = {each.id: at for at, each in enumerate(info.measures, first_measure)}
+        self.measures += (
+            replace(each, id=measure_ids[each.id], start_ns=each.start_ns + shift_ns, end_ns=each.end_ns + shift_ns)
+            for each in info.measures
+        )
+        self.launches += (
+            replace(
+                each,
+                id=launch_ids[each.id],
+                measure=measure_ids.get(each.measure),
+                start_ns=each.start_ns + shift_ns,
+                end_ns=each.end_ns + shift_ns,
+                roles=[replace(time, role=int(roles[time.role])) for time in each.roles],
+            )
+            for each in info.launches
+        )
+        self.running += (
+            replace(
+                each,
+                launch=launch_ids[each.launch],
+                role=int(roles[each.role]),
+                site=None if each.site is None else int(sites[each.site]),
+            )
+            for each in info.running
+        )
+        self.ranks.append(
+            Rank(
+                rank=rank,
+                host=info.host,
+                pid=info.pid,
+                origin_steady_ns=info.origin_steady_ns - shift_ns,
+                origin_unix_ns=info.origin_unix_ns - shift_ns,
+                alignment=placement.alignment,
+                error_ns=placement.error_ns,
+                first_launch=first_launch,
+                first_measure=first_measure,
+                devices=info.devices,
+                notes=info.notes,
+            )
+        )

@@ -1,0 +1,236 @@
+"""Recording from Python."""
+
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import timedelta
+from enum import Enum
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from cutictoc import _native
+from cutictoc._base.errors import Error, UsageError, require_one_of
+
+from . import handles
+from .handles import CodeKind
+
+if TYPE_CHECKING:
+    from cutictoc._data.capture import Capture, StrPath
+
+_Choice = TypeVar("_Choice", bound=Enum)
+
+_NOT_ATTACHED = (
+    "No kernel could record: nothing was attached, and no loaded library has kernels with this release's probe. "
+    "Give code that is loaded at run time, such as a CuPy RawKernel, to Profiler.attach() before launching it."
+)
+
+
+class Profiler:
+    """Until it is closed, instrumented kernels and CPU threads of this process record. One can be open at a time.
+
+    Any thread may call it, and no call holds the GIL while it waits. A `stream` is one of PyTorch, CuPy or
+    cuda-python, anything with `__cuda_stream__`, or a raw handle. By default it is PyTorch's or CuPy's current stream.
+    """
+
+    def __init__(
+        self,
+        *,
+        bytes: int | None = None,
+        regions_per_warp: int | None = None,
+        keep: Literal["latest", "first"] = "latest",
+        clock: Literal["measured", "nominal"] = "measured",
+        groupings: Iterable[str | Iterable[str]] = (),
+        devices: Iterable[int] = (),
+        memory: Literal["device", "host"] = "device",
+        one_block_in: int = 1,
+        one_launch_in: int = 1,
+        blocks: Iterable[int] = (),
+        warps: Iterable[int] = (),
+        streaming: "bool | StrPath" = False,
+        watchdog: "tuple[float | timedelta, StrPath] | None" = None,
+    ) -> None:
+        """The options are those of C++'s `profiler_options`, which docs/python.md lists.
+
+        `streaming` is the capture file's path, or True for statistics alone. `watchdog` is a limit in seconds and
+        the path for a snapshot.
+        """
+        options = _native.ProfilerOptions()
+        numbers = dict(
+            bytes=bytes,
+            regions_per_warp=regions_per_warp,
+            devices=list(devices),
+            one_block_in=one_block_in,
+            one_launch_in=one_launch_in,
+            blocks=list(blocks),
+            warps=list(warps),
+        )
+        for name, value in numbers.items():
+            _set_numbers(options, name, value)
+        options.keep = _chosen(_native.Keep, "keep", keep)
+        options.clock = _chosen(_native.Clock, "clock", clock)
+        options.memory = _chosen(_native.Memory, "memory", memory)
+        for keys in groupings:
+            options.add_grouping([keys] if isinstance(keys, str) else list(keys))
+        if streaming is not False:
+            if streaming is not True and not os.fspath(streaming):
+                raise UsageError("the path for streaming is empty; True streams statistics alone")
+            options.set_streaming("" if streaming is True else os.fspath(streaming))
+        if watchdog is not None:
+            limit, path = watchdog
+            options.set_watchdog(limit.total_seconds() if isinstance(limit, timedelta) else limit, os.fspath(path))
+
+        self._native = _native.Profiler(options)
+        self._has_gpu = self._native.has_gpu()
+        self._streams = streaming is not False
+        self._attached: dict[handles.Code, object] = {}
+        self._has_attached = False
+        self._changing = threading.RLock()
+        self._last_capture: _native.Capture | None = None
+        self._last_summary: _native.Summary | None = None
+        # It also runs at exit, while CUDA and the attached code are still there.
+        self._release = weakref.finalize(self, _release, self._native, self._attached)
+
+    def __enter__(self) -> "Profiler":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            self.close()
+        else:
+            with suppress(Error, OSError):  # The caller's own exception is on its way.
+                self.close()
+
+    @property
+    def has_gpu(self) -> bool:
+        """False where there is no usable GPU or the package was built without CUDA. Only CPU threads record then."""
+        return self._has_gpu
+
+    def measure(self, label: str, stream: object = None) -> AbstractContextManager[None]:
+        """Labels what its `with` block launches in `stream`, and times it with cudaEvents. Does not wait."""
+        return self._span(label, stream, with_events=True)
+
+    def label(self, label: str, stream: object = None) -> AbstractContextManager[None]:
+        """`measure` without the cudaEvents."""
+        return self._span(label, stream, with_events=False)
+
+    def pause(self, stream: object = None) -> None:
+        """Kernels that start after this point of `stream` record nothing. CPU threads obey at once."""
+        self._native.pause(self._stream(stream))
+
+    def resume(self, stream: object = None) -> None:
+        self._native.resume(self._stream(stream))
+
+    def name_value(self, region: str, value: int, name: str) -> None:
+        """Names a `cutictoc::value` of `region`, or of every region if that is empty, in later captures."""
+        if not 0 <= value < 2**32:
+            raise UsageError(f"a value has 32 bits and no sign, so it cannot be {value}")
+        self._native.name_value(region, value, name)
+
+    def attach(self, code: object, *, kind: CodeKind | None = None) -> None:
+        """Lets code that was loaded at run time record, and keeps it alive until `detach` or `close`.
+
+        `code` is CuPy's RawKernel or RawModule, cuda-python's ObjectCode, CUmodule or CUlibrary, or a raw handle,
+        whose `kind` must be given. Raises `UsageError` if it has no probe.
+        """
+        loaded, owner = handles.loaded_code(code, kind)
+        with self._changing:
+            self._native.attach(loaded.handle, loaded.kind == "library")
+            self._attached.setdefault(loaded, owner)
+            self._has_attached = True
+
+    def detach(self, code: object, *, kind: CodeKind | None = None) -> None:
+        """Call it before unloading attached code. Waits for the device; the regions come with the next collect."""
+        loaded, _ = handles.loaded_code(code, kind)
+        with self._changing:
+            self._native.detach(loaded.handle, loaded.kind == "library")
+            self._attached.pop(loaded, None)
+
+    def collect(self) -> "Capture":
+        """Waits for the device, takes everything recorded, and leaves the rings empty.
+
+        After `close`, one more call gives what was left.
+        """
+        with self._changing:
+            last, self._last_capture = self._last_capture, None
+            return self._wrapped(last or self._native.collect())
+
+    def snapshot(self, *, max_regions: int | None = None) -> "Capture":
+        """What the rings hold now, and in `info.running` where each running warp is. It neither waits nor empties.
+
+        `max_regions` makes it quicker: about that many are kept of each device, the latest of each ring.
+        """
+        if max_regions is not None and max_regions < 0:
+            raise UsageError(f"max_regions cannot be negative ({max_regions})")
+        return self._wrapped(self._native.snapshot(max_regions))
+
+    def summary(self) -> _native.Summary:
+        """While streaming, and after it: the whole run so far."""
+        return self._last_summary or self._native.summary()
+
+    def flush(self) -> None:
+        """While streaming: drains now, without waiting for the device, and raises what failed in the background."""
+        self._native.flush()
+
+    def close(self) -> None:
+        """Waits for the device and stops recording, even if it raises. Another profiler can then be made.
+
+        It ends a stream's file, or else keeps what was not collected for one more `collect`.
+        """
+        with self._changing:
+            if not self._release.alive:
+                return
+            try:
+                if self._streams:
+                    try:
+                        self._native.close()
+                    finally:
+                        self._last_summary = self._native.summary()
+                else:
+                    self._last_capture = self._native.collect()
+            finally:
+                self._release()
+
+    def _wrapped(self, native: _native.Capture) -> "Capture":
+        # pyarrow is slow to import, and a profiler that streams never needs it.
+        from cutictoc._data.capture import capture_from_native, columns_of, make_capture
+        from cutictoc._data.info import Note, with_note
+
+        capture = capture_from_native(native)
+        if len(capture) or not self._has_gpu or self._has_attached or _native.any_library_has_kernels():
+            return capture
+        return make_capture(
+            with_note(capture.info, Note("not_attached", _NOT_ATTACHED)), columns_of(capture), loaded=False
+        )
+
+    def _stream(self, stream: object) -> int:
+        if stream is None:
+            return handles.current_stream() if self._has_gpu else 0
+        return handles.stream_handle(stream)
+
+    @contextmanager
+    def _span(self, label: str, stream: object, with_events: bool) -> Iterator[None]:
+        span = self._native.begin(label, self._stream(stream), with_events)
+        try:
+            yield
+        except BaseException:
+            self._native.abandon(span)
+            raise
+        self._native.end(span)
+
+
+def _set_numbers(options: _native.ProfilerOptions, name: str, value: object) -> None:
+    try:
+        setattr(options, name, value)
+    except TypeError:
+        raise UsageError(f"the option {name} takes whole numbers in its range, not {value!r}") from None
+
+
+def _chosen(choices: type[_Choice], option: str, name: str) -> _Choice:
+    require_one_of(option, name, choices.__members__)
+    return choices[name]
+
+
+def _release(native: _native.Profiler, attached: dict[handles.Code, object]) -> None:
+    native.release()
+    attached.clear()

@@ -1,0 +1,147 @@
+"""Runs a program with the profiler preloaded. tools/run/settings.hpp is the other end."""
+
+import os
+import resource
+import signal
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cutictoc._base.errors import Error, UsageError
+
+LIBRARY = Path(__file__).parents[1] / "libcutictoc_run.so"
+
+#: Job control reaches the program from the terminal, and must stop this process too.
+_PASSED_ON = {
+    *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGABRT),
+    *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGWINCH),
+}
+
+
+@dataclass
+class File:
+    path: Path
+    #: None if the process did not close it.
+    samples: int | None = None
+    watchdog: Path | None = None
+
+
+@dataclass
+class Outcome:
+    #: The exit status, or minus the signal that ended the program.
+    status: int
+    files: list[File]
+    #: What the processes told, by event.
+    told: Mapping[str, list[str]]
+
+    def why_nothing(self) -> str:
+        told = self.told
+        if "preloaded" not in told:
+            return "the profiler could not be preloaded; the program must be linked dynamically, and not be setuid"
+        if "own_profiler" in told:
+            return "the program makes its own profiler, so its regions went there"
+        if "error" in told or "foreign" in told:
+            return "see above"
+        if "device_code" in told and "launched" in told:
+            return "kernels were launched, but none reached a TOC, or sampling left all of them out"
+        if "device_code" in told:
+            return "the program has instrumented kernels, but launched none through the CUDA runtime"
+        if "host_code" in told:
+            return "the program includes cutictoc.cuh, but reached no TOC"
+        return "no process had code that was compiled with cutictoc.cuh and without CUTICTOC_DISABLE" + (
+            "; code that is compiled at run time needs a profiler's `attach`" if "launched" in told else ""
+        )
+
+
+def _environment(folder: str, output: Path, options: Mapping[str, Sequence[int]]) -> dict[bytes, bytes]:
+    # As this process got it: Python and the command have both added to os.environ since.
+    pairs = (entry.partition(b"=") for entry in Path("/proc/self/environ").read_bytes().split(b"\0"))
+    environment = {name: value for name, _, value in pairs if name and not name.startswith(b"CUTICTOC_RUN_")}
+
+    def append(name: bytes, path: Path | str) -> None:
+        environment[name] = b":".join(filter(None, [environment.get(name), os.fsencode(path)]))
+
+    if " " in str(LIBRARY):  # LD_PRELOAD is split at spaces, and the search path is not.
+        append(b"LD_LIBRARY_PATH", LIBRARY.parent)
+        append(b"LD_PRELOAD", LIBRARY.name)
+    else:
+        append(b"LD_PRELOAD", LIBRARY)
+    settings = {name: " ".join(map(str, numbers)) for name, numbers in options.items()}
+    settings |= {"folder": folder, "output": str(output.absolute()), "pid": str(os.getpid())}
+    return environment | {f"CUTICTOC_RUN_{name.upper()}".encode(): os.fsencode(text) for name, text in settings.items()}
+
+
+def _supervise(command: Sequence[str], environment: Mapping[bytes, bytes]) -> int:
+    """Leaves the signals blocked, so that a second Ctrl-C cannot cut off what the command says afterwards."""
+    awaited = _PASSED_ON | {signal.SIGCHLD}
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    try:
+        # Python ignores these two for its own sake.
+        child = os.posix_spawnp(
+            command[0], list(command), environment, setsigmask=before, setsigdef=[signal.SIGPIPE, signal.SIGXFSZ]
+        )
+    except OSError:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        raise
+    while True:
+        got = signal.sigwaitinfo(awaited)
+        if got.si_signo == signal.SIGCHLD:
+            ended, status = os.waitpid(child, os.WNOHANG)
+            if ended:
+                return os.waitstatus_to_exitcode(status)
+        elif got.si_pid != child and (got.si_code <= 0 or got.si_signo == signal.SIGHUP):
+            # A positive code is the terminal's, whose keys reach the program by themselves.
+            os.kill(child, got.si_signo)
+
+
+def _read_journal(status: int, journal: bytes) -> Outcome:
+    told: dict[str, list[str]] = defaultdict(list)
+    files: list[File] = []
+    latest: dict[str, File] = {}
+    for entry in journal.split(b"\0")[:-1]:
+        event, pid, text = os.fsdecode(entry).split(" ", 2)
+        told[event].append(text.removeprefix("cutictoc: "))
+        if event == "opened":
+            latest[pid] = File(Path(text))
+            files.append(latest[pid])
+        elif event == "watchdog":
+            latest[pid].watchdog = Path(text)
+        elif event == "closed":
+            latest[pid].samples = int(text)
+    return Outcome(status, files, dict(told))
+
+
+def run(command: Sequence[str], output: Path, options: Mapping[str, Sequence[int]]) -> Outcome:
+    """Raises before the program starts, if it cannot be profiled as asked."""
+    if not LIBRARY.exists():
+        raise Error(f"{LIBRARY} is missing; install cutictoc again")
+    if output.exists() and not output.is_file():
+        raise UsageError(f"{output}: the output must be a regular file, since each process needs a name of its own")
+    if output.exists() and any(os.path.exists(word) and output.samefile(word) for word in command):
+        raise UsageError(f"{output}: the output would replace the program or one of its arguments")
+    if "{rank}" not in str(output.parent):
+        try:
+            tempfile.TemporaryFile(dir=output.parent).close()
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(output)) from None
+
+    with tempfile.TemporaryDirectory(prefix="cutictoc-run-", ignore_cleanup_errors=True) as folder:
+        journal = Path(folder, "journal")
+        journal.touch()
+        status = _supervise(command, _environment(folder, output, options))
+        outcome = _read_journal(status, journal.read_bytes())
+    if "refused" in outcome.told:
+        raise UsageError(outcome.told["refused"][0])
+    return outcome
+
+
+def end_by_signal(number: int) -> None:
+    """Ends this process as the program ended, but leaves the core dump to the program."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
+    signal.raise_signal(number)

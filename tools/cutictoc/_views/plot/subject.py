@@ -1,0 +1,165 @@
+"""A capture as the panels see it, and the choices that hold for a whole page."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from cutictoc._data.capture import Capture, columns_of, statistics_arrays, with_columns
+from cutictoc._data.columns import Array, Columns
+from cutictoc._data.info import CPU_DEVICE, Launch, launch_labels
+from cutictoc._data.ranks.layout import rank_of
+from cutictoc._native import Statistics
+
+from .style import OTHER, PALETTE, TIME, Unit
+from .zoom import Zoom
+
+_CHUNK = 1 << 17
+#: In lengths of a launch.
+_NEAR = 4
+
+
+def chunks(columns: Columns) -> Iterator[Columns]:
+    """Views short enough for NumPy's temporaries to stay in the cache."""
+    for first in range(0, len(columns.region), _CHUNK):
+        yield Columns._make(column[first : first + _CHUNK] for column in columns)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row of the summary, with its durations in the page's unit."""
+
+    device: int
+    role: str
+    region: str
+    share: float | None
+    duration: Statistics
+
+
+class Subject:
+    def __init__(self, capture: Capture, name: str, unit: Unit) -> None:
+        self.capture = capture
+        self.info = capture.info
+        self.name = name
+        #: The same samples, with `duration_ns` in the page's unit.
+        self.scaled = capture
+        if unit.cycles:
+            self.scaled = with_columns(capture, duration_ns=columns_of(capture).cycles.astype(float))
+        scaled = {(row.device, row.role, row.region): row.duration for row in self.scaled.summary().rows}
+        self.rows = [
+            Row(row.device, row.role, row.region, row.share, scaled[row.device, row.role, row.region])
+            for row in capture.summary().rows
+        ]
+        self.index = {region: index for index, region in enumerate(self.info.regions)}
+        self.kinds: dict[str, set[str]] = {region: set() for region in self.info.regions}
+        for site in self.info.sites:
+            self.kinds[self.info.regions[site.region]].add(site.kind)
+
+    @cached_property
+    def weights(self) -> dict[str, tuple[float, float]]:
+        """For each region with samples: its largest share, and its total time."""
+        weights: dict[str, tuple[float, float]] = {}
+        for row in self.rows:
+            share, total = weights.get(row.region, (0, 0))
+            weights[row.region] = max(share, row.share or 0), total + row.duration.sum_ns
+        return weights
+
+    @property
+    def only_timers(self) -> bool:
+        return bool(self.rows) and all(self.kinds[region] == {"timer"} for region in self.weights)
+
+    @property
+    def only_cpu(self) -> bool:
+        return all(row.device == CPU_DEVICE for row in self.rows)
+
+    @property
+    def worker(self) -> str:
+        return "thread" if self.only_cpu else "warp"
+
+    def is_mark(self, region: str) -> bool:
+        return self.kinds[region] == {"mark"}
+
+    def pooled(self) -> "Subject":
+        """With one row a region, whatever the roles and devices."""
+        if len(self.rows) == len(self.weights):
+            return self
+        columns = columns_of(self.scaled)
+        device = np.full_like(columns.device, self.rows[0].device)
+        pooled = with_columns(self.scaled, role=np.zeros_like(columns.role), device=device)
+        return Subject(pooled, self.name, TIME)
+
+    def grouped(self, keys: Sequence[str], **replaced: Array) -> dict[str, Array]:
+        """Statistics in the page's unit, with some key columns replaced, as by their bins."""
+        return statistics_arrays(with_columns(self.scaled, **replaced), keys)
+
+    @cached_property
+    def launches(self) -> list[Launch]:
+        """Those that have samples."""
+        column = columns_of(self.capture).launch
+        firsts = np.flatnonzero(column[1:] != column[:-1]) + 1
+        present = {*column[:1].tolist(), *np.unique(column[firsts]).tolist()}
+        return [launch for launch in self.info.launches if launch.id in present]
+
+    def typical_launch(self) -> Launch:
+        """The launch of median length, of the kernel that takes the most time. A GPU's goes before the CPU's."""
+        kernels: dict[tuple[int, str], list[Launch]] = {}
+        for launch in self.launches:
+            kernels.setdefault((launch.device, launch.kernel), []).append(launch)
+        chosen = max(kernels.values(), key=lambda runs: (runs[0].device != CPU_DEVICE, sum(map(length, runs))))
+        return sorted(chosen, key=length)[(len(chosen) - 1) // 2]
+
+    def launch_name(self, launch: Launch) -> str:
+        label = launch_labels(self.info).get(launch.id, launch.kernel)
+        rank = f" of rank {rank_of(self.info, [launch.id])[0]}" if self.info.ranks else ""
+        return f"launch {launch.id}{rank}" + (f" ({label})" if label else "")
+
+    def beside(self, launch: Launch) -> list[Launch]:
+        """`launch`, and for each other rank the nearest run of its kernel, if near enough to see both."""
+        nearest: dict[int, Launch] = {}
+        runs = [each for each in self.launches if each.kernel == launch.kernel]
+        runs = [each for each in runs if abs(each.start_ns - launch.start_ns) <= _NEAR * length(launch)]
+        runs.sort(key=lambda each: (each is not launch, abs(each.start_ns - launch.start_ns)))
+        for run, rank in zip(runs, rank_of(self.info, [each.id for each in runs]).tolist(), strict=True):
+            nearest.setdefault(rank, run)
+        return list(nearest.values())
+
+
+def length(launch: Launch) -> float:
+    return launch.end_ns - launch.start_ns
+
+
+@dataclass(frozen=True)
+class Page:
+    subjects: Sequence[Subject]
+    width: float
+    unit: Unit
+    #: The view is alone on the page, so it may take more room.
+    alone: bool
+    #: The table of regions is on the page, and serves as a legend.
+    has_table: bool
+    by_value: bool
+    all_launches: bool
+    zoom: Zoom
+    #: Regions whose iterations need one in some subject. Complete once every panel is made, before any is drawn.
+    on_log_scale: set[str] = field(default_factory=set)
+
+    @cached_property
+    def regions(self) -> list[str]:
+        """Of every subject, the weightiest first."""
+        ranked = (sorted(each.weights, key=each.weights.__getitem__, reverse=True) for each in self.subjects)
+        return list(dict.fromkeys(region for regions in ranked for region in regions))
+
+    @cached_property
+    def _colors(self) -> dict[str, str]:
+        return dict(zip(self.regions, PALETTE, strict=False))
+
+    def color(self, region: str) -> str:
+        return self._colors.get(region, OTHER)
+
+    def timed_regions(self, subject: Subject) -> list[str]:
+        return [region for region in self.regions if region in subject.weights and not subject.is_mark(region)]
+
+
+def left_out(shown: int, total: int) -> str:
+    return f" The {shown} largest of {total} regions; --region chooses others." if shown < total else ""

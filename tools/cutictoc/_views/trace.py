@@ -1,0 +1,56 @@
+"""A capture as a timeline for https://ui.perfetto.dev."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from cutictoc import _native
+from cutictoc._base.errors import UsageError, require_one_of
+from cutictoc._base.progress import progress
+from cutictoc._data.capture import StrPath, native_of, output_path
+from cutictoc._data.info import Note
+from cutictoc._data.load import Source, as_capture
+
+Tracks = Literal["warp", "role"]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What `cutictoc.trace` wrote."""
+
+    path: Path  #: A rank that recorded the capture itself puts its number in the name.
+    slices: int  #: Samples written.
+    left_out: int  #: Samples that fell to the cap.
+    bytes: int
+    offset_ns: int  #: Added to every time, so that none is negative.
+    notes: list[Note]
+
+
+def trace(
+    capture: Source,
+    path: StrPath,
+    *,
+    format: Literal["perfetto", "json"] | None = None,
+    tracks: Tracks = "warp",
+    from_ns: float | None = None,
+    to_ns: float | None = None,
+    max_slices: int = _native.DEFAULT_MAX_SLICES,
+) -> Trace:
+    """Writes a trace: by default Chrome's JSON if `path` ends in .json, and else Perfetto's own format.
+
+    A sample must touch the window from `from_ns` to `to_ns`. Those that start first are kept, up to `max_slices`;
+    zero is no cap. If writing fails, an earlier file at `path` is intact.
+    """
+    if Path(path).suffix.lower() == ".gz":
+        raise UsageError(f"{path}: a trace is not compressed; leave out the .gz")
+    kind = format or ("json" if Path(path).suffix.lower() == ".json" else "perfetto")
+    require_one_of("trace format", kind, ("perfetto", "json"))
+    require_one_of("tracks", tracks, ("warp", "role"))
+    if max_slices < 0:
+        raise UsageError(f"the cap on slices cannot be negative ({max_slices}); zero means no cap")
+    capture = as_capture(capture)
+    cap = min(max_slices, len(capture))
+    with progress("writing", cap or len(capture), "slice") as advance:
+        done = native_of(capture).trace(path, kind == "json", tracks == "role", from_ns, to_ns, cap, advance)
+    notes = [Note("left_out", done.note)] if done.note else []
+    return Trace(output_path(capture, path), done.slices, done.left_out, done.bytes, done.offset_ns, notes)
