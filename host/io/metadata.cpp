@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <type_traits>
 
+#include "host/io/fields.hpp"
 #include "host/model/joined_launches.hpp"
 #include "host/model/validate.hpp"
 
@@ -16,117 +17,6 @@ namespace {
 using json = nlohmann::json;
 
 constexpr int max_depth = 32;
-
-/// Calls `f(name, member)` for each field of a metadata struct, so that writing and reading cannot drift apart.
-template <class T, class F>
-void for_each_field(T& s, F f) {
-#define CUTICTOC_FIELD(name) f(#name, s.name)
-  using type = std::remove_const_t<T>;
-  if constexpr (std::is_same_v<type, site_info>) {
-    CUTICTOC_FIELD(region);
-    CUTICTOC_FIELD(kind);
-    CUTICTOC_FIELD(bare);
-    CUTICTOC_FIELD(has_value);
-    CUTICTOC_FIELD(file);
-    CUTICTOC_FIELD(line);
-    CUTICTOC_FIELD(function);
-  } else if constexpr (std::is_same_v<type, loss_info>) {
-    CUTICTOC_FIELD(overflowed);
-    CUTICTOC_FIELD(no_ring);
-    CUTICTOC_FIELD(exact);
-    CUTICTOC_FIELD(needed_bytes);
-    CUTICTOC_FIELD(needed_regions_per_warp);
-  } else if constexpr (std::is_same_v<type, device_info>) {
-    CUTICTOC_FIELD(id);
-    CUTICTOC_FIELD(name);
-    CUTICTOC_FIELD(sm_count);
-    CUTICTOC_FIELD(model);
-    CUTICTOC_FIELD(nominal_hz);
-    CUTICTOC_FIELD(measured_hz);
-    CUTICTOC_FIELD(timer_step_ns);
-    CUTICTOC_FIELD(fit_error_ns);
-    CUTICTOC_FIELD(host_error_ns);
-    CUTICTOC_FIELD(empty_region_cycles);
-    CUTICTOC_FIELD(probe_cycles);
-    CUTICTOC_FIELD(bare_probe_cycles);
-    CUTICTOC_FIELD(losses);
-  } else if constexpr (std::is_same_v<type, role_time>) {
-    CUTICTOC_FIELD(role);
-    CUTICTOC_FIELD(warps);
-    CUTICTOC_FIELD(lifetime_ns);
-  } else if constexpr (std::is_same_v<type, launch_info>) {
-    CUTICTOC_FIELD(id);
-    CUTICTOC_FIELD(device);
-    CUTICTOC_FIELD(kernel);
-    CUTICTOC_FIELD(measure);
-    CUTICTOC_FIELD(start_ns);
-    CUTICTOC_FIELD(end_ns);
-    CUTICTOC_FIELD(roles);
-  } else if constexpr (std::is_same_v<type, measure_info>) {
-    CUTICTOC_FIELD(id);
-    CUTICTOC_FIELD(label);
-    CUTICTOC_FIELD(device);
-    CUTICTOC_FIELD(start_ns);
-    CUTICTOC_FIELD(end_ns);
-    CUTICTOC_FIELD(event_ns);
-    CUTICTOC_FIELD(span_ns);
-  } else if constexpr (std::is_same_v<type, note>) {
-    CUTICTOC_FIELD(code);
-    CUTICTOC_FIELD(text);
-  } else if constexpr (std::is_same_v<type, value_name>) {
-    CUTICTOC_FIELD(region);
-    CUTICTOC_FIELD(value);
-    CUTICTOC_FIELD(name);
-  } else if constexpr (std::is_same_v<type, sampling>) {
-    CUTICTOC_FIELD(one_block_in);
-    CUTICTOC_FIELD(one_launch_in);
-    CUTICTOC_FIELD(blocks);
-    CUTICTOC_FIELD(warps);
-  } else if constexpr (std::is_same_v<type, running_warp>) {
-    CUTICTOC_FIELD(device);
-    CUTICTOC_FIELD(launch);
-    CUTICTOC_FIELD(block);
-    CUTICTOC_FIELD(warp);
-    CUTICTOC_FIELD(sm);
-    CUTICTOC_FIELD(role);
-    CUTICTOC_FIELD(site);
-    CUTICTOC_FIELD(inside);
-    CUTICTOC_FIELD(for_ns);
-  } else if constexpr (std::is_same_v<type, rank_info>) {
-    CUTICTOC_FIELD(rank);
-    CUTICTOC_FIELD(host);
-    CUTICTOC_FIELD(pid);
-    CUTICTOC_FIELD(origin_steady_ns);
-    CUTICTOC_FIELD(origin_unix_ns);
-    CUTICTOC_FIELD(alignment);
-    CUTICTOC_FIELD(error_ns);
-    CUTICTOC_FIELD(first_launch);
-    CUTICTOC_FIELD(first_measure);
-    CUTICTOC_FIELD(devices);
-    CUTICTOC_FIELD(notes);
-  } else {
-    static_assert(std::is_same_v<type, file_info>);
-    CUTICTOC_FIELD(host);
-    CUTICTOC_FIELD(pid);
-    CUTICTOC_FIELD(rank);
-    CUTICTOC_FIELD(world_size);
-    CUTICTOC_FIELD(origin_steady_ns);
-    CUTICTOC_FIELD(origin_unix_ns);
-    CUTICTOC_FIELD(regions);
-    CUTICTOC_FIELD(roles);
-    CUTICTOC_FIELD(sites);
-    CUTICTOC_FIELD(devices);
-    CUTICTOC_FIELD(launches);
-    CUTICTOC_FIELD(measures);
-    CUTICTOC_FIELD(value_names);
-    CUTICTOC_FIELD(sampling);
-    CUTICTOC_FIELD(streamed);
-    CUTICTOC_FIELD(running);
-    CUTICTOC_FIELD(notes);
-    CUTICTOC_FIELD(ranks);
-  }
-#undef CUTICTOC_FIELD
-}
 
 constexpr std::array<const char*, 2> enum_names(clock_model /*type*/) { return {"measured", "nominal"}; }
 constexpr std::array<const char*, 4> enum_names(site_kind /*type*/) { return {"region", "mark", "token", "timer"}; }
@@ -157,7 +47,7 @@ json write(const T& value) {
     return list;
   } else {
     json object = json::object();
-    for_each_field(value, [&](const char* name, const auto& field) { object[name] = write(field); });
+    for_each_field<T>([&](const char* name, auto member) { object[name] = write(value.*member); });
     return object;
   }
 }
@@ -203,13 +93,14 @@ void read(const json& from, const char* name, T& value) {
     for (const json& element : from) read(element, name, value.emplace_back());
   } else {
     require(from.is_object(), name, "an object");
-    for_each_field(value, [&](const char* field_name, auto& field) {
-      if (const auto found = from.find(field_name); found != from.end()) read(*found, field_name, field);
+    for_each_field<T>([&](const char* field_name, auto member) {
+      if (const auto found = from.find(field_name); found != from.end()) read(*found, field_name, value.*member);
     });
   }
 }
 
-/// Not through the parser's callback, which takes quadratic time over a list of objects.
+/// Refuses JSON that nests deeply enough to overflow the stack. The parser's own callback could do so too, but it takes
+/// quadratic time over a list of objects.
 void check_depth(std::string_view text) {
   std::ptrdiff_t depth = 0;
   bool quoted = false;
@@ -228,11 +119,17 @@ void check_depth(std::string_view text) {
 }
 
 template <class T>
+T parse_as(std::string_view text, const char* name) {
+  check_depth(text);
+  T value;
+  read(json::parse(text, nullptr, false), name, value);
+  return value;
+}
+
+template <class T>
 void read_lists(const std::vector<std::string_view>& lists, const char* name, std::vector<T>& all) {
-  std::vector<T> some;
   for (const std::string_view text : lists) {
-    check_depth(text);
-    read(json::parse(text, nullptr, false), name, some);
+    auto some = parse_as<std::vector<T>>(text, name);
     all.insert(all.end(), std::make_move_iterator(some.begin()), std::make_move_iterator(some.end()));
   }
 }
@@ -272,6 +169,16 @@ std::string launches_json(const file_info& info) { return dump(write(info.launch
 
 std::string measures_json(const file_info& info) { return dump(write(info.measures)); }
 
+std::string devices_json(const std::vector<device_info>& devices) { return dump(write(devices)); }
+
+std::vector<device_info> devices_from_json(std::string_view text) {
+  return parse_as<std::vector<device_info>>(text, "devices");
+}
+
+std::string summary_json(const summary& value) { return dump(write(summary_data::of(value))); }
+
+summary summary_from_json(std::string_view text) { return summary_data::wrap(parse_as<summary_data>(text, "summary")); }
+
 std::string json_string(std::string_view text) { return dump(text); }
 
 file_info from_json(std::string_view text) {
@@ -291,9 +198,9 @@ file_info from_json(std::string_view text) {
   return info;
 }
 
-file_info from_batches(std::string_view facts, const std::vector<std::string_view>& launches,
+file_info from_batches(std::string_view fields, const std::vector<std::string_view>& launches,
                        const std::vector<std::string_view>& measures) {
-  file_info info = from_json(facts);
+  file_info info = from_json(fields);
   read_lists(launches, "launches", info.launches);
   read_lists(measures, "measures", info.measures);
   join_launches(info);

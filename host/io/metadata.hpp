@@ -1,6 +1,7 @@
-// `file_info` as the JSON that a capture file holds.
+// Metadata as JSON: in a capture file, and on its way to Python or to another process. fields.hpp names the fields.
 #pragma once
 
+#include <cutictoc/summary.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,25 +19,34 @@ inline constexpr const char* metadata_key = "cutictoc";
 /// Bytes that are not UTF-8 become U+FFFD.
 std::string to_json(const file_info& info);
 
-/// The same with a `sample_count`, if one is given, by which a reader can tell that rows were removed.
+/// Like `to_json`, with a `sample_count` if one is given. By that count a reader can tell that rows were removed.
 std::string file_metadata(const file_info& info, std::optional<std::size_t> sample_count);
 
-/// What a batch of a streamed file says has changed: the names and notes that `now` has more than `before`, and its
-/// devices, value names, sampling and running warps if those are new. "{}" if nothing has.
+/// The changes that a batch of a streamed file carries: the names and notes that `now` has beyond those of `before`,
+/// and the devices, value names, sampling and running warps if those differ. Returns "{}" if nothing changed.
 std::string changes_json(const file_info& before, const file_info& now);
 
 std::string launches_json(const file_info& info);
 std::string measures_json(const file_info& info);
 
-/// `text` as a JSON string, with its quotes, treated in the same way.
+std::string devices_json(const std::vector<device_info>& devices);
+/// Throws `format_error` if `text` is not a list of devices.
+std::vector<device_info> devices_from_json(std::string_view text);
+
+/// A summary with all its sums, for another process that runs the same build. This is not a file format.
+std::string summary_json(const summary& value);
+/// Throws `format_error` for a field of the wrong type. It trusts the figures to agree with each other.
+summary summary_from_json(std::string_view text);
+
+/// `text` as a JSON string, with its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
 /// Throws `format_error` for foreign, newer or inconsistent metadata.
 file_info from_json(std::string_view text);
 
-/// The same for a streamed file: `facts` is all but the launches and measures, which are joined from its batches'
-/// lists.
-file_info from_batches(std::string_view facts, const std::vector<std::string_view>& launches,
+/// Like `from_json`, for a streamed file. `fields` holds everything but the launches and measures, which are joined
+/// from the lists that the batches carry.
+file_info from_batches(std::string_view fields, const std::vector<std::string_view>& launches,
                        const std::vector<std::string_view>& measures);
 
 }  // namespace cutictoc::detail

@@ -23,11 +23,14 @@ class output_file final : public byte_sink {
   ~output_file() override;
 
   void write(const void* data, std::size_t bytes) override;
-  /// Gives the file its name now, to grow there. It then stays, whatever happens.
+  /// Gives the file its name now, so that it can grow under that name. The file then stays, even after a failure.
   void publish();
+  /// Flushes the file to disk, closes it, and gives it its name.
   void commit();
 
   [[nodiscard]] std::uint64_t size() const noexcept { return size_; }
+  /// For a caller that writes by other means, which `size` does not count. The caller must not close it.
+  [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
 
  private:
   [[noreturn]] void fail(int error) const;

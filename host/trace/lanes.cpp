@@ -13,6 +13,9 @@ constexpr std::size_t nesting_lanes = 8;
 /// Perfetto drops slices from a depth of 255.
 constexpr std::size_t max_depth = 128;
 
+template <class T>
+using min_heap = std::priority_queue<T, std::vector<T>, std::greater<>>;
+
 /// Pushes `slice` if it lies in the innermost slice that is still open at its start, or if none is.
 bool try_nest(lane& open, const timed_slice& slice) {
   while (!open.empty() && open.back().end <= slice.begin) open.pop_back();
@@ -36,20 +39,20 @@ std::size_t lane_packer::pack(std::vector<timed_slice>& slices, bool nesting) {
   open_.resize(nesting_lanes);
   for (lane& open : open_) open.clear();
   const std::size_t stacks = nesting ? nesting_lanes : 0;
-  using free_lane = std::pair<std::int64_t, std::size_t>;
-  std::priority_queue<free_lane, std::vector<free_lane>, std::greater<>> free_from;
+  // The lanes that hold one slice at a time. A busy lane is listed with the end of its slice.
+  min_heap<std::pair<std::int64_t, std::size_t>> busy;
+  min_heap<std::size_t> idle;
 
   std::size_t used = 0;
   for (const timed_slice& slice : slices) {
     std::size_t chosen = 0;
     while (chosen < stacks && !try_nest(open_[chosen], slice)) ++chosen;
     if (chosen == stacks) {
-      chosen = used;
-      if (!free_from.empty() && free_from.top().first <= slice.begin) {
-        chosen = free_from.top().second;
-        free_from.pop();
-      }
-      free_from.emplace(slice.end, chosen);
+      for (; !busy.empty() && busy.top().first <= slice.begin; busy.pop()) idle.push(busy.top().second);
+      if (idle.empty()) idle.push(used);
+      chosen = idle.top();
+      idle.pop();
+      busy.emplace(slice.end, chosen);
     }
     if (chosen == used) {
       if (++used > lanes_.size()) lanes_.emplace_back();

@@ -10,17 +10,17 @@ namespace cutictoc::detail {
 struct timed_slice {
   std::int64_t begin = 0;
   std::int64_t end = 0;
-  std::uint32_t index = 0;   ///< What it shows: a row of the samples, or a span.
-  std::uint32_t family = 0;  ///< A slice nests only in one of its own family.
+  std::uint32_t index = 0;   ///< What the slice shows: a row of the samples, or a span.
+  std::uint32_t family = 0;  ///< A slice nests only in slices of the same family, such as its launch.
 };
 
 /// Slices that nest or are apart, by rising start with parents first.
 using lane = std::vector<timed_slice>;
 
-/// Keeps its memory from one track to the next.
+/// Puts each slice on the first lane that can take it. The packer reuses its memory from one track to the next.
 class lane_packer {
  public:
-  /// Moves `slices` onto lanes, and returns how many it took. They nest only if `nesting`.
+  /// Moves `slices` onto lanes, and returns the number of lanes. Unless `nesting`, no two slices of a lane overlap.
   std::size_t pack(std::vector<timed_slice>& slices, bool nesting);
 
   const lane& operator[](std::size_t index) const { return lanes_[index]; }

@@ -170,7 +170,7 @@ class writer final : public trace_writer {
       body.add_string(track::name, place.name.data(), place.name.size());
       if (place.parent != 0) body.add_uint64(track::parent_uuid, place.parent);
       if (is_group) body.add_uint32(track::child_ordering, track::explicit_order);
-      if (place.rank != 0) body.add_int32(track::sibling_order_rank, place.rank);
+      if (place.order != 0) body.add_int32(track::sibling_order_rank, place.order);
     });
     return tracks_;
   }

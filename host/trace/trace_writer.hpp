@@ -1,4 +1,4 @@
-// What the two trace formats have in common.
+// The interface between the layout of tracks and the writers of the trace formats.
 #pragma once
 
 #include <map>
@@ -14,7 +14,8 @@
 
 namespace cutictoc::detail {
 
-/// Finds the entry of `capture_info::value_names` for a sample. The latest entry wins, and a region's own first.
+/// Finds the entry of `capture_info::value_names` for a sample. An entry for the sample's region goes before one for
+/// all regions, and a later entry before an earlier one.
 class value_name_index {
  public:
   explicit value_name_index(const capture_info& info);
@@ -35,10 +36,14 @@ struct trace_source {
   const file_info& info;
   columns rows;
   value_name_index value_names;
-  bool warp_argument;  ///< Where the track's name does not give it.
+  bool warp_argument;      ///< Each sample names its warp, because a track holds several warps.
+  std::int64_t offset_ns;  ///< Was added to the time of every slice, so that none is negative.
 };
 
-/// A slice that is not a sample.
+/// The category of a launch's span, whose first argument is the launch's id.
+inline constexpr const char* launch_category = "launch";
+
+/// A slice that is not a sample: a measure, a launch or a note.
 struct span {
   const char* category;
   std::string_view name;
@@ -48,7 +53,8 @@ struct span {
 struct track_place {
   std::uint64_t parent;  ///< A group's number, or zero for the top.
   std::string_view name;
-  std::int32_t rank;  ///< Orders it among its siblings.
+  std::int32_t order;       ///< Sorts the track among its siblings.
+  int device = cpu_device;  ///< For a group at the top: the device whose tracks it holds.
 };
 
 class trace_writer {
@@ -70,7 +76,7 @@ class write_buffer {
  public:
   explicit write_buffer(byte_sink& sink) : sink_(&sink) {}
 
-  /// What to append the next piece to.
+  /// Returns the string to append the next piece to.
   std::string& next() {
     if (bytes_.size() >= std::size_t{1} << 18) flush();
     return bytes_;

@@ -1,15 +1,19 @@
-// The choice of samples and lanes. tests/python/test_trace.py reads whole traces with Perfetto's importer.
+// The choice of samples, lanes and nesting.
+// tests/python/test_trace.py reads whole traces with Perfetto's importer.
 #include <gmock/gmock.h>
 
 #include <cutictoc/errors.hpp>
 #include <cutictoc/trace.hpp>
 
 #include "host/trace/lanes.hpp"
+#include "host/trace/nesting.hpp"
 #include "tests/host/synthetic_capture.hpp"
 
 namespace cutictoc::test {
 namespace {
 
+using testing::ElementsAre;
+using testing::FieldsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -92,6 +96,21 @@ TEST(lanes, concurrent_launches_do_not_nest) {
   detail::lane_packer packer;
   ASSERT_EQ(packer.pack(slices, true), 2U);
   EXPECT_EQ(packer[1][0].index, 2U);
+}
+
+TEST(lanes, a_slice_takes_the_first_free_lane) {
+  std::vector<detail::timed_slice> slices{{0, 30, 0}, {10, 20, 1}, {40, 50, 2}};
+  detail::lane_packer packer;
+  ASSERT_EQ(packer.pack(slices, false), 2U);
+  EXPECT_EQ(packer[0].back().index, 2U);
+}
+
+TEST(nesting, a_moment_belongs_to_the_interval_that_closes_first) {
+  // Two intervals that cross, one apart from them, and one around all three.
+  const std::vector<std::int64_t> begins{10, 20, 60, 0};
+  const std::vector<std::int64_t> ends{30, 40, 70, 100};
+  EXPECT_THAT(detail::covered_stretches(begins.data(), ends.data(), begins.size()),
+              ElementsAre(FieldsAre(1U, 20, 30), FieldsAre(3U, 60, 70), FieldsAre(3U, 10, 40)));
 }
 
 }  // namespace

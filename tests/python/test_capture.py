@@ -39,7 +39,7 @@ def test_an_unknown_key_is_named():
 def test_a_summarys_rows_show_their_figures():
     summary = captures.build("a", [5, 7]).summary()
     assert "region='a', role='', device=0, share=1.0, duration=Statistics(count=2, sum_ns=12.0" in repr(summary.rows)
-    assert repr(summary.measures[0]).startswith("MeasureRow(label='run', calls=1,")
+    assert repr(summary.measures[0]).startswith("MeasureRow(label='run', on_cpu=False, calls=1,")
 
 
 def test_a_summary_outlives_its_capture_and_columns_cannot_change():

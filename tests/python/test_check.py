@@ -163,7 +163,7 @@ def test_bad_input_gets_one_line(build, tmp_path):
         ([build("-fatbin -arch=compute_90")], "no SASS"),
         ([build(DISABLED)], "has no TIC or TOC"),
         ([build(CUBIN), "--baseline", build(CUBIN)], "has probes too"),
-        ([build(CUBIN), "--baseline", build(BUILDS[1])], "none of the instrumented kernels"),
+        ([build(CUBIN), "--baseline", build("-cubin -arch=sm_75")], "none of the instrumented kernels"),
         ([build(CUBIN), "--kernel", "nope"], "no instrumented kernel with 'nope'"),
         ([build(CUBIN), "--arch", "sm_80"], "only for 'sm_90'"),
     ]:

@@ -167,8 +167,9 @@ def test_only_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
 
 
 @pytest.fixture
-def bare_checkout(tmp_path):
+def bare_checkout(tmp_path, monkeypatch):
     """tools/plot.py, with no native module beside it."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     ignored = shutil.ignore_patterns("*.so", "__pycache__")
     shutil.copytree(captures.ROOT / "tools" / "cutictoc", tmp_path / "tools" / "cutictoc", ignore=ignored)
     return shutil.copy(captures.ROOT / "tools" / "plot.py", tmp_path / "tools")
@@ -181,6 +182,12 @@ def run_script(script):
 
 def test_the_script_plots(tmp_path):
     assert run_script(captures.ROOT / "tools" / "plot.py").returncode == 0
+    assert (tmp_path / "a b.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_unbuilt_checkout_does_not_hide_an_installed_package(bare_checkout, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(captures.ROOT / "tools"))
+    assert run_script(bare_checkout).returncode == 0
     assert (tmp_path / "a b.png").read_bytes().startswith(b"\x89PNG")
 
 

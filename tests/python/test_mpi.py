@@ -119,7 +119,7 @@ def test_ranks_with_commands_of_their_own_each_print(files):
 
 
 @pytest.mark.parametrize(
-    ("variables", "leads"),
+    ("variables", "is_leader"),
     [
         ({"SLURM_PROCID": "0", "SLURM_NTASKS": "8"}, True),
         ({"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}, True),
@@ -127,11 +127,12 @@ def test_ranks_with_commands_of_their_own_each_print(files):
         ({"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"}, False),
     ],
 )
-def test_a_job_that_is_not_mpi_never_starts_it(monkeypatch, variables, leads):
+def test_a_job_that_is_not_mpi_never_starts_it(monkeypatch, variables, is_leader):
+    monkeypatch.delitem(sys.modules, "mpi4py.MPI", raising=False)
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert mpi.join("report", None).leads == leads
-    assert mpi.join("report", False).leads
+    assert mpi.join("report", None).is_leader == is_leader
+    assert mpi.join("report", False).is_leader
     assert "mpi4py.MPI" not in sys.modules
 
 

@@ -44,6 +44,7 @@ def check_main_job(environment, folder):
     assert "step" in run(command, "report", "own.arrows", cwd=folder).stdout
 
     recorded = ROOT / "tests" / "data" / "frame_loop.arrows"
+    run(python, "-c", "from cutictoc import *", cwd=folder)  # Each function's dependencies are there.
     assert "H100" in run(command, "report", recorded, cwd=folder).stdout
     assert "+0.0%" in run(command, "diff", recorded, recorded, cwd=folder).stdout
     for name, output in {"plot": "a.png", "trace": "a.pftrace"}.items():
@@ -71,6 +72,11 @@ def test_a_new_environment_does_the_main_job(source, tmp_path, monkeypatch):
         run(*pip, "install", *OFFLINE, "--no-compile", wheel)
     else:
         run(*pip, "install", *OFFLINE, *SETTINGS, "--no-compile", f"git+{project.as_uri()}")
+
+    # The checkout's package has no native module, and lies beside the script.
+    recorded = ROOT / "tests" / "data" / "frame_loop.arrows"
+    run(environment / "bin" / "python", "tools/plot.py", recorded, "-o", tmp_path / "script.png", cwd=project)
+    assert (tmp_path / "script.png").read_bytes().startswith(b"\x89PNG")
 
     project.rename(tmp_path / "gone")
     check_main_job(environment, tmp_path)

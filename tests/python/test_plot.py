@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgb
 
 import captures
 import cutictoc
-from cutictoc._analysis.nesting import nested_pairs
+from cutictoc._analysis.nesting import covered_parts
 from cutictoc._command import main
 from cutictoc._data.info import Losses, ValueName
 from cutictoc._views.plot import _VIEWS
@@ -210,14 +210,16 @@ def test_nesting_matches_a_plain_search(seed):
     start, end = np.sort(random.permutation(400).reshape(2, -1), axis=0)
     warp = random.integers(3, size=len(start))
     capture = captures.build("a", end - start, start_ns=start, warp=warp)
-    expected = {}
-    for row in range(len(start)):
-        around = np.flatnonzero((warp == warp[row]) & (start < start[row]) & (end > end[row]))
-        if len(around):
-            expected[row] = around[end[around].argmin()]
-    assert {
-        i: o for inner, outer in nested_pairs(capture._columns) for i, o in zip(inner, outer, strict=True)
-    } == expected
+    moments = np.arange(400)
+    is_open = (start[:, None] <= moments) & (moments < end[:, None])
+    closes_first = (warp == warp[:, None]) & (end < end[:, None])
+    expected = is_open & (closes_first @ is_open)
+
+    found = np.zeros(expected.shape, dtype=int)
+    for parts in covered_parts(capture._columns):
+        for row, first, length in zip(*parts, strict=True):
+            found[row, round(first) : round(first + length)] += 1
+    assert np.array_equal(found, expected)
 
 
 def test_the_pipeline_has_a_track_for_each_role_and_says_what_it_left_out():
@@ -231,7 +233,7 @@ def test_a_zoom_shows_every_role_at_the_same_time():
     capture = captures.pipeline(iterations=100)
     figure = cutictoc.plot(capture, view=["pipeline", "timeline"], zoom_ns=(50_000, 53_000))
     assert {axes.get_xlim() for axes in figure.axes} == {(50_000, 53_000)}
-    assert says(figure, "From 50 µs to 53 µs of 92.6 µs")
+    assert says(figure, "From 50.0 µs to 53.0 µs of 92.6 µs")
     for track in figure.axes[0].collections:
         edges = np.array([[bar.vertices[:, 0].min(), bar.vertices[:, 0].max()] for bar in track.get_paths()])
         assert np.diff(edges).sum() == pytest.approx(3000, rel=0.01)
@@ -249,8 +251,8 @@ def test_the_timeline_zooms_too():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--zoom", "1s-"], "nothing to draw from 1 s: this view's time runs from 0 to 11.7 µs"),
-        (["--zoom", "5us - 2 µs"], "nothing to draw from 5 µs to 2 µs"),
+        (["--zoom", "1s-"], "nothing to draw from 1.00 s: this view's time runs from 0 to 11.7 µs"),
+        (["--zoom", "5us - 2 µs"], "nothing to draw from 5.00 µs to 2.00 µs"),
         (["--zoom", "0us..5us", "--view", "regions"], "only the timeline and the pipeline"),
     ],
 )

@@ -17,6 +17,7 @@ from cutictoc import CaptureWarning, FormatError, UsageError
 from cutictoc._command import main
 from cutictoc._data.capture import make_capture
 from cutictoc._data.info import Losses, RunningWarp, Sampling
+from cutictoc._native import merge_summaries
 from cutictoc._views.plot.tracks import tracks_of
 from test_trace import read as read_trace
 
@@ -170,6 +171,13 @@ def test_losses_add_up_and_are_traced_to_their_rank():
     assert "Regions were lost, so totals are short, on ranks 1-2." in str(cutictoc.report(ranks))
 
 
+def test_a_merge_joins_devices_as_a_summary_does():
+    slow = dataclasses.replace(captures.GPU, measured_hz=1.5e9, losses=Losses(overflowed=7))
+    coarse = dataclasses.replace(captures.GPU, timer_step_ns=1000, probe_cycles=40, losses=Losses(no_ring=2))
+    [joined] = cutictoc.merge([rank(0, of=2, gpu=slow), rank(1, of=2, gpu=coarse)]).info.devices
+    assert joined == dataclasses.replace(coarse, measured_hz=1.5e9, losses=Losses(overflowed=7, no_ring=2))
+
+
 @pytest.mark.parametrize("command", [["report"], ["summary"], ["merge", "-o", "all.arrows"]])
 def test_each_fault_of_the_set_of_files_is_named(files, command, capsys):
     cutictoc.load(files[1]).save("copy.arrows")
@@ -267,7 +275,9 @@ def test_a_summary_survives_the_trip_to_another_process(name):
     summary = cutictoc.load(captures.DATA / name).summary()
     arrived = pickle.loads(pickle.dumps(summary))
     assert str(arrived) == str(summary)
-    assert str(arrived._merged(arrived)) == str(summary._merged(summary))
+    assert repr(arrived.rows) == repr(summary.rows) and repr(arrived.measures) == repr(summary.measures)
+    assert repr(merge_summaries(arrived, arrived).rows) == repr(merge_summaries(summary, summary).rows)
+    assert str(merge_summaries(arrived, arrived)) == str(merge_summaries(summary, summary))
 
 
 @pytest.mark.parametrize(("name", "make"), [("all.pftrace", captures.loop), ("all.json", captures.threads)])

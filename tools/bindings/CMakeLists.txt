@@ -5,7 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(cutictoc_native NB_SUPPRESS_WARNINGS native.cpp profiler.cpp)
+nanobind_add_module(cutictoc_native NB_SUPPRESS_WARNINGS
+  capture.cpp metadata.cpp native.cpp output_file.cpp profiler.cpp summary.cpp trace.cpp)
 target_link_libraries(cutictoc_native PRIVATE cutictoc cutictoc_internals)
 set_target_properties(cutictoc_native PROPERTIES OUTPUT_NAME _native)
 if(SKBUILD)

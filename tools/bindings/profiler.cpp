@@ -18,7 +18,7 @@ namespace nb = nanobind;
 
 namespace cutictoc::detail {
 
-/// A `with` block is no callable, so it needs the two halves of `measure`.
+/// `profiler::measure` takes a function, but a `with` block needs to begin and end the measure in separate calls.
 struct measure_halves {
   static constexpr auto begin = &profiler::begin;
   static constexpr auto end = &profiler::end;
@@ -32,7 +32,7 @@ T* handle_at(const std::uintptr_t address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// A profiler that one thread may release while others are in its calls: the last of them destroys it.
+/// A profiler that one thread may release while others are in its calls: the last thread to leave destroys it.
 class shared_profiler {
  public:
   explicit shared_profiler(const profiler_options& options) {
@@ -40,7 +40,7 @@ class shared_profiler {
     live_ = std::make_shared<profiler>(options);
   }
 
-  /// Runs `f(profiler&)` without the GIL. Any call can wait, if only for another thread's.
+  /// Runs `f(profiler&)` without the GIL. Any call may have to wait, if only for another thread's call.
   template <class F>
   auto call(F f) {
     if (!live_) throw usage_error("the profiler is closed");

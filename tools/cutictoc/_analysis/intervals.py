@@ -4,6 +4,7 @@ import numpy as np
 
 from cutictoc._data.columns import Array
 from cutictoc._data.key_runs import run_lengths
+from cutictoc._native import covered_stretches
 
 TICKS_PER_NS = 16
 
@@ -24,7 +25,7 @@ def lay_end_to_end(start: Array, end: Array, firsts: Array) -> tuple[Array, Arra
 
 
 def closing_order(start: Array, end: Array) -> Array | slice:
-    """By end, and of two intervals that end together the inner one first."""
+    """The order of the intervals by their ends. Of two that end together, the inner one comes first."""
     if np.all((end[1:] > end[:-1]) | ((end[1:] == end[:-1]) & (start[1:] <= start[:-1]))):
         return slice(None)
     index_bits = len(end).bit_length()
@@ -44,27 +45,10 @@ def gaps_after(start: Array, end: Array) -> Array:
     return gaps
 
 
-def time_in_earlier(start: Array, end: Array) -> Array:
-    """For intervals in closing order: how much of each is covered by those that close before it.
-
-    Each round gives every interval the stretch since the close before its own, and cuts those stretches out of the
-    time axis. That finishes the innermost level, so there are as many rounds as levels of nesting.
-    """
-    covered = end - start
-    rows: Array | slice = slice(None)
-    while len(start):
-        previous = np.concatenate(([start.min()], end[:-1]))
-        covered[rows] -= end - np.maximum(start, previous)
-        outer = np.flatnonzero(start < previous)
-        free_until = np.cumsum(np.maximum(start - previous, 0))
-        del previous
-        opened_in = np.searchsorted(end, start[outer], side="right")
-        start = free_until[opened_in] - np.maximum(start[opened_in] - start[outer], 0)
-        end = free_until[outer]
-        left = start < end
-        rows = (outer if isinstance(rows, slice) else rows[outer])[left]
-        start, end = start[left], end[left]
-    return covered
+def covered_time(start: Array, end: Array) -> Array:
+    """For intervals in closing order: how much of each belongs to other intervals, by host/trace/nesting.hpp."""
+    interval, first, last = covered_stretches(start, end)
+    return np.bincount(interval, last - first, len(start))
 
 
 def union_length(start: Array, end: Array) -> int:

@@ -86,9 +86,9 @@ class Kernel:
         starts = np.minimum.reduceat(self.blocks.start_ns, self.launch_firsts)
         self.launch_end_ns = np.maximum.reduceat(self.blocks.end_ns, self.launch_firsts)
         stated = sum(launch.end_ns - launch.start_ns for launch in launches)
-        #: Summed over the launches.
+        #: The kernel's time, summed over its launches.
         self.time_ns = max(float((self.launch_end_ns - starts).sum()), stated)
-        #: The samples are intervals between host calls, not the work of warps.
+        #: Whether the samples are intervals between host calls, and not the work of warps.
         self.is_timer = any(self.info.sites[site].kind == "timer" for site in np.flatnonzero(self.count))
 
     def column(self, name: str, rows: Array | slice = slice(None)) -> Array:
@@ -104,7 +104,7 @@ class Kernel:
         return intervals.to_ticks(start), intervals.to_ticks(start + self.duration_ns[rows])
 
     def _scan(self, first: int, last: int) -> None:
-        """Takes in the blocks `first` up to `last`."""
+        """Adds the blocks from `first` up to `last` to the sums, and works out their rows' self time."""
         block_rows = self.blocks.first_row
         rows = slice(int(block_rows[first]), int(block_rows[last]) if last < len(block_rows) else self.size)
         site = self.site[rows]
@@ -136,13 +136,13 @@ class Kernel:
             if self.self_ns is None:
                 self.self_ns = self.duration_ns.copy()
             own = self.self_ns[rows]
-            own[order] -= intervals.time_in_earlier(start, end) / TICKS_PER_NS
+            own[order] -= intervals.covered_time(start, end) / TICKS_PER_NS
             np.maximum(own, 0, out=own)
         self.count += np.bincount(site, minlength=len(self.count))
         self.site_self_ns += np.bincount(site, self.own_ns(rows), len(self.count))
 
     def _lifetimes(self) -> Array:
-        """By role: from the cursor's claim to its release where the capture has that for just these warps."""
+        """The warps' summed lifetime by role: as recorded if that covers just these warps, or else their spans."""
         warps, lifetime = np.zeros_like(self.warps), np.zeros_like(self.span_ns)
         for launch in self.launches:
             for time in launch.roles:
@@ -188,7 +188,7 @@ def _sort(key: Array) -> Array | None:
 
 
 def kernels(capture: Capture, launches: Iterable[Launch]) -> Iterator[Kernel]:
-    """Those of `launches` that have samples. The capture's rows may be in any order."""
+    """Yields the kernels of `launches` that have samples. The capture's rows may be in any order."""
     groups = list(_by_kernel(capture, launches))
     ranks = {launch.id: rank for rank, launch in enumerate(launch for _, group in groups for launch in group)}
     ids = np.array([launch.id for launch in capture.info.launches], dtype=np.uint32)

@@ -1,4 +1,4 @@
-"""Which sample lies directly inside which."""
+"""The parts of each sample that belong to other regions of its warp. host/trace/nesting.hpp has the rule."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -7,8 +7,10 @@ import numpy as np
 
 from cutictoc._data.columns import Array, Columns
 from cutictoc._data.key_runs import run_heads, run_lengths
+from cutictoc._native import covered_stretches
 
 from . import intervals
+from .intervals import TICKS_PER_NS
 
 _CHUNK = 1 << 16
 
@@ -28,19 +30,8 @@ def _by_warp(columns: Columns) -> tuple[Array, Array]:
     return order, places[_run_starts(key[firsts[runs]] for key in keys)]
 
 
-def _parents(start: Array) -> tuple[Array, Array]:
-    """For intervals in closing order: those inside another, and for each the first later one that starts no later."""
-    inner = np.flatnonzero(np.minimum.accumulate(start[::-1])[-2::-1] <= start[:-1])
-    candidate = np.arange(1, len(start) + 1)
-    searching = inner
-    # What a rejected candidate has passed over starts later still, so its own candidate is the next to try.
-    while len(searching := searching[start[candidate[searching]] > start[searching]]):
-        candidate[searching] = candidate[candidate[searching]]
-    return inner, candidate[inner]
-
-
-def nested_pairs(columns: Columns) -> Iterator[tuple[Array, Array]]:
-    """Rows that lie inside another of their warp, and the innermost such row for each; some thousands at a time."""
+def covered_parts(columns: Columns) -> Iterator[tuple[Array, Array, Array]]:
+    """Yields the row, start and length in nanoseconds of each such part, some thousands at a time."""
     order, warps = _by_warp(columns)
     cuts = np.unique(np.searchsorted(warps, np.arange(0, len(order), _CHUNK), side="right") - 1)
     bounds = np.append(warps, len(order))
@@ -50,6 +41,7 @@ def nested_pairs(columns: Columns) -> Iterator[tuple[Array, Array]]:
         start, end = intervals.to_ticks(start_ns), intervals.to_ticks(start_ns + columns.duration_ns[rows])
         intervals.lay_end_to_end(start, end, warps[first:last] - warps[first])
         closing = intervals.closing_order(start, end)
-        inner, outer = _parents(start[closing])
-        if len(inner):
-            yield rows[closing][inner], rows[closing][outer]
+        rows, start_ns, start, end = rows[closing], start_ns[closing], start[closing], end[closing]
+        owner, begins, ends = covered_stretches(start, end)
+        if len(owner):
+            yield rows[owner], start_ns[owner] + (begins - start[owner]) / TICKS_PER_NS, (ends - begins) / TICKS_PER_NS

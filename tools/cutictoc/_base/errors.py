@@ -31,7 +31,7 @@ class CudaError(Error):
 
 
 class CaptureWarning(UserWarning):
-    """A capture opened, but not all of it."""
+    """A capture could be used, but a part of it is missing or was given twice."""
 
 
 def require_one_of(what: str, given: object, known: Collection[str]) -> None:

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from cutictoc._native import Summary
+from cutictoc._native import Summary, has_caveats, time_text
 
-from .text import duration, one_line
+from .text import one_line
 
 _MOST_ROWS = 200
 
 
 def summary_html(summary: Summary, remarks: Iterable[str] = ()) -> str:
-    """The regions, the `remarks`, and behind a click the whole text, which has the measures and the clocks."""
+    """A table of the regions, then the `remarks`, then the whole text of the summary in a part that folds out."""
     rows = summary.rows
     cells = [
         [
@@ -20,7 +20,7 @@ def summary_html(summary: Summary, remarks: Iterable[str] = ()) -> str:
             row.region,
             "" if row.share is None else f"{row.share:.1%}",
             f"{row.duration.count:,}",
-            *map(duration, (row.duration.mean_ns, row.duration.p50_ns, row.duration.p99_ns, row.duration.max_ns)),
+            *map(time_text, (row.duration.mean_ns, row.duration.p50_ns, row.duration.p99_ns, row.duration.max_ns)),
         ]
         for row in rows[:_MOST_ROWS]
     ]
@@ -30,7 +30,7 @@ def summary_html(summary: Summary, remarks: Iterable[str] = ()) -> str:
     text = f"<pre>{escape(str(summary))}</pre>"
     if rows:
         notes = "".join(f"<p>{escape(one_line(remark))}</p>" for remark in (*more, *remarks))
-        whole = f"<details{' open' * summary._has_caveats}><summary>The whole summary</summary>{text}</details>"
+        whole = f"<details{' open' * has_caveats(summary)}><summary>The whole summary</summary>{text}</details>"
         text = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{notes}{whole}"
     # Without these classes, a notebook typesets what stands between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'

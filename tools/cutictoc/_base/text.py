@@ -11,22 +11,17 @@ def time_unit(ns: float) -> tuple[str, float]:
     return next((unit for unit in NANOSECONDS_IN.items() if abs(ns) >= 0.9995 * unit[1]), ("ns", 1.0))
 
 
-def duration(ns: float) -> str:
-    name, length = time_unit(ns)
-    return f"{ns / length:,.0f} {name}" if abs(ns) >= 100 * length else f"{ns / length:.3g} {name}"
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
 
 
 def one_line(text: str) -> str:
-    """With line breaks and other control characters written as escapes."""
+    """Writes line breaks and other control characters as escapes."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def columns_taken(text: str) -> int:
-    """A Chinese letter takes two, and a combining accent none."""
+    """The width in a terminal. A Chinese character takes two columns, and a combining accent none."""
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 

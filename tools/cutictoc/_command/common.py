@@ -61,7 +61,7 @@ def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
 
 
 def tell_written(output: Path, what: str, *more: object, notes: Iterable[object] = ()) -> None:
-    """On standard output, unless that is where `output` itself went."""
+    """Says what was written: on standard output, or on standard error if `output` is standard output."""
     for note in notes:
         warnings.warn(str(note), stacklevel=1)
     is_stdout = os.path.samestat(output.stat(), os.fstat(1))
@@ -73,7 +73,7 @@ def tell_written(output: Path, what: str, *more: object, notes: Iterable[object]
 
 
 def words(lists: Iterable[str]) -> list[str]:
-    """Of an option that takes keywords with commas, and may be repeated."""
+    """The keywords of an option that takes a list with commas, and may be repeated."""
     return [word.strip().lower() for text in lists for word in text.split(",") if word.strip()]
 
 

@@ -19,21 +19,21 @@ _LAUNCHERS = (
 )
 
 
-class Team:
+class Workers:
     """The processes that run one command together. By default, this one alone."""
 
-    def __init__(self, world: Any = None, leads: bool = True) -> None:
+    def __init__(self, world: Any = None, is_leader: bool = True) -> None:
         self._world = world
         #: This process gets the results, and prints.
-        self.leads = leads
+        self.is_leader = is_leader
 
     def map(self, work: Callable[[int], _Result], paths: Sequence[Path]) -> list[_Result]:
-        """`work` of each index into `paths`, for the leader; nothing for the others.
+        """Calls `work` with each index into `paths`. The leader gets all results, and the others get none.
 
         The leader alone raises the error of the first file that has one, and only once all have sent their part.
         """
         if self._world is None:
-            return [work(index) for index in range(len(paths))] if self.leads else []
+            return [work(index) for index in range(len(paths))] if self.is_leader else []
         done = {}
         share = _share(self._world.allgather([_size(path) for path in paths]))[self._world.rank]
         try:
@@ -51,12 +51,12 @@ class Team:
         return results
 
 
-def join(command: object, asked: bool | None) -> Team:
-    """The team of those that a launcher started with this `command`. `asked` overrides the guess of whether one did."""
+def join(command: object, asked: bool | None) -> Workers:
+    """Joins the processes that a launcher started with this `command`. `asked` overrides the guess whether one did."""
     launcher = next((each for each in _LAUNCHERS if all(os.environ.get(name, "").isdecimal() for name in each)), None)
     rank, size = (int(os.environ[name]) for name in launcher) if launcher else (0, 1)
     if not (asked if asked is not None else launcher and size > 1 and not _inherited(launcher[0])):
-        return Team()
+        return Workers()
     if launcher == _LAUNCHERS[-1] and "PMIX_RANK" not in os.environ and not asked:
         return _first_alone(rank, "srun started no MPI job; try srun --mpi=pmix")
     try:
@@ -67,14 +67,14 @@ def join(command: object, asked: bool | None) -> Team:
     if world.size == 1 and size > 1:
         return _first_alone(rank, "mpi4py uses another MPI library than the launcher's")
     if any(other != command for other in world.allgather(command)):
-        return Team()
-    return Team(world, world.rank == 0)
+        return Workers()
+    return Workers(world, world.rank == 0)
 
 
-def _first_alone(rank: int, why: str) -> Team:
+def _first_alone(rank: int, why: str) -> Workers:
     if rank == 0:
         warnings.warn(f"one process does all the work: {why}", stacklevel=2)
-    return Team(leads=rank == 0)
+    return Workers(is_leader=rank == 0)
 
 
 def _inherited(variable: str) -> bool:

@@ -54,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cutictoc._analysis.report import heap, report
-    from cutictoc._analysis.report.digest import digest
+    from cutictoc._analysis.report.rank_result import analyse_source
     from cutictoc._analysis.report.ranks import RanksReport, combine
     from cutictoc._analysis.report.request import Request
     from cutictoc._analysis.report.single import Report
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     by = args.by and common.words(args.by)
     filters = common.filters(args)
     names = dict(args.value_name)
-    team = mpi.join({name: given for name, given in vars(args).items() if name != "run"}, args.mpi)
+    workers = mpi.join({name: given for name, given in vars(args).items() if name != "run"}, args.mpi)
     result: Report | RanksReport
     if len(args.files) > 1:
         heap.keep_large_blocks_apart()
@@ -75,11 +75,13 @@ def run(args: argparse.Namespace) -> int:
         launch = args.launch if args.launch and as_spans(args.launch) else None
         opened = partial(load_part, from_ns=args.from_ns, to_ns=args.to_ns, launch=launch)
         most_groups = None if args.json else args.top
-        digests = team.map(lambda place: digest(args.files[place], place, request, most_groups, opened), args.files)
-        if not team.leads:
+        results = workers.map(
+            lambda place: analyse_source(args.files[place], place, request, most_groups, opened), args.files
+        )
+        if not workers.is_leader:
             return 0
-        result = combine(digests, request)
-    elif team.leads:
+        result = combine(results, request)
+    elif workers.is_leader:
         capture = common.load_window(args.files[0], args)
         result = report(capture, by=by, value_names=names, waits=args.wait, overlaps=args.overlap, **filters)
     else:

@@ -89,7 +89,7 @@ def _describe(outcome: "Outcome", began: float) -> None:
     def warn(text: str) -> None:
         warnings.warn(text, CaptureWarning, stacklevel=1)
 
-    for text in dict.fromkeys([*outcome.told.get("foreign", []), *outcome.told.get("error", [])]):
+    for text in dict.fromkeys([*outcome.events.get("foreign", []), *outcome.events.get("error", [])]):
         warn(text)
     for file in outcome.files:
         if file.samples is None:
@@ -100,7 +100,7 @@ def _describe(outcome: "Outcome", began: float) -> None:
             warn(f"a kernel overran; the watchdog saved {file.watchdog}")
     if all(file.samples == 0 for file in outcome.files):
         warn(f"nothing was recorded: {outcome.why_nothing()}")
-    elif "own_profiler" in outcome.told:
+    elif "own_profiler" in outcome.events:
         warn("a process made its own profiler, and its regions from then on went there")
 
 

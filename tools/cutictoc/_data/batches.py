@@ -18,12 +18,12 @@ from .info import METADATA_KEY, SAMPLE_COUNT, Note
 _FILE_MAGIC = b"ARROW1\0\0"
 _CONTINUATION = b"\xff\xff\xff\xff"
 _END_OF_STREAM = _CONTINUATION + b"\0\0\0\0"
-#: The lists that a batch extends. It replaces any other field that it has.
+#: A batch extends these lists of the metadata, and replaces any other field that it carries.
 _GROWING = ("regions", "roles", "sites", "notes")
 #: What pyarrow raises for bytes that it cannot parse. A damaged length makes it ask for more memory than there is.
 _UNREADABLE = (pa.ArrowException, OSError, MemoryError)
 
-#: The least and the greatest of something; None if there is none of it.
+#: The least and the greatest of some numbers, or None if there are no numbers.
 Span = tuple[float, float] | None
 
 
@@ -36,7 +36,7 @@ class Extent(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The launches and measures are lists in JSON. A saved file has them all in its header instead."""
+    """Rows, with their launches and measures as JSON lists. In a saved file, the header has those lists instead."""
 
     rows: pa.RecordBatch
     launches: bytes = b"[]"
@@ -45,10 +45,10 @@ class Batch(NamedTuple):
 
 
 class Reader:
-    """Iterating gives the whole batches, once. After each, `facts` is true of the file up to there."""
+    """Yields a file's complete batches, once. After each batch, `fields` describes the file up to that point."""
 
     def __init__(self, file: BinaryIO, mapped: bool = False) -> None:
-        """Where `mapped`, the rows of a streamed file's batch are read only if they are used."""
+        """If `mapped`, a streamed file is mapped into memory, so that rows which are not used are never read."""
         self.size = file.seek(0, os.SEEK_END)
         self._source: Any = file
         self._stream = _open_stream(file)
@@ -59,19 +59,19 @@ class Reader:
         text = raw.decode(errors="replace")
         #: The header: all the metadata of a saved file.
         self.header = _native.Metadata.from_json(text)
-        #: The metadata as JSON has it, but for launches and measures.
-        self.facts: dict[str, Any] = json.loads(text) | {"launches": [], "measures": []}
-        count = self.facts.get(SAMPLE_COUNT)
+        #: The metadata as parsed JSON, without the launches and measures.
+        self.fields: dict[str, Any] = json.loads(text) | {"launches": [], "measures": []}
+        count = self.fields.get(SAMPLE_COUNT)
         self.saved_count = count if isinstance(count, int) else None
-        #: Its batches carry metadata. A capture that was loaded and saved again has that in its header.
-        self.streamed = bool(self.facts.get("streamed")) and count is None
+        #: Whether the batches carry metadata. That is not so once a streamed capture is loaded and saved again.
+        self.streamed = bool(self.fields.get("streamed")) and count is None
         self.count = 0
-        #: These three are known once the batches have been read.
+        #: The next three members are known once the batches have been read.
         self.end = 0
-        self.whole = False
-        self.followed = False
+        self.complete = False
+        self.has_more_streams = False
         if self.streamed:
-            self.facts = json.loads(self.header.to_json())
+            self.fields = json.loads(self.header.to_json())
             if mapped:
                 self._source = pa.BufferReader(pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
                 self._stream = _open_stream(self._source)
@@ -85,15 +85,15 @@ class Reader:
                 self.end = self._source.tell()
                 yield batch
         self._source.seek(self.end)
-        self.whole = self._source.read(len(_END_OF_STREAM)) == _END_OF_STREAM
-        self.followed = self.whole and self._source.read(len(_CONTINUATION)) == _CONTINUATION
+        self.complete = self._source.read(len(_END_OF_STREAM)) == _END_OF_STREAM
+        self.has_more_streams = self.complete and self._source.read(len(_CONTINUATION)) == _CONTINUATION
 
     @property
     def damage(self) -> str:
         """What is wrong with the file, if it did not end as it should."""
-        if self.followed:
+        if self.has_more_streams:
             return "more Arrow streams follow the first, as if captures were joined with cat; only the first is read"
-        if self.whole:
+        if self.complete:
             return ""
         state = "still being written, cut short or damaged" if self.streamed else "cut short or damaged"
         out_of = "" if self.saved_count is None else f" of {self.saved_count:,}"
@@ -101,13 +101,13 @@ class Reader:
 
     @property
     def notes(self) -> list[Note]:
-        """What a capture from this file must say of it."""
-        return [] if self.whole else [Note("cut_file", f"The file was {self.damage}.")]
+        """The notes that a capture from this file gets about the file's state."""
+        return [] if self.complete else [Note("cut_file", f"The file was {self.damage}.")]
 
     @property
-    def final_facts(self) -> dict[str, Any]:
-        """`facts` with those notes."""
-        return self.facts | {"notes": [*self.facts["notes"], *map(vars, self.notes)]}
+    def final_fields(self) -> dict[str, Any]:
+        """`fields`, with `notes` added."""
+        return self.fields | {"notes": [*self.fields["notes"], *map(vars, self.notes)]}
 
     def _next(self) -> Batch | None:
         try:
@@ -128,10 +128,10 @@ class Reader:
             spans = json.loads(carried[b"cutictoc.extent"])
             extent = Extent._make(_span(spans[name]) for name in Extent._fields)
             batch = Batch(rows, carried[b"cutictoc.launches"], carried[b"cutictoc.measures"], extent)
-            grown = {name: self.facts[name] + changes[name] for name in _GROWING if name in changes}
+            grown = {name: self.fields[name] + changes[name] for name in _GROWING if name in changes}
         except (KeyError, TypeError, ValueError, RecursionError):
             return None
-        self.facts = self.facts | changes | grown
+        self.fields = self.fields | changes | grown
         return batch
 
 
@@ -144,7 +144,7 @@ def _span(pair: Sequence[float] | None) -> Span:
 
 @contextmanager
 def reading(path: str | os.PathLike[str], mapped: bool = False) -> Iterator[Reader]:
-    """A `FormatError` from within gets the file's name."""
+    """Opens a capture file. The file's name is added to any `FormatError` that the block raises."""
     with open(os.fspath(path), "rb") as file:
         if not file.seekable():
             raise UsageError(f"{os.fspath(path)}: a capture cannot be read from a pipe; save it to a file first")
@@ -154,9 +154,11 @@ def reading(path: str | os.PathLike[str], mapped: bool = False) -> Iterator[Read
             raise FormatError(f"{os.fspath(path)}: {error}") from None
 
 
-def joined(facts: dict[str, Any], launches: Sequence[bytes] = (), measures: Sequence[bytes] = ()) -> _native.Metadata:
+def joined_metadata(
+    fields: dict[str, Any], launches: Sequence[bytes] = (), measures: Sequence[bytes] = ()
+) -> _native.Metadata:
     """The metadata of a capture made of the batches that carried these launches and measures."""
-    return _native.Metadata.from_batches(json.dumps(facts), launches, measures)
+    return _native.Metadata.from_batches(json.dumps(fields), launches, measures)
 
 
 def _open_stream(file: Any) -> pa.RecordBatchStreamReader:

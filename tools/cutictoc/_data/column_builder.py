@@ -14,7 +14,7 @@ _NULL_MEANS = {"iteration": MISSING, "value": 0}
 
 
 def _numbers(column: pa.Array, null: int) -> Array:
-    """Straight from the buffers: `fill_null` and `to_numpy` would import pyarrow.compute and pandas, which is slow."""
+    """Reads Arrow's buffers directly, since `fill_null` and `to_numpy` would import pyarrow.compute and pandas."""
     kind = "f" if pa.types.is_floating(column.type) else "i" if pa.types.is_signed_integer(column.type) else "u"
     dtype = np.dtype(f"{kind}{column.type.byte_width}")
     if column.null_count == len(column):
@@ -31,12 +31,12 @@ def _numbers(column: pa.Array, null: int) -> Array:
 class ColumnBuilder:
     """Copies batches into one array a column, so that only one batch is ever held twice."""
 
-    def __init__(self, facts: dict[str, Any], schema: pa.Schema, capacity: int) -> None:
-        """`facts` has the names, for columns that hold those as text."""
+    def __init__(self, fields: dict[str, Any], schema: pa.Schema, capacity: int) -> None:
+        """`fields` has the names of the regions and roles, which are needed if a column holds names as text."""
         absent = [name for name in DTYPES if schema.get_field_index(name) < 0]
         if absent:
             raise FormatError(f"a capture needs one column of each of these names: {listed(absent, len(DTYPES))}")
-        self._names = {"region": facts.get("regions", []), "role": facts.get("roles", [""])}
+        self._names = {"region": fields.get("regions", []), "role": fields.get("roles", [""])}
         # Pages that are never written cost no memory.
         self._arrays = {name: np.empty(capacity, dtype) for name, dtype in DTYPES.items()}
         self._size = 0

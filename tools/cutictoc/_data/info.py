@@ -1,9 +1,16 @@
-"""What a capture knows besides its samples. docs/summary.md and docs/file-format.md document the fields."""
+"""What a capture knows besides its samples.
+
+These classes give types to the JSON that the C++ library writes. host/io/fields.hpp lists the fields,
+include/cutictoc/capture_info.hpp and host/model/file_info.hpp explain them, and tests/python/test_fields.py fails if
+the names, types or defaults here differ.
+"""
 
 import dataclasses
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_type_hints
 
 from cutictoc import _native
 
@@ -166,42 +173,40 @@ class Info:
         return f"Info(host={self.host!r}, regions={self.regions!r}, launches=<{len(self.launches)}>, ...)"
 
 
-_NESTED: dict[type, dict[str, type]] = {
-    Device: {"losses": Losses},
-    Launch: {"roles": RoleTime},
-    Rank: {"devices": Device, "notes": Note},
-    Info: {
-        "ranks": Rank,
-        "sites": Site,
-        "devices": Device,
-        "launches": Launch,
-        "measures": Measure,
-        "value_names": ValueName,
-        "sampling": Sampling,
-        "running": RunningWarp,
-        "notes": Note,
-    },
-}
+@cache
+def _nested_records(kind: type) -> dict[str, type]:
+    """The fields of a dataclass that hold another dataclass, or a list of them, each with that class."""
+    held = {name: (get_args(hint) or (hint,))[0] for name, hint in get_type_hints(kind).items()}
+    return {name: inner for name, inner in held.items() if isinstance(inner, type) and dataclasses.is_dataclass(inner)}
 
 
 def _build(kind: type[_Record], data: dict[str, Any]) -> _Record:
-    members = {name: data[name] for name in kind.__annotations__ if name in data}
-    for name, inner in _NESTED.get(kind, {}).items():
-        held = members[name]
-        members[name] = [_build(inner, item) for item in held] if isinstance(held, list) else _build(inner, held)
-    return kind(**members)
+    """`data` comes from C++, so it has every field, and a field that `kind` lacks raises a `TypeError`."""
+    record_type: type = kind
+    for name, inner in _nested_records(record_type).items():
+        held = data[name]
+        data[name] = [_build(inner, item) for item in held] if isinstance(held, list) else _build(inner, held)
+    return kind(**data)
 
 
 def info_from_native(metadata: _native.Metadata) -> Info:
-    return _build(Info, json.loads(metadata.to_json()))
+    fields = json.loads(metadata.to_json())
+    del fields["format_version"]
+    return _build(Info, fields)
 
 
 def info_to_json(info: Info, **further: object) -> str:
     return json.dumps({"format_version": _native.FORMAT_VERSION, **vars(info), **further}, default=vars)
 
 
+def join_devices(devices: Iterable[Device]) -> list[Device]:
+    """One device for each id, by rising id. The rule is that of host/model/joined_devices.hpp."""
+    joined = _native.join_devices(json.dumps(sorted(devices, key=lambda device: device.id), default=vars))
+    return [_build(Device, fields) for fields in json.loads(joined)]
+
+
 def launch_labels(info: Info) -> dict[int, str]:
-    """By id, for those launches that were made under a `measure` or a `label`."""
+    """The label of each launch that was made under a `measure` or a `label`, by the launch's id."""
     labels = {measure.id: measure.label for measure in info.measures}
     return {launch.id: labels[launch.measure] for launch in info.launches if launch.measure in labels}
 

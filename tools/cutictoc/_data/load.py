@@ -8,7 +8,7 @@ from cutictoc._base.errors import CaptureWarning, UsageError
 from cutictoc._base.text import counted
 
 from . import subset
-from .batches import Batch, Reader, joined, reading
+from .batches import Batch, Reader, joined_metadata, reading
 from .capture import Capture, StrPath, make_capture
 from .column_builder import ColumnBuilder
 from .columns import DTYPES, Columns
@@ -59,34 +59,34 @@ def read_saved(reader: Reader) -> Capture:
     info = saved_info = info_from_native(reader.header)
     for note in reader.notes:
         info = with_note(info, note)
-    if reader.count != reader.saved_count and (reader.saved_count is not None or not reader.whole):
+    if reader.count != reader.saved_count and (reader.saved_count is not None or not reader.complete):
         info = _for_other_rows(info, columns, reader.saved_count)
     return make_capture(info, columns, reader.header if info is saved_info else None)
 
 
 def _read_streamed(path: StrPath, reader: Reader) -> Capture:
     _require_room(path, reader.size // _ROW_BYTES)
-    builder = ColumnBuilder(reader.facts, reader.schema, reader.size // _ROW_BYTES)
+    builder = ColumnBuilder(reader.fields, reader.schema, reader.size // _ROW_BYTES)
     launches, measures = [], []
     for batch in reader:
         builder.append(batch.rows)
         launches.append(batch.launches)
         measures.append(batch.measures)
-    metadata = joined(reader.final_facts, launches, measures)
+    metadata = joined_metadata(reader.final_fields, launches, measures)
     return make_capture(info_from_native(metadata), builder.finish(), metadata)
 
 
 def _read_part(path: StrPath, reader: Reader, window: Window) -> Capture:
-    batches, measures, facts = window.choose(reader)
+    batches, measures, fields = window.choose(reader)
     count = sum(batch.rows.num_rows for batch in batches)
     _require_room(path, count)
     columns = read_columns(reader, batches, count)
-    info = info_from_native(joined(facts, [batch.launches for batch in batches], measures))
+    info = info_from_native(joined_metadata(fields, [batch.launches for batch in batches], measures))
     return make_capture(subset.for_launches(info, columns), columns)
 
 
 def read_columns(reader: Reader, batches: Iterable[Batch], capacity: int) -> Columns:
-    builder = ColumnBuilder(reader.facts, reader.schema, capacity)
+    builder = ColumnBuilder(reader.fields, reader.schema, capacity)
     for batch in batches:
         builder.append(batch.rows)
     return builder.finish()
@@ -102,7 +102,7 @@ def _require_room(path: StrPath, rows: int) -> None:
 
 
 def _for_other_rows(info: Info, columns: Columns, saved_count: int | None) -> Info:
-    """Which rows went is unknown, so the lifetimes of the warps that remain can only be estimated."""
+    """For a file that lost rows. Nobody knows which rows, so the remaining warps' lifetimes are estimated."""
     saved = ", perhaps not all that" if saved_count is None else f" where {saved_count:,}"
     text = (
         f"The file has {counted(len(columns.region), 'sample')}{saved} were saved. Shares are these samples' "

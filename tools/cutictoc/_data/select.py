@@ -44,7 +44,7 @@ def as_typed(choice: list[Item], most: int = 8) -> str:
 
 
 def as_spans(choice: list[Item]) -> list[tuple[int, int]] | None:
-    """First and last numbers that cover the choice; None if it has a name."""
+    """Pairs of a first and a last number that cover the choice. Returns None if the choice has a name in it."""
     try:
         _, numbers, spans = _split("launch", choice, {})
     except UsageError:
@@ -89,7 +89,7 @@ def _parse(key: str, word: str, names: Mapping[str, object]) -> range:
 
 
 def _words(text: str, names: Mapping[str, object]) -> list[str]:
-    """A name may itself hold commas."""
+    """Splits `text` at commas, unless it is a name that has commas in it."""
     return [text] if text in names else list(filter(None, map(str.strip, text.split(","))))
 
 
@@ -114,7 +114,7 @@ def _split(key: str, choice: list[Item], names: Mapping[str, object]) -> tuple[l
 
 
 def _named_values(info: Info, columns: Columns, words: list[str]) -> Mask:
-    """A value's name can hold for one region alone."""
+    """The rows whose value has one of these names. A name may apply to one region only."""
     mask = np.zeros(len(columns.value), dtype=np.bool_)
     for entry in info.value_names:
         if entry.name in words:
@@ -148,12 +148,12 @@ def select(info: Info, columns: Columns, key: str, choice: list[Item]) -> Mask:
 
 
 def select_numbers(column: Array, key: str, choice: list[Item]) -> Mask:
-    """For a key that has no names."""
+    """`select` for a key that has only numbers, and no names."""
     return _among(column, *_split(key, choice, {})[1:])
 
 
 def known_part(info: Info, key: str, choice: list[Item]) -> tuple[list[Item], list[str]]:
-    """`choice` without the names that this capture lacks, and those."""
+    """Returns `choice` without the names that this capture lacks, and the names that it lacks."""
     names = _names(info, key)
     items = [each for item in choice for each in (_words(item, names) if isinstance(item, str) else [item])]
     numbered = key not in ("region", "role")

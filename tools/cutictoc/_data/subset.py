@@ -1,4 +1,4 @@
-"""Keeps a capture's `info` true of a part of its rows.
+"""Adjusts a capture's `info` after some of its rows are removed.
 
 A region's share is its time over its warps' lifetime. With rows gone, that lifetime must cover only the warps that
 remain, or one SM of 132 would seem to spend 99% of its time in no region.
@@ -35,7 +35,7 @@ def _rescale(time: RoleTime, kept: tuple[int, float], whole: tuple[int, float] |
 
 
 def for_warps(info: Info, kept: Spans, whole: Spans) -> Info:
-    """Narrows the lifetimes to the warps of `kept`: by their spans where `whole` is known, else by their number."""
+    """Scales the lifetimes to the warps of `kept`: by their spans where `whole` has those, or else by their number."""
     launches = []
     for launch in info.launches:
         keyed = (((launch.id, time.role), time) for time in launch.roles)

@@ -6,9 +6,9 @@ from functools import reduce
 
 from cutictoc import _native
 from cutictoc._base.errors import UsageError
-from cutictoc._data.ranks.roster import Member, take_roll
+from cutictoc._data.ranks.job import Process, identify_job
 
-from .batches import Reader, joined, reading
+from .batches import Reader, joined_metadata, reading
 from .capture import Capture, StrPath
 from .info import Info, Rank, info_from_native
 from .load import read_columns, read_saved, warn_of_damage
@@ -26,10 +26,10 @@ def summary(paths: StrPath | Iterable[StrPath]) -> _native.Summary:
     if not files:
         raise UsageError("no capture was given")
     if len(files) > 1:
-        members = [(member, path) for path in files for member in _members(path)]
-        roster = take_roll([member for member, _ in members])
-        files = list(dict.fromkeys(members[place][1] for place in roster.places.values()))
-    return reduce(_native.Summary._merged, map(_of_file, files))
+        found = [(process, path) for path in files for process in _processes_of(path)]
+        job = identify_job([process for process, _ in found])
+        files = list(dict.fromkeys(found[place][1] for place in job.places.values()))
+    return reduce(_native.merge_summaries, map(_of_file, files))
 
 
 def _of_file(path: StrPath) -> _native.Summary:
@@ -41,21 +41,21 @@ def _of_file(path: StrPath) -> _native.Summary:
 
 def _of_batches(reader: Reader) -> _native.Summary:
     statistics = _native.RunStatistics()
-    running, their_launches = reader.facts["running"], b"[]"
+    running, their_launches = reader.fields["running"], b"[]"
     for batch in reader:
-        if reader.facts["running"] is not running:
-            running, their_launches = reader.facts["running"], batch.launches
-        needed = {name: reader.facts[name] for name in ("format_version", "regions", "roles", "sites", "devices")}
+        if reader.fields["running"] is not running:
+            running, their_launches = reader.fields["running"], batch.launches
+        needed = {name: reader.fields[name] for name in ("format_version", "regions", "roles", "sites", "devices")}
         columns = read_columns(reader, [batch], len(batch.rows))
-        statistics.add(joined(needed, [batch.launches], [batch.measures]), columns)
-    return statistics.summarize(joined(reader.final_facts, [their_launches]))
+        statistics.add(joined_metadata(needed, [batch.launches], [batch.measures]), columns)
+    return statistics.summarize(joined_metadata(reader.final_fields, [their_launches]))
 
 
-def _members(path: StrPath) -> Iterator[Member]:
-    """From its header alone."""
+def _processes_of(path: StrPath) -> Iterator[Process]:
+    """The processes that recorded a file. Only the header is read."""
     with reading(path) as reader:
         info = info_from_native(reader.header)
     content = (info.origin_unix_ns, reader.size, tuple(launch.end_ns for launch in info.launches[-1:]))
     processes: Sequence[Rank | Info] = info.ranks or [info]
     for each in processes:
-        yield Member(os.fspath(path), each.rank, info.world_size, each.host, each.pid, content)
+        yield Process(os.fspath(path), each.rank, info.world_size, each.host, each.pid, content)

@@ -20,9 +20,9 @@ def stream_handle(stream: Any) -> int:
         if version != 0:
             raise UsageError(f"the stream has version {version} of __cuda_stream__, and only version 0 is known")
         return int(handle)
-    if hasattr(stream, "cuda_stream"):  # PyTorch, before it had the protocol.
+    if hasattr(stream, "cuda_stream"):  # Releases of PyTorch that lack __cuda_stream__.
         return int(stream.cuda_stream)
-    if _is(stream, "cupy", "Stream", "ExternalStream"):  # CuPy, likewise.
+    if _is(stream, "cupy", "Stream", "ExternalStream"):  # Releases of CuPy that lack it.
         return int(stream.ptr)
     if _is(stream, "cuda", "CUstream", "cudaStream_t"):
         return int(stream)
@@ -30,7 +30,7 @@ def stream_handle(stream: Any) -> int:
 
 
 def current_stream() -> int:
-    """Where PyTorch or CuPy would launch now. Under `torch.cuda.graph`, any other stream would break the capture."""
+    """The stream that PyTorch or CuPy would launch in now. In `torch.cuda.graph`, any other breaks the graph."""
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     chosen = set()
     if torch is not None and torch.cuda.is_initialized():
@@ -44,7 +44,7 @@ def current_stream() -> int:
 
 
 def loaded_code(code: Any, kind: CodeKind | None) -> tuple[Code, object]:
-    """The handle, and the object whose end would unload it. CuPy compiles here if it has not yet."""
+    """Returns the handle, and the object that keeps the code loaded. CuPy compiles the code now if it has not yet."""
     if kind is not None:
         require_one_of("kind", kind, ("module", "library"))
     if _is(code, "cupy", "RawKernel"):

@@ -88,7 +88,7 @@ class Profiler:
         self._changing = threading.RLock()
         self._last_capture: _native.Capture | None = None
         self._last_summary: _native.Summary | None = None
-        # It also runs at exit, while CUDA and the attached code are still there.
+        # A finalizer also runs at exit, while CUDA and the attached code are still there.
         self._release = weakref.finalize(self, _release, self._native, self._attached)
 
     def __enter__(self) -> "Profiler":
@@ -165,7 +165,7 @@ class Profiler:
         return self._wrapped(self._native.snapshot(max_regions))
 
     def summary(self) -> _native.Summary:
-        """While streaming, and after it: the whole run so far."""
+        """The summary of the whole run so far. It needs `streaming`, and still works after `close`."""
         return self._last_summary or self._native.summary()
 
     def flush(self) -> None:

@@ -23,7 +23,7 @@ _PASSED_ON = {
 @dataclass
 class File:
     path: Path
-    #: None if the process did not close it.
+    #: None if the process did not close the file.
     samples: int | None = None
     watchdog: Path | None = None
 
@@ -33,30 +33,30 @@ class Outcome:
     #: The exit status, or minus the signal that ended the program.
     status: int
     files: list[File]
-    #: What the processes told, by event.
-    told: Mapping[str, list[str]]
+    #: The texts that the processes wrote to the journal, by the kind of event.
+    events: Mapping[str, list[str]]
 
     def why_nothing(self) -> str:
-        told = self.told
-        if "preloaded" not in told:
+        events = self.events
+        if "preloaded" not in events:
             return "the profiler could not be preloaded; the program must be linked dynamically, and not be setuid"
-        if "own_profiler" in told:
+        if "own_profiler" in events:
             return "the program makes its own profiler, so its regions went there"
-        if "error" in told or "foreign" in told:
+        if "error" in events or "foreign" in events:
             return "see above"
-        if "device_code" in told and "launched" in told:
+        if "device_code" in events and "launched" in events:
             return "kernels were launched, but none reached a TOC, or sampling left all of them out"
-        if "device_code" in told:
+        if "device_code" in events:
             return "the program has instrumented kernels, but launched none through the CUDA runtime"
-        if "host_code" in told:
+        if "host_code" in events:
             return "the program includes cutictoc.cuh, but reached no TOC"
         return "no process had code that was compiled with cutictoc.cuh and without CUTICTOC_DISABLE" + (
-            "; code that is compiled at run time needs a profiler's `attach`" if "launched" in told else ""
+            "; code that is compiled at run time needs a profiler's `attach`" if "launched" in events else ""
         )
 
 
 def _environment(folder: str, output: Path, options: Mapping[str, Sequence[int]]) -> dict[bytes, bytes]:
-    # As this process got it: Python and the command have both added to os.environ since.
+    # The environment as this process received it. Python and the command have both added to os.environ since.
     pairs = (entry.partition(b"=") for entry in Path("/proc/self/environ").read_bytes().split(b"\0"))
     environment = {name: value for name, _, value in pairs if name and not name.startswith(b"CUTICTOC_RUN_")}
 
@@ -79,7 +79,7 @@ def _supervise(command: Sequence[str], environment: Mapping[bytes, bytes]) -> in
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     before = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
     try:
-        # Python ignores these two for its own sake.
+        # Python ignores these two signals, and the program must not inherit that.
         child = os.posix_spawnp(
             command[0], list(command), environment, setsigmask=before, setsigdef=[signal.SIGPIPE, signal.SIGXFSZ]
         )
@@ -93,17 +93,17 @@ def _supervise(command: Sequence[str], environment: Mapping[bytes, bytes]) -> in
             if ended:
                 return os.waitstatus_to_exitcode(status)
         elif got.si_pid != child and (got.si_code <= 0 or got.si_signo == signal.SIGHUP):
-            # A positive code is the terminal's, whose keys reach the program by themselves.
+            # A positive code means that the terminal sent the signal, and then the program has got it too.
             os.kill(child, got.si_signo)
 
 
 def _read_journal(status: int, journal: bytes) -> Outcome:
-    told: dict[str, list[str]] = defaultdict(list)
+    events: dict[str, list[str]] = defaultdict(list)
     files: list[File] = []
     latest: dict[str, File] = {}
     for entry in journal.split(b"\0")[:-1]:
         event, pid, text = os.fsdecode(entry).split(" ", 2)
-        told[event].append(text.removeprefix("cutictoc: "))
+        events[event].append(text.removeprefix("cutictoc: "))
         if event == "opened":
             latest[pid] = File(Path(text))
             files.append(latest[pid])
@@ -111,7 +111,7 @@ def _read_journal(status: int, journal: bytes) -> Outcome:
             latest[pid].watchdog = Path(text)
         elif event == "closed":
             latest[pid].samples = int(text)
-    return Outcome(status, files, dict(told))
+    return Outcome(status, files, dict(events))
 
 
 def run(command: Sequence[str], output: Path, options: Mapping[str, Sequence[int]]) -> Outcome:
@@ -133,8 +133,8 @@ def run(command: Sequence[str], output: Path, options: Mapping[str, Sequence[int
         journal.touch()
         status = _supervise(command, _environment(folder, output, options))
         outcome = _read_journal(status, journal.read_bytes())
-    if "refused" in outcome.told:
-        raise UsageError(outcome.told["refused"][0])
+    if "refused" in outcome.events:
+        raise UsageError(outcome.events["refused"][0])
     return outcome
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from cutictoc import _native
 from cutictoc._base.errors import UsageError, require_one_of
 from cutictoc._base.progress import progress
-from cutictoc._data.capture import StrPath, native_of, output_path
+from cutictoc._data.capture import StrPath, native_of
 from cutictoc._data.info import Note
 from cutictoc._data.load import Source, as_capture
 
@@ -20,7 +20,7 @@ class Trace:
 
     path: Path  #: A rank that recorded the capture itself puts its number in the name.
     slices: int  #: Samples written.
-    left_out: int  #: Samples that fell to the cap.
+    left_out: int  #: Samples that the cap left out.
     bytes: int
     offset_ns: int  #: Added to every time, so that none is negative.
     notes: list[Note]
@@ -45,12 +45,21 @@ def trace(
         raise UsageError(f"{path}: a trace is not compressed; leave out the .gz")
     kind = format or ("json" if Path(path).suffix.lower() == ".json" else "perfetto")
     require_one_of("trace format", kind, ("perfetto", "json"))
+    check_tracks_and_cap(tracks, max_slices)
+    capture = as_capture(capture)
+    cap = min(max_slices, len(capture))
+    options = _native.TraceOptions(kind == "json", tracks == "role", from_ns, to_ns, cap)
+    with progress("writing", cap or len(capture), "slice") as advance:
+        done = _native.save_trace(native_of(capture), path, options, advance)
+    return Trace(done.path, done.slices, done.left_out, done.bytes, done.offset_ns, cap_notes(done))
+
+
+def check_tracks_and_cap(tracks: Tracks, max_slices: int) -> None:
     require_one_of("tracks", tracks, ("warp", "role"))
     if max_slices < 0:
         raise UsageError(f"the cap on slices cannot be negative ({max_slices}); zero means no cap")
-    capture = as_capture(capture)
-    cap = min(max_slices, len(capture))
-    with progress("writing", cap or len(capture), "slice") as advance:
-        done = native_of(capture).trace(path, kind == "json", tracks == "role", from_ns, to_ns, cap, advance)
-    notes = [Note("left_out", done.note)] if done.note else []
-    return Trace(output_path(capture, path), done.slices, done.left_out, done.bytes, done.offset_ns, notes)
+
+
+def cap_notes(done: _native.TraceResult) -> list[Note]:
+    """A note on what the cap left out, if it left out anything."""
+    return [Note("left_out", done.note)] if done.note else []

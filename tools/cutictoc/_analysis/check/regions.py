@@ -16,7 +16,7 @@ _WORK_A_LOAD = 8
 
 
 def examine(flow: Flow, probes: Probes) -> tuple[list[Region], list[Problem]]:
-    """Of one function."""
+    """Describes the regions of one function, and warns of those that do not time what they seem to."""
     regions = []
     warnings: list[Problem] = []
     for span in probes.spans:

@@ -24,7 +24,7 @@ def compare_all(old: dict[str, Runs], new: dict[str, Runs], confidence: float) -
 
 
 def _variance(side: Side) -> float:
-    """Of the logarithm of its mean, over runs."""
+    """The variance of the logarithm of the side's mean, from run to run."""
     spread = side.stddev / side.mean
     # A timer's spread is mostly its few late frames, which say nothing about the next run.
     between_runs = 0 if side.timer else min(_RUN_SHARE * spread, _MOST_RUN_SPREAD)

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 from cutictoc._base.errors import require_one_of
 from cutictoc._base.table import table
-from cutictoc._base.text import duration, one_line
+from cutictoc._base.text import one_line
 from cutictoc._data.info import Note
+from cutictoc._native import time_text
 
 Gate = Literal["regions", "kernels"]
 Verdict = Literal["slower", "faster", "same", "unclear", "too few launches", "only before", "only after"]
@@ -54,7 +55,7 @@ class Diff:
         return [each for each in self._gated(gate) if each.low is not None and each.low > limit]
 
     def undecided(self, limit: float, *, gate: Gate = "regions") -> list[Change]:
-        """Those of both captures that may or may not be more than `limit` slower."""
+        """The regions, or kernels, of both captures that may or may not be more than `limit` slower."""
         return [
             each
             for each in self._gated(gate)
@@ -75,7 +76,7 @@ class Diff:
 
     def _table(self, title: str, changes: list[Change]) -> str:
         def mean(side: Side | None) -> str:
-            return "-" if side is None else duration(side.mean) if self.unit == "ns" else f"{side.mean:,.0f} cycles"
+            return "-" if side is None else time_text(side.mean) if self.unit == "ns" else f"{side.mean:,.0f} cycles"
 
         rows = [
             [

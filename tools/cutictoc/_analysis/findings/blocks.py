@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from cutictoc._analysis.kernel import Kernel
-from cutictoc._base.text import counted, duration
+from cutictoc._base.text import counted
 from cutictoc._data.columns import Array
 from cutictoc._data.key_runs import distinct_keys, run_lengths, run_starts
+from cutictoc._native import time_text
 
 from .finding import LEAST_SHARE, Finding, finding, heaviest_site, region_name, some, value_label
 
@@ -23,18 +24,18 @@ def find(kernel: Kernel) -> Iterator[Finding]:
         return
     sizes = run_lengths(kernel.launch_firsts, len(kernel.blocks.id))
     launch = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
-    seat, sm_launch = _seats(kernel, launch)
+    sm_number, sm_launch = _number_sms(kernel, launch)
     sm_idle = np.full(len(sm_launch), np.inf)
-    np.minimum.at(sm_idle, seat, kernel.launch_end_ns[launch] - kernel.blocks.end_ns)
+    np.minimum.at(sm_idle, sm_number, kernel.launch_end_ns[launch] - kernel.blocks.end_ns)
     idle = np.bincount(sm_launch, sm_idle) / np.bincount(sm_launch)
     idle[idle < _RAGGED_NS] = 0
     if idle.sum() < LEAST_SHARE * kernel.time_ns:
         return
 
     slow, typical, excess = _stragglers(kernel, launch, sizes)
-    # Without their excess each SM would be done that much sooner, and the launch when the last one is. A late block
+    # Without the slow blocks' excess, each SM would end that much sooner, and the launch with its last SM. A late block
     # costs nothing while the other SMs have work.
-    sm_gain = sm_idle + np.bincount(seat[slow], excess, len(sm_idle))
+    sm_gain = sm_idle + np.bincount(sm_number[slow], excess, len(sm_idle))
     delay = np.minimum(np.minimum.reduceat(sm_gain, run_starts(sm_launch)), idle)
     if delay.sum() >= LEAST_SHARE * kernel.time_ns:
         yield _explain(kernel, slow & (delay > 0)[launch], float(typical[delay.argmax()]), delay.sum())
@@ -48,13 +49,13 @@ def find(kernel: Kernel) -> Iterator[Finding]:
         yield _tail(kernel, launch == worst, sm_idle[sm_launch == worst], idle.sum())
 
 
-def _seats(kernel: Kernel, launch: Array) -> tuple[Array, Array]:
+def _number_sms(kernel: Kernel, launch: Array) -> tuple[Array, Array]:
     """Numbers the SMs, or CPU threads, that each launch used. Returns each block's number, and each number's launch."""
     if kernel.on_cpu:
         return np.arange(len(launch)), launch
     width = int(kernel.blocks.sm.max()) + 1
-    distinct, seat = distinct_keys(launch.astype(np.int64) * width + kernel.blocks.sm)
-    return seat, distinct // width
+    distinct, sm_number = distinct_keys(launch.astype(np.int64) * width + kernel.blocks.sm)
+    return sm_number, distinct // width
 
 
 def _stragglers(kernel: Kernel, launch: Array, sizes: Array) -> tuple[Array, Array, Array]:
@@ -87,7 +88,7 @@ def _explain(kernel: Kernel, slow: Array, typical_ns: float, delay_ns: float) ->
     if other_passes:
         mean_ns = slow_ns[site] / passes
         other_ns = (kernel.site_self_ns[site] - slow_ns[site]) / other_passes
-        cause = f"{region!r} takes {duration(mean_ns)} a pass there and {duration(other_ns)} elsewhere"
+        cause = f"{region!r} takes {time_text(mean_ns)} a pass there and {time_text(other_ns)} elsewhere"
         if passes / slow_blocks > _SLOW * other_passes / other_blocks:
             cause += f", and has {passes / slow_blocks:,.1f} passes against {other_passes / other_blocks:,.1f}"
     if kernel.info.sites[site].has_value:
@@ -101,7 +102,7 @@ def _explain(kernel: Kernel, slow: Array, typical_ns: float, delay_ns: float) ->
     slowest_first = np.argsort(-life, kind="stable")[: 16 * _MOST_LISTED]
     ids = list(dict.fromkeys(blocks.id[slow][slowest_first].tolist()))[:_MOST_LISTED]
     figures = {"count": slow_blocks, "blocks": ids, "max_ns": life.max(), "usual_ns": typical_ns}
-    lives = f"up to {duration(life.max())}, against a median of {duration(typical_ns)}"
+    lives = f"up to {time_text(life.max())}, against a median of {time_text(typical_ns)}"
     share = delay_ns / kernel.time_ns
     if len(sms := _slow_sms(kernel, slow)):
         text = f"The blocks on {some('SM', sms)} take {lives}: {cause}."
@@ -130,12 +131,14 @@ def _tail(kernel: Kernel, chosen: Array, sm_idle_ns: Array, idle_ns: float) -> F
     wave = max(wave, 1)
     idle = sm_idle_ns >= sm_idle_ns.max() / 2
     tail_ns = float(sm_idle_ns[idle].min())
-    text = f"{idle.sum()} of {counted(len(idle), 'SM')} sit idle for the last {duration(tail_ns)} or more of a launch. "
+    text = (
+        f"{idle.sum()} of {counted(len(idle), 'SM')} sit idle for the last {time_text(tail_ns)} or more of a launch. "
+    )
     if len(start) > wave:
         text += f"Its {len(start):,} blocks make {len(start) / wave:.2f} waves of {wave:,}: "
         text += "fill the last wave, or use smaller blocks."
     else:
         life = end - start
-        text += f"Its blocks all run at once, and take from {duration(life.min())} to {duration(life.max())}."
+        text += f"Its blocks all run at once, and take from {time_text(life.min())} to {time_text(life.max())}."
     figures = dict(idle_sm_count=idle.sum(), sm_count=len(idle), tail_ns=tail_ns, block_count=len(start), wave=wave)
     return finding(kernel, "idle_tail", heaviest_site(kernel), idle_ns / kernel.time_ns, text, **figures)

@@ -23,10 +23,10 @@ class Finding:
     file: str
     line: int
     stake_ns: float  # an estimate of the time that mending it would save, over all launches
-    share: float  # that, of the kernel's time
+    share: float  # `stake_ns` as a part of the kernel's time
     text: str
     figures: dict[str, Any]
-    rank: int | None = None  # in a report on several
+    rank: int | None = None  # set in a report on several ranks
 
 
 def finding(kernel: Kernel, code: str, site: int, share: float, text: str, **figures: Any) -> Finding:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from cutictoc._analysis.kernel import Kernel
-from cutictoc._base.text import duration
 from cutictoc._data.columns import Array
 from cutictoc._data.key_runs import distinct_keys
+from cutictoc._native import time_text
 
 from .finding import LEAST_SHARE, Finding, finding, heaviest_site, region_name, some, value_label
 
@@ -102,7 +102,7 @@ class _Passes:
         labels = [value_label(self._kernel, self._region, value) for value in values[shown[:4]].tolist()]
         named = some("value", labels) + (f" and {len(worst) - len(labels):,} more" if len(worst) > len(labels) else "")
         text = (
-            f"{self._name} takes {duration(mean_ns)} with {named}, against {duration(usual)} with the median of its "
+            f"{self._name} takes {time_text(mean_ns)} with {named}, against {time_text(usual)} with the median of its "
             f"{len(values):,} values."
         )
         yield self._finding("slow_value", excess.sum(), text, values=values[shown], mean_ns=mean_ns, usual_ns=usual)
@@ -114,7 +114,7 @@ class _Passes:
         known = int(iterations[0] < 0)
         if len(iterations) - known < _FEWEST_ITERATIONS:
             return
-        # Against the second quarter, not the whole, which a drift would pull down.
+        # The usual time is that of the second quarter, since a drift would distort that of all iterations.
         quarter = (len(iterations) - known) // 4
         usual = np.median(means[known + quarter : known + 2 * quarter + 1])
         cold = int(np.argmin(means[known : known + quarter + 1] > _SLOW * usual)) if iterations[known] == 0 else 0
@@ -123,7 +123,7 @@ class _Passes:
         if cold and self._matters(excess):
             mean_ns = np.average(means[head], weights=counts[head])
             first = "iteration" if cold == 1 else f"{cold:,} iterations"
-            text = f"{self._name} takes {duration(mean_ns)} in its first {first}, against {duration(usual)} later."
+            text = f"{self._name} takes {time_text(mean_ns)} in its first {first}, against {time_text(usual)} later."
             yield self._finding("slow_start", excess, text, iterations=cold, mean_ns=mean_ns, usual_ns=usual)
             self._drop((index >= head.start) & (index < head.stop))
         del index
@@ -142,8 +142,8 @@ class _Passes:
         excess = (levels.mean() - levels.min()) * passes[-1]
         if steady and levels.max() > _DRIFT * levels.min() and self._matters(excess):
             text = (
-                f"{self._name} {'slows' if rising else 'speeds up'} from {duration(levels[0])} (iterations "
-                f"{iterations[0]:,} to {iterations[cuts[0] - 1]:,}) to {duration(levels[-1])} (from iteration "
+                f"{self._name} {'slows' if rising else 'speeds up'} from {time_text(levels[0])} (iterations "
+                f"{iterations[0]:,} to {iterations[cuts[0] - 1]:,}) to {time_text(levels[-1])} (from iteration "
                 f"{iterations[cuts[-1]]:,} on)."
             )
             yield self._finding("drift", excess, text, first_ns=levels[0], last_ns=levels[-1])
@@ -161,7 +161,7 @@ class _Passes:
         place = ", ".join(f"{key} {number}" for key, number in worst.items() if number >= 0)
         text = (
             f"{len(times):,} of {len(far):,} passes through {self._name} {'takes' if len(times) == 1 else 'take'} "
-            f"over {_OUTLIER:g} times its median of {duration(usual)}. The longest is {duration(times.max())}"
+            f"over {_OUTLIER:g} times its median of {time_text(usual)}. The longest is {time_text(times.max())}"
             f"{f' ({place})' if place else ''}."
         )
         yield self._finding("outliers", excess, text, count=len(times), max_ns=times.max(), usual_ns=usual, **worst)

@@ -87,7 +87,7 @@ def _ends_with(waiter: _Activity, work: _Activity) -> bool:
 
 
 def _blocked_part(waiter: _Activity, work: _Activity) -> float:
-    """Of a wait's time. A look at a barrier that is already open takes time too: beside wgmma, over 100 ns."""
+    """The part of a wait's time in which it was blocked. Polling an open barrier takes over 100 ns beside wgmma."""
     if _ends_with(waiter, work):
         return 1.0
     length = waiter.end - waiter.start
@@ -114,7 +114,7 @@ class Roles:
         ]
         waiting = {(waiter.role, waiter.region) for waiter, _ in self._waits}
         working = [each for each in activities if not self._is_wait[each.region] and each[:2] not in waiting]
-        # The last one of each role stays: its longest region, and its longest token.
+        # Later entries replace earlier ones, which leaves each role's longest region and longest token.
         mains = {(each.role, each.is_token): each for each in sorted(working, key=lambda each: each.own_ns)}
         self._pairs = [
             (first, second, self._overlap(first, second, with_roles=first.role != second.role))
@@ -127,11 +127,11 @@ class Roles:
 
     @property
     def overlaps(self) -> list[Overlap]:
-        """Between the longest working regions of each two roles, and between those and the longest tokens."""
+        """The overlap of each pair among the roles' longest working regions and longest tokens."""
         return [overlap for _, _, overlap in self._pairs]
 
     def overlap(self, first: str, second: str) -> Overlap | None:
-        """Of two regions in any role; None unless the kernel runs both."""
+        """The overlap of two regions, in any role. Returns None unless the kernel runs both."""
         rows, start, end = self._sample
         region = self._kernel.column("region", rows)
         sides = []
@@ -183,7 +183,7 @@ class Roles:
         return rows, start, end
 
     def _activities(self) -> Iterator[_Activity]:
-        """Those long enough to matter."""
+        """Yields the activities that fill more than 2% of their role's life."""
         rows, start, end = self._sample
         kernel = self._kernel
         key = kernel.role[rows].astype(np.int64) << 16 | kernel.column("region", rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cutictoc._analysis.kernel import Kernel
-from cutictoc._base.text import duration
+from cutictoc._native import time_text
 
 from .finding import LEAST_SHARE, Finding, finding, heaviest_site, region_name
 
@@ -19,7 +19,7 @@ def find(kernel: Kernel) -> Iterator[Finding]:
     yield from _throttling(kernel)
     if not kernel.is_timer and kernel.life_ns.sum() > 0:
         yield from _too_short(kernel)
-        yield from _no_region(kernel)
+        yield from _time_in_no_region(kernel)
 
 
 def _probe_cycles(kernel: Kernel, site: int) -> float:
@@ -71,7 +71,7 @@ def _too_short(kernel: Kernel) -> Iterator[Finding]:
     )
 
 
-def _no_region(kernel: Kernel) -> Iterator[Finding]:
+def _time_in_no_region(kernel: Kernel) -> Iterator[Finding]:
     life_ns = kernel.life_ns.sum()
     between_ns = kernel.gap_after_ns.sum()
     edges_ns = life_ns - kernel.span_ns.sum()
@@ -83,9 +83,9 @@ def _no_region(kernel: Kernel) -> Iterator[Finding]:
     site = int(kernel.gap_after_ns.argmax())
     if kernel.gap_after_ns[site] > edges_ns:
         mean_ns = kernel.gap_after_ns[site] / kernel.count[site]
-        where = f"after {region_name(kernel, site)!r} ({duration(mean_ns)} a pass)"
+        where = f"after {region_name(kernel, site)!r} ({time_text(mean_ns)} a pass)"
     else:
         site = heaviest_site(kernel)
-        where = f"before their first region or after their last ({duration(edges_ns / kernel.warps.sum())} each)"
+        where = f"before their first region or after their last ({time_text(edges_ns / kernel.warps.sum())} each)"
     text = f"The {'threads' if kernel.on_cpu else 'warps'} spend {share:.0%} of their life in no region, most {where}."
     yield finding(kernel, "no_region", site, share, text, between_ns=between_ns, edges_ns=edges_ns, life_ns=life_ns)

@@ -6,7 +6,7 @@ from cutictoc._data.load import Source, as_capture
 from cutictoc._data.ranks.sources import as_sources
 from cutictoc._data.select import Choice
 
-from .digest import digest
+from .rank_result import analyse_source
 from .ranks import RanksReport, combine
 from .request import Names, Request
 from .single import Report, analyse
@@ -37,4 +37,4 @@ def report(
         whole = sources[0] = as_capture(sources[0])
         if not whole.info.ranks:
             return analyse(whole, request)
-    return combine([digest(source, place, request) for place, source in enumerate(sources)], request)
+    return combine([analyse_source(source, place, request) for place, source in enumerate(sources)], request)

@@ -16,7 +16,7 @@ def release_holes() -> None:
 
 
 def keep_large_blocks_apart() -> None:
-    """Leaves no holes in the first place. It holds for the whole process, so it is for the command alone."""
+    """Keeps large blocks off the heap. The setting affects the whole process, so only the command calls this."""
     if option := getattr(ctypes.CDLL(None), "mallopt", None):
         option(_M_MMAP_THRESHOLD, _LARGE)
         option(_M_TRIM_THRESHOLD, 16 * _LARGE)

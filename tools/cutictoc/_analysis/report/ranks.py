@@ -1,4 +1,4 @@
-"""One report on many ranks, from their digests."""
+"""One report on many ranks, from their results."""
 
 import warnings
 from collections.abc import Callable, Iterable
@@ -14,13 +14,14 @@ from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
 from cutictoc._base.errors import NoMatchError, UsageError
 from cutictoc._base.table import table
-from cutictoc._base.text import counted, duration, listed, one_line
+from cutictoc._base.text import counted, listed, one_line
 from cutictoc._data.info import Note
-from cutictoc._data.ranks.roster import ranks_text, take_roll
+from cutictoc._data.ranks.job import identify_job, ranks_text
 from cutictoc._data.select import as_list, as_typed, select_numbers
+from cutictoc._native import time_text
 
 from . import slowest, text
-from .digest import Digest, Digested
+from .rank_result import RankResult, SourceResult
 from .request import Request
 from .slowest import Slowest
 
@@ -36,41 +37,41 @@ class RanksReport:
     slowest: list[Slowest]
     findings: list[Finding]  # of all ranks, most time at stake first
     notes: list[Note]
-    _digests: dict[int, Digest]
+    _results: dict[int, RankResult]
 
     @property
     def ranks(self) -> list[int]:
-        return list(self._digests)
+        return list(self._results)
 
     @cached_property
     def groups(self) -> pa.Table:
         """Each rank's `Report.groups`, after a `rank` column."""
         return pa.concat_tables(
             each.groups.add_column(0, "rank", [np.full(len(each.groups), rank)])
-            for rank, each in self._digests.items()
+            for rank, each in self._results.items()
             if each.groups is not None
         )
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {
-            "samples": sum(each.samples for each in self._digests.values()),
+            "samples": sum(each.samples for each in self._results.values()),
             "by": list(self._keys),
             "groups": self.groups.to_pylist(),
             "slowest": [asdict(each) for each in self.slowest],
             "findings": [asdict(each) for each in self.findings],
             "ranks": [
-                {"rank": rank, "host": each.member.host, "pid": each.member.pid, "samples": each.samples}
+                {"rank": rank, "host": each.process.host, "pid": each.process.pid, "samples": each.samples}
                 | text.details(each.waits, each.overlaps, each.info)
-                for rank, each in self._digests.items()
+                for rank, each in self._results.items()
             ],
             "notes": [asdict(each) for each in self.notes],
         }
 
     def _text(self, top: int = 40) -> str:
-        """Of more than `top` groups, it shows those with the most time."""
+        """The printed report. It shows the `top` groups with the most time."""
         parts = [str(self.summary).rstrip(), self._ranks_text()]
-        if any(each.samples for each in self._digests.values()):
+        if any(each.samples for each in self._results.values()):
             waits = self._worst(
                 lambda each: each.waits, lambda wait: (wait.role, wait.region), lambda wait: -wait.share
             )
@@ -89,11 +90,11 @@ class RanksReport:
         return tuple(dict.fromkeys(("rank", *(("region",) if self._by is None else self._by))))
 
     def _ranks_text(self) -> str:
-        """The summary pools the ranks, so this says which of them its caveats are about."""
-        hosts = counted(len({each.member.host for each in self._digests.values()}), "host")
-        lines = [f"{ranks_text(self._digests).capitalize()}, on {hosts}.", *(note.text for note in self.notes)]
+        """The summary pools the ranks, so these lines say which ranks each of its caveats is about."""
+        hosts = counted(len({each.process.host for each in self._results.values()}), "host")
+        lines = [f"{ranks_text(self._results).capitalize()}, on {hosts}.", *(note.text for note in self.notes)]
         caveats: dict[str, list[int]] = {}
-        for rank, each in self._digests.items():
+        for rank, each in self._results.items():
             codes = [f"The note {note.code} is about" for note in each.info.notes]
             codes += [
                 "Regions were lost, so totals are short, on" for device in each.info.devices if device.losses.total
@@ -101,12 +102,12 @@ class RanksReport:
             codes += ["No samples on"] if not each.samples else []
             for code in dict.fromkeys(codes):
                 caveats.setdefault(code, []).append(rank)
-        lines += [f"{code} {ranks_text(ranks)}." for code, ranks in caveats.items() if len(ranks) < len(self._digests)]
+        lines += [f"{code} {ranks_text(ranks)}." for code, ranks in caveats.items() if len(ranks) < len(self._results)]
         return "\n".join(map(one_line, lines))
 
     def _slowest_text(self) -> str:
         def cells(rank: int, own_ns: float, others_ns: float | None) -> list[str]:
-            return [f"rank {rank}", duration(own_ns), f"{own_ns / others_ns - 1:+.0%}" if others_ns else "-"]
+            return [f"rank {rank}", time_text(own_ns), f"{own_ns / others_ns - 1:+.0%}" if others_ns else "-"]
 
         rows = [
             [
@@ -117,27 +118,27 @@ class RanksReport:
             for row in self.slowest
         ]
         header = ["region", "ranks", "slowest", "mean", "over others", "busiest", "total", "over others"]
-        rules = [each.info.sampling for each in self._digests.values()]
+        rules = [each.info.sampling for each in self._results.values()]
         sampled = any(rule.one_block_in * rule.one_launch_in > 1 for rule in rules)
         remark = "\nA GPU's totals are estimates, from the warps that were sampled." if sampled else ""
         return table(header, rows, "<><>><>>") + remark if rows else ""
 
     def _groups_text(self, top: int) -> str:
-        digests = self._digests
-        count = sum(each.group_count for each in digests.values())
+        results = self._results
+        count = sum(each.group_count for each in results.values())
         rows = text.top_rows(self.groups, count, top)
-        nests = any(each.nests for each in digests.values())
-        return text.groups_text(self._keys, rows, count, nests, lambda row: digests[row["rank"]].info.sites)
+        nests = any(each.nests for each in results.values())
+        return text.groups_text(self._keys, rows, count, nests, lambda row: results[row["rank"]].info.sites)
 
     def _worst(
         self,
-        lines: Callable[[Digest], list[_Line]],
+        lines: Callable[[RankResult], list[_Line]],
         kind: Callable[[_Line], tuple[str, str]],
         merit: Callable[[_Line], float],
     ) -> list[_Line]:
-        """Of each kernel's lines of one kind, that of the rank where it is worst."""
+        """For each kernel and kind of line, keeps the line of the rank with the least merit."""
         worst: dict[object, _Line] = {}
-        for rank, each in self._digests.items():
+        for rank, each in self._results.items():
             for line in lines(each):
                 key = (line.kernel, kind(line))
                 if key not in worst or merit(line) < merit(worst[key]):
@@ -145,7 +146,7 @@ class RanksReport:
         return list(worst.values())
 
     def _distinct_findings(self) -> list[Finding]:
-        """Ranks mostly run the same code, and one fault in it would fill the list."""
+        """Lists a finding that several ranks share only once, since it would otherwise fill the list."""
         alike: dict[object, list[Finding]] = {}
         for each in self.findings:
             alike.setdefault((each.code, each.kernel, each.region, each.file, each.line), []).append(each)
@@ -156,39 +157,39 @@ class RanksReport:
         return distinct
 
 
-def combine(sources: Iterable[Digested], request: Request) -> RanksReport:
+def combine(sources: Iterable[SourceResult], request: Request) -> RanksReport:
     """Works in order of rank, so neither the order of the files nor who read them changes a digit."""
-    found: list[Digest] = []
+    found: list[RankResult] = []
     for source in sources:
-        found += source.digests
+        found += source.results
         for warning in source.warnings:
             warnings.warn(warning, stacklevel=3)
-    roster = take_roll([each.member for each in found])
+    job = identify_job([each.process for each in found])
     _require_names(found)
-    ranks = np.array(list(roster.places))
+    ranks = np.array(list(job.places))
     if "rank" in request.filters:
         choice = as_list(request.filters["rank"])
         ranks = ranks[select_numbers(ranks, "rank", choice)]
         if not len(ranks):
-            have = ranks_text(roster.places)
+            have = ranks_text(job.places)
             raise NoMatchError(f"the filter matches nothing: no sample has rank {as_typed(choice)}; there are {have}")
-    digests = {rank: found[roster.places[rank]] for rank in ranks.tolist()}
-    summaries = [each.summary for each in digests.values() if each.summary is not None]
+    results = {rank: found[job.places[rank]] for rank in ranks.tolist()}
+    summaries = [each.summary for each in results.values() if each.summary is not None]
     if not summaries:
-        raise NoMatchError(f"on every rank, {next(iter(digests.values())).no_match}")
+        raise NoMatchError(f"on every rank, {next(iter(results.values())).no_match}")
 
-    rows = slowest.compare(digests)
-    findings = [replace(finding, rank=rank) for rank, each in digests.items() for finding in each.findings]
-    findings += slowest.findings(rows, digests, request.waits)
+    rows = slowest.compare(results)
+    findings = [replace(finding, rank=rank) for rank, each in results.items() for finding in each.findings]
+    findings += slowest.findings(rows, results, request.waits)
     findings.sort(key=lambda each: -each.stake_ns)
-    return RanksReport(request.keys, reduce(_native.Summary._merged, summaries), rows, findings, roster.notes, digests)
+    return RanksReport(request.keys, reduce(_native.merge_summaries, summaries), rows, findings, job.notes, results)
 
 
-def _require_names(digests: list[Digest]) -> None:
-    for what, name in sorted(set.intersection(*(each.unknown for each in digests))):
+def _require_names(results: list[RankResult]) -> None:
+    for what, name in sorted(set.intersection(*(each.unknown for each in results))):
         known = {
             name: None
-            for each in digests
+            for each in results
             for name in (each.info.roles if what == "role" else each.info.regions)
             if name
         }

@@ -43,6 +43,6 @@ class Request(NamedTuple):
         )
 
     def regions(self) -> list[str]:
-        """Those that it names, other than in a filter."""
+        """The regions that the request names, other than in a filter."""
         paired = (region for pair in self.pairs or () for region in pair)
         return [*self.waits, *paired, *(region for region, _ in self.names if region)]

@@ -24,7 +24,7 @@ from . import text
 from .request import Request
 
 
-class Home(NamedTuple):
+class MainSite(NamedTuple):
     """The longest kernel that runs a region, and the region's heaviest site there."""
 
     kernel: str
@@ -43,7 +43,7 @@ class Report:
     waits: list[Wait]
     overlaps: list[Overlap]
     _self_ns: Array | None  # by group; None where nothing nests
-    _homes: dict[str, Home]
+    _main_sites: dict[str, MainSite]
 
     @property
     def summary(self) -> Summary:
@@ -69,7 +69,7 @@ class Report:
         } | text.details(self.waits, self.overlaps, info)
 
     def _text(self, top: int = 40) -> str:
-        """Of more than `top` groups, it shows those with the most time."""
+        """The printed report. It shows the `top` groups with the most time."""
         parts = [str(self.summary).rstrip()]
         if len(self._capture):
             if self._by is not None or self._self_ns is not None:
@@ -116,7 +116,7 @@ class Report:
 
 
 def analyse(whole: Capture, request: Request) -> Report:
-    """Of one process."""
+    """Makes the report on the capture of one process."""
     keys, names, waits, pairs, filters = request
     for name in request.regions():
         if name not in whole.info.regions:
@@ -125,7 +125,7 @@ def analyse(whole: Capture, request: Request) -> Report:
         whole = _with_names(whole, names)
 
     shown = whole.filter(**filters)
-    homes: dict[str, Home] = {}
+    main_sites: dict[str, MainSite] = {}
     findings: list[Finding] = []
     found_waits: list[Wait] = []
     found_overlaps: list[Overlap] = []
@@ -138,7 +138,7 @@ def analyse(whole: Capture, request: Request) -> Report:
             found_overlaps += (
                 roles.overlaps if pairs is None else filter(None, (roles.overlap(*pair) for pair in pairs))
             )
-            _add_homes(homes, kernel)
+            _add_main_sites(main_sites, kernel)
             if isinstance(kernel.rows, slice) and kernel.size == len(whole):
                 own_ns = kernel.self_ns
             elif kernel.self_ns is not None:
@@ -158,14 +158,14 @@ def analyse(whole: Capture, request: Request) -> Report:
         self_ns = statistics_arrays(own.filter(**filters), ("region",) if keys is None else keys)["sum_ns"]
         shown = whole.filter(**filters)
     findings.sort(key=lambda each: -each.stake_ns)
-    return Report(shown, keys, findings, found_waits, found_overlaps, self_ns, homes)
+    return Report(shown, keys, findings, found_waits, found_overlaps, self_ns, main_sites)
 
 
-def _add_homes(homes: dict[str, Home], kernel: Kernel) -> None:
+def _add_main_sites(main_sites: dict[str, MainSite], kernel: Kernel) -> None:
     for site in sorted(np.flatnonzero(kernel.count).tolist(), key=lambda site: -kernel.site_self_ns[site]):
         region = region_name(kernel, site)
-        if kernel.time_ns > (homes[region].time_ns if region in homes else 0):
-            homes[region] = Home(kernel.name, kernel.device.id, site, kernel.time_ns)
+        if kernel.time_ns > (main_sites[region].time_ns if region in main_sites else 0):
+            main_sites[region] = MainSite(kernel.name, kernel.device.id, site, kernel.time_ns)
 
 
 def _with_names(capture: Capture, given: Mapping[tuple[str, int], str]) -> Capture:

@@ -7,9 +7,9 @@ import numpy as np
 
 from cutictoc._analysis.findings.finding import LEAST_SHARE, Finding
 from cutictoc._analysis.findings.roles import is_waiting
-from cutictoc._base.text import duration
+from cutictoc._native import time_text
 
-from .digest import Digest
+from .rank_result import RankResult
 
 #: A rank is slow in a region if a pass takes this many times as long as on the others.
 _SLOW = 1.15
@@ -29,11 +29,11 @@ class Slowest:
     others_sum_ns: float | None
 
 
-def compare(digests: dict[int, Digest]) -> list[Slowest]:
-    """The region with the most time on one rank first. Marks have no length, and are left out."""
+def compare(results: dict[int, RankResult]) -> list[Slowest]:
+    """A row for each region, by falling time on its busiest rank. Marks have no length, and are left out."""
     rows = []
-    for region in dict.fromkeys(region for each in digests.values() for region in each.regions):
-        times = {rank: each.regions[region] for rank, each in digests.items() if region in each.regions}
+    for region in dict.fromkeys(region for each in results.values() for region in each.regions):
+        times = {rank: each.regions[region] for rank, each in results.items() if region in each.regions}
         by_mean = _worst({rank: time.mean_ns for rank, time in times.items()})
         by_sum = _worst({rank: time.sum_ns for rank, time in times.items()})
         rows.append(Slowest(region, len(times), *by_mean, *by_sum))
@@ -46,31 +46,31 @@ def _worst(figures: dict[int, float]) -> tuple[int, float, float | None]:
     return rank, figures[rank], float(np.median(others)) if others else None
 
 
-def findings(rows: list[Slowest], digests: dict[int, Digest], waits: Collection[str]) -> Iterator[Finding]:
+def findings(rows: list[Slowest], results: dict[int, RankResult], waits: Collection[str]) -> Iterator[Finding]:
     """The rank that waits longest is the victim of a slow one, so a region that waits gives no finding."""
     for row in rows:
-        digest = digests[row.rank]
-        time = digest.regions[row.region]
-        home, usual_ns = time.home, row.others_mean_ns
-        if home is None or not usual_ns or row.mean_ns < _SLOW * usual_ns or is_waiting(row.region, waits):
+        result = results[row.rank]
+        time = result.regions[row.region]
+        main_site, usual_ns = time.main_site, row.others_mean_ns
+        if main_site is None or not usual_ns or row.mean_ns < _SLOW * usual_ns or is_waiting(row.region, waits):
             continue
-        share = min(time.share or time.sum_ns / home.time_ns, 1) * (1 - usual_ns / row.mean_ns)
+        share = min(time.share or time.sum_ns / main_site.time_ns, 1) * (1 - usual_ns / row.mean_ns)
         if share < LEAST_SHARE:
             continue
-        host = f" on {digest.member.host}" if digest.member.host else ""
+        host = f" on {result.process.host}" if result.process.host else ""
         text = (
-            f"Rank {row.rank}{host} takes {duration(row.mean_ns)} for {row.region!r}, {row.mean_ns / usual_ns:.2f} "
-            f"times the {duration(usual_ns)} of the other {'rank' if row.ranks == 2 else 'ranks'}."
+            f"Rank {row.rank}{host} takes {time_text(row.mean_ns)} for {row.region!r}, {row.mean_ns / usual_ns:.2f} "
+            f"times the {time_text(usual_ns)} of the other {'rank' if row.ranks == 2 else 'ranks'}."
         )
-        site = digest.info.sites[home.site]
+        site = result.info.sites[main_site.site]
         yield Finding(
             code="slow_rank",
-            kernel=home.kernel,
-            device=home.device,
+            kernel=main_site.kernel,
+            device=main_site.device,
             region=row.region,
             file=site.file,
             line=site.line,
-            stake_ns=share * home.time_ns,
+            stake_ns=share * main_site.time_ns,
             share=share,
             text=text,
             figures={"mean_ns": row.mean_ns, "usual_ns": usual_ns},

@@ -11,9 +11,10 @@ import pyarrow as pa
 from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
 from cutictoc._base.table import table
-from cutictoc._base.text import counted, duration, one_line
+from cutictoc._base.text import counted, one_line
 from cutictoc._data.columns import Array
 from cutictoc._data.info import CPU_DEVICE, Info, Site
+from cutictoc._native import time_text
 
 Row = dict[str, Any]
 
@@ -33,12 +34,12 @@ def details(waits: list[Wait], overlaps: list[Overlap], info: Info) -> dict[str,
 
 
 def heaviest(groups: pa.Table, count: int) -> Array:
-    """The places of those with the most time."""
+    """The indices of the `count` groups with the most time."""
     return np.argsort(-groups["sum_ns"].to_numpy(), kind="stable")[:count]
 
 
 def top_rows(groups: pa.Table, count: int, top: int) -> list[Row]:
-    """`groups` holds at least those with the most time, of `count` in all."""
+    """The rows to print. There are `count` groups in all, of which `groups` holds at least the `top` heaviest."""
     if count > top:
         groups = groups.take(heaviest(groups, top))
     rows: list[Row] = groups.to_pylist()
@@ -66,7 +67,7 @@ def groups_text(
         [
             *(_key_text(key, row, sites(row)) for key in keys),
             f"{row['count']:,}",
-            *(duration(row[name]) for name in times.values()),
+            *(time_text(row[name]) for name in times.values()),
         ]
         for row in groups
     ]
@@ -100,7 +101,7 @@ def findings_text(findings: list[Finding]) -> str:
         of = f" of {each.kernel}" if each.kernel else ""
         of += "" if each.rank is None else f" on rank {each.rank}"
         source = f", at {each.file}:{each.line}" if each.file else ""
-        lines.append(one_line(f"{number}. {each.code}: {duration(each.stake_ns)}, {each.share:.0%}{of}{source}"))
+        lines.append(one_line(f"{number}. {each.code}: {time_text(each.stake_ns)}, {each.share:.0%}{of}{source}"))
         lines += textwrap.wrap(one_line(each.text), 100, initial_indent="   ", subsequent_indent="   ")
     if len(findings) > _MOST_FINDINGS:
         lines.append(f"--json has {counted(len(findings) - _MOST_FINDINGS, 'smaller one')} too.")

@@ -1,9 +1,8 @@
-"""The kernels and call sites of a binary, through cuobjdump and nvdisasm."""
+"""The cubins of a binary and the code of their functions, through cuobjdump and nvdisasm."""
 
 import os
 import re
 import shutil
-import struct
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -14,20 +13,10 @@ from typing import NamedTuple
 
 from cutictoc._base.errors import Error, FormatError
 
-#: `struct site` of cutictoc.cuh.
-_SIGNATURE = b"CTICTOC1"
-_SITE = struct.Struct("<8sIII128s108s256s")
-_KINDS = ("region", "mark", "token", "cursor")
+from .sites import SIGNATURE, Site, sites_by_operand
 
 _SECTION = re.compile(r"^\s*\.section\s+([^,\s]+).*$", re.MULTILINE)
 _USAGE = re.compile(r"Function (\S+):\s+REG:(\d+) STACK:(\d+)")
-
-
-class Site(NamedTuple):
-    name: str
-    kind: str
-    file: str
-    line: int
 
 
 class Function(NamedTuple):
@@ -53,7 +42,7 @@ class Cubin:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.arch = path.suffixes[-2][1:]
-        self.has_sites = _SIGNATURE in path.read_bytes()
+        self.has_sites = SIGNATURE in path.read_bytes()
 
     @cached_property
     def functions(self) -> list[Function]:
@@ -72,34 +61,21 @@ class Cubin:
 
     @cached_property
     def sites(self) -> dict[str, Site]:
-        """By each operand that stands for the low half of a site's address."""
-        sites = dict(self._descriptors())
-        operands = {f"32@lo({symbol})": site for symbol, site in sites.items()}
-        for offset, symbol in re.findall(r"/\*(\w+)\*/\s+\.dword\s+(\S+)", self._sections.get(".nv.constant4", "")):
-            if symbol in sites:
-                operands[f"c[0x4][{int(offset, 16):#x}]"] = sites[symbol]
-        return operands
+        """The call sites, by each SASS operand that stands for the low half of a site's address."""
+        with open(self._path, "rb") as file:
+            return sites_by_operand(file)
 
     @cached_property
     def _sections(self) -> dict[str, str]:
         _, *parts = _SECTION.split(_run("nvdisasm", "--no-dataflow", self._path))
         return dict(zip(parts[::2], parts[1::2], strict=True))
 
-    def _descriptors(self) -> Iterator[tuple[str, Site]]:
-        rows = r"^(\S+):\n((?:\s*/\*\w+\*/\s+\.byte\s.*\n){32})"
-        for symbol, lines in re.findall(rows, self._sections.get(".nv.global.init", ""), re.MULTILINE):
-            data = bytes.fromhex("".join(re.findall(r"0x(\w\w)", lines)))
-            if data.startswith(_SIGNATURE) and len(data) == _SITE.size:
-                _, line, kind, _, *texts = _SITE.unpack(data)
-                name, _, file = (text.partition(b"\0")[0].decode(errors="replace") for text in texts)
-                yield symbol, Site(name.strip(), _KINDS[kind], file, line)
-
 
 @contextmanager
 def cubins(path: str | os.PathLike[str]) -> Iterator[Sequence[Cubin]]:
-    """Of an executable, a library, an object file, a fatbin or a cubin."""
+    """Extracts the cubins of an executable, a library, an object file, a fatbin or a cubin."""
     with open(path, "rb"), tempfile.TemporaryDirectory() as folder:
-        # Under a plain name, since cuobjdump names what it extracts after its input.
+        # The link has a plain name, since cuobjdump names what it extracts after its input.
         link = Path(folder, "input")
         link.symlink_to(Path(path).resolve())
         try:

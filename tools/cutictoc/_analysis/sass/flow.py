@@ -93,7 +93,7 @@ class Flow:
         return self._joins[bisect_right(self._joins, index) - 1]
 
     def _writers_since_join(self, last: int, join: int, register: str, guard: str = "") -> tuple[set[int], int | None]:
-        """From `last` up to `join`; and `join` again, unless one of them is sure to have run."""
+        """The register's writers from `last` back to `join`. Also returns `join` if earlier writers may count too."""
         writers = self._writers.get(register, [])
         found = set()
         for position in reversed(range(bisect_left(writers, join), bisect_right(writers, last))):

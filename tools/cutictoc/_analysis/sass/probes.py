@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from .binary import Site
 from .flow import Flow, closure
 from .instruction import registers
+from .sites import Site
 
 _ENTRY_WORDS = 4
 

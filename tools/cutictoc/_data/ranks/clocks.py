@@ -7,17 +7,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cutictoc._base.errors import UsageError
-from cutictoc._base.text import counted, duration
+from cutictoc._base.text import counted
 from cutictoc._data.capture import Capture, columns_of
 from cutictoc._data.columns import MISSING, Array
 from cutictoc._data.info import Info, Note, Rank
 from cutictoc._data.key_runs import run_heads
+from cutictoc._native import time_text
 
-from .roster import ranks_text
+from .job import ranks_text
 
 #: How fast the steady clocks of two hosts may part, with a margin over what quartz does.
 DRIFT = 100e-6
-#: Processes of one boot agree on when it was, but for the time between their reads of two clocks.
+#: Processes on one host work out the same boot time, apart from the delay between their reads of two clocks.
 _SAME_BOOT_NS = 50_000_000
 #: A system clock that is further off was never set, and a shift by it would cost the times their precision.
 _DAY_NS = 86_400 * 10**9
@@ -39,7 +40,7 @@ class Placement:
 
 
 def find_passes(capture: Capture, region: str) -> Passes:
-    """The warps or threads of a launch make their nth pass together."""
+    """The passes through `region`. The nth passes of all warps or threads of a launch count as one."""
     info, columns = capture.info, columns_of(capture)
     rows = np.flatnonzero(columns.region == info.regions.index(region)) if region in info.regions else np.arange(0)
     if not len(rows):
@@ -55,24 +56,27 @@ def find_passes(capture: Capture, region: str) -> Passes:
 
 
 def place(infos: dict[int, Info], passes: dict[int, Passes], region: str | None, around: bool) -> dict[int, Placement]:
-    """Both are by rising rank. The `passes` through `region` lie `around` a barrier, or else start right after one."""
-    boots = _boots(infos)
-    home = infos[boots[0][0]]
+    """Places each rank. `infos` and `passes` are by rising rank.
+
+    If `around`, the passes through `region` enclose a barrier. Otherwise they start right after one.
+    """
+    groups = _clock_groups(infos)
+    home = infos[groups[0][0]]
     if region is not None:
-        _check_passes(passes, region, same_number=len(boots) > 1)
+        _check_passes(passes, region, same_number=len(groups) > 1)
     placements = {}
-    for boot in boots:
-        first = infos[boot[0]]
-        if boot is boots[0]:
+    for group in groups:
+        first = infos[group[0]]
+        if group is groups[0]:
             found = Placement(0, "steady_clock", 0)
         elif region is None:
             apart_ns = first.origin_unix_ns - home.origin_unix_ns
             found = Placement(apart_ns if abs(apart_ns) < _DAY_NS else 0, "unaligned", None)
         else:
-            here, there = (_of_boot(each, infos, passes, around) for each in (boots[0], boot))
-            span = _span(boot, infos)
+            here, there = (_passes_of_group(each, infos, passes, around) for each in (groups[0], group))
+            span = _span(group, infos)
             found = _by_barrier(here, there, span, region) if around else _by_mark(here, there, span)
-        for rank in boot:
+        for rank in group:
             info = infos[rank]
             own_ns = max((device.host_error_ns for device in info.devices), default=0)
             error_ns = None if found.error_ns is None else found.error_ns + own_ns
@@ -81,7 +85,7 @@ def place(infos: dict[int, Info], passes: dict[int, Passes], region: str | None,
     return placements
 
 
-def _boots(infos: dict[int, Info]) -> list[list[int]]:
+def _clock_groups(infos: dict[int, Info]) -> list[list[int]]:
     """The ranks that share a steady clock. A host's name alone is no proof: it reboots, and containers share names."""
     by_host: dict[str, list[tuple[int, list[int]]]] = {}
     for rank, info in infos.items():
@@ -108,19 +112,22 @@ def _check_passes(passes: dict[int, Passes], region: str, same_number: bool) -> 
         raise UsageError(f"cannot align on {region!r}: the ranks kept different numbers of passes ({counts})")
 
 
-def _of_boot(boot: list[int], infos: dict[int, Info], passes: dict[int, Passes], around: bool) -> Passes:
-    """On the clock of the first rank. A barrier opens after the last of them enters, and before the first leaves."""
-    shifts = np.array([[infos[rank].origin_steady_ns - infos[boot[0]].origin_steady_ns] for rank in boot])
-    starts = np.array([passes[rank].start_ns for rank in boot]) + shifts
-    ends = np.array([passes[rank].end_ns for rank in boot]) + shifts
-    error_ns = max(passes[rank].error_ns for rank in boot)
+def _passes_of_group(group: list[int], infos: dict[int, Info], passes: dict[int, Passes], around: bool) -> Passes:
+    """Joins the passes of ranks that share a clock, in the time of the first of those ranks.
+
+    A barrier opens after the last rank enters it, and before the first rank leaves.
+    """
+    shifts = np.array([[infos[rank].origin_steady_ns - infos[group[0]].origin_steady_ns] for rank in group])
+    starts = np.array([passes[rank].start_ns for rank in group]) + shifts
+    ends = np.array([passes[rank].end_ns for rank in group]) + shifts
+    error_ns = max(passes[rank].error_ns for rank in group)
     return Passes(starts.max(axis=0) if around else starts.min(axis=0), ends.min(axis=0), error_ns)
 
 
-def _span(boot: list[int], infos: dict[int, Info]) -> tuple[float, float]:
+def _span(group: list[int], infos: dict[int, Info]) -> tuple[float, float]:
     times = [
-        time + (infos[rank].origin_steady_ns - infos[boot[0]].origin_steady_ns)
-        for rank in boot
+        time + (infos[rank].origin_steady_ns - infos[group[0]].origin_steady_ns)
+        for rank in group
         for launch in infos[rank].launches
         for time in (launch.start_ns, launch.end_ns)
     ]
@@ -153,14 +160,14 @@ def _tightened(at_ns: Array, bound: Array) -> Array:
 
 
 def _peak(at_ns: Array, bound: Array, span: tuple[float, float]) -> float:
-    """The loosest that such a bound gets: between two passes, or at an end of the recording."""
+    """The highest value of a tightened bound, which lies between two passes or at an end of the recording."""
     between = (bound[1:] + bound[:-1] + DRIFT * np.diff(at_ns)) / 2
     ends = (bound[0] + DRIFT * max(at_ns[0] - span[0], 0), bound[-1] + DRIFT * max(span[1] - at_ns[-1], 0))
     return float(between.max(initial=max(ends)))
 
 
 def _by_mark(here: Passes, there: Passes, span: tuple[float, float]) -> Placement:
-    """Ranks leave a barrier at nearly one moment. How nearly shows only in how the passes differ."""
+    """Assumes that ranks leave a barrier at the same moment, and estimates the error from the scatter of the passes."""
     offsets = here.start_ns - there.start_ns
     shift_ns = round(float(np.median(offsets)))
     if len(offsets) == 1:
@@ -180,7 +187,7 @@ def describe(ranks: Sequence[Rank], region: str | None) -> list[Note]:
     for alignment, way in ways.items():
         if alike := [rank for rank in ranks if rank.alignment == alignment]:
             error_ns = max(rank.error_ns or 0 for rank in alike)
-            within = f"within {duration(error_ns)}" if error_ns else "exactly"
+            within = f"within {time_text(error_ns)}" if error_ns else "exactly"
             clauses.append(f"{ranks_text(rank.rank for rank in alike)} {within}, {way}")
     hosts = counted(len({rank.host for rank in ranks}), "host")
     text = f"{counted(len(ranks), 'rank')} on {hosts}. Aligned to the CPU clock of rank {ranks[0].rank}: "

@@ -13,7 +13,7 @@ from cutictoc._data.info import CPU_DEVICE, Info, Launch, Measure, Rank, Running
 from cutictoc._data.load import Source
 
 from . import clocks, layout
-from .roster import ranks_text, take_roll
+from .job import identify_job, ranks_text
 from .sources import as_sources, processes
 
 _Item = TypeVar("_Item", bound=Hashable)
@@ -30,29 +30,29 @@ def merge(captures: Iterable[Source], *, barrier: str | None = None, mark: str |
     if barrier is not None and mark is not None:
         raise UsageError("give a region around a barrier, or a mark after one, but not both")
     region = mark if barrier is None else barrier
-    members, infos, columns, passes = [], [], [], []
+    found, infos, columns, passes = [], [], [], []
     for place, source in enumerate(as_sources(captures)):
-        for member, capture in processes(source, place):
-            members.append(member)
+        for process, capture in processes(source, place):
+            found.append(process)
             infos.append(capture.info)
             columns.append(columns_of(capture)._asdict())
             if region is not None:
                 passes.append(clocks.find_passes(capture, region))
             del capture
-    roster = take_roll(members)
-    by_rank = {rank: infos[place] for rank, place in roster.places.items()}
-    rank_passes = {rank: passes[place] for rank, place in roster.places.items() if passes}
+    job = identify_job(found)
+    by_rank = {rank: infos[place] for rank, place in job.places.items()}
+    rank_passes = {rank: passes[place] for rank, place in job.places.items() if passes}
     placements = clocks.place(by_rank, rank_passes, region, around=barrier is not None)
 
-    whole = _Whole()
-    for rank, place in roster.places.items():
+    whole = _MergedInfo()
+    for rank, place in job.places.items():
         whole.add(rank, infos[place], columns[place], placements[rank])
-    notes = [*clocks.describe(whole.ranks, region), *roster.notes]
+    notes = [*clocks.describe(whole.ranks, region), *job.notes]
     notes += dict.fromkeys(note for rank in whole.ranks for note in rank.notes)
     home = whole.ranks[0]
     info = Info(
         host=home.host,
-        world_size=roster.world_size,
+        world_size=job.world_size,
         origin_steady_ns=home.origin_steady_ns,
         origin_unix_ns=home.origin_unix_ns,
         regions=whole.regions.items(),
@@ -69,12 +69,12 @@ def merge(captures: Iterable[Source], *, barrier: str | None = None, mark: str |
         ranks=whole.ranks,
     )
     # Each column is let go once it is copied, so the samples are never held twice.
-    parts = [columns[place] for place in roster.places.values()]
+    parts = [columns[place] for place in job.places.values()]
     return make_capture(info, Columns._make(np.concatenate([part.pop(name) for part in parts]) for name in DTYPES))
 
 
 def _sampling(infos: dict[int, Info]) -> Sampling:
-    """CPU threads are never sampled."""
+    """The sampling that the ranks with a GPU share. CPU threads are never sampled."""
     rules = {rank: info.sampling for rank, info in infos.items() if any(each.id != CPU_DEVICE for each in info.devices)}
     first = next(iter(rules.values()), Sampling())
     if others := [rank for rank, rule in rules.items() if rule != first]:
@@ -85,8 +85,8 @@ def _sampling(infos: dict[int, Info]) -> Sampling:
     return first
 
 
-class _Catalog(Generic[_Item]):
-    """Numbers things in order of first sight. Each process has its own order."""
+class _Numbering(Generic[_Item]):
+    """Gives the names or sites of all processes one numbering, in order of first appearance."""
 
     def __init__(self, what: str) -> None:
         self._what = what
@@ -103,10 +103,10 @@ class _Catalog(Generic[_Item]):
 
 
 @dataclass
-class _Whole:
-    regions: _Catalog[str] = field(default_factory=lambda: _Catalog("regions"))
-    roles: _Catalog[str] = field(default_factory=lambda: _Catalog("roles"))
-    sites: _Catalog[Site] = field(default_factory=lambda: _Catalog("sites"))
+class _MergedInfo:
+    regions: _Numbering[str] = field(default_factory=lambda: _Numbering("regions"))
+    roles: _Numbering[str] = field(default_factory=lambda: _Numbering("roles"))
+    sites: _Numbering[Site] = field(default_factory=lambda: _Numbering("sites"))
     launches: list[Launch] = field(default_factory=list)
     measures: list[Measure] = field(default_factory=list)
     running: list[RunningWarp] = field(default_factory=list)
@@ -114,7 +114,7 @@ class _Whole:
     next_launch: int = 0
 
     def add(self, rank: int, info: Info, columns: dict[str, Array], placement: clocks.Placement) -> None:
-        """Takes in `info`, and replaces those of `columns` that refer to it or hold a moment."""
+        """Adds one rank's `info`, and replaces those of its `columns` that hold an index, a launch id or a start."""
         shift_ns, first_launch, first_measure = placement.shift_ns, self.next_launch, len(self.measures)
         regions, roles = self.regions.number(info.regions), self.roles.number(info.roles)
         sites = self.sites.number(replace(site, region=int(regions[site.region])) for site in info.sites)

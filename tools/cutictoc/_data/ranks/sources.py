@@ -13,11 +13,11 @@ from cutictoc._data.load import Source, load
 from cutictoc._data.select import Choice
 
 from . import layout
-from .roster import Member, ranks_text
+from .job import Process, ranks_text
 
 Loader = Callable[[StrPath], Capture]
 
-#: Notes on a merge as a whole, which hold for none of its parts.
+#: The codes of notes that describe a merge as a whole, and none of its ranks.
 _OF_THE_MERGE = {"ranks_aligned", "ranks_unaligned", "ranks_missing"}
 
 
@@ -29,7 +29,7 @@ def as_sources(given: Source | Iterable[Source]) -> list[Source]:
 
 
 def load_part(path: StrPath, from_ns: float | None, to_ns: float | None, launch: Choice | None) -> Capture:
-    """`load`, for one of several files."""
+    """`load` for one of several files: an error says which file it is about."""
     try:
         return load(path, from_ns=from_ns, to_ns=to_ns, launch=launch)
     except UsageError as error:
@@ -44,18 +44,18 @@ def one_process(capture: Capture) -> Capture:
     return next(_split(capture)) if capture.info.ranks else capture
 
 
-def processes(source: Source, place: int, opened: Loader = load) -> Iterator[tuple[Member, Capture]]:
-    """`place` is that of `source` among its fellows, by which a capture that has no file is known."""
+def processes(source: Source, place: int, opened: Loader = load) -> Iterator[tuple[Process, Capture]]:
+    """Yields each process of `source`. `place` is the index of `source`, by which messages name a capture object."""
     name = f"capture {place}" if isinstance(source, Capture) else os.fspath(source)
     whole = source if isinstance(source, Capture) else opened(source)
     for capture in _split(whole) if whole.info.ranks else [whole]:
         info = capture.info
         content = (info.origin_unix_ns, len(capture), float(columns_of(capture).duration_ns.sum()))
-        yield Member(name, info.rank, info.world_size, info.host, info.pid, content), capture
+        yield Process(name, info.rank, info.world_size, info.host, info.pid, content), capture
 
 
 def _split(merged: Capture) -> Iterator[Capture]:
-    """Times and ids stay those of `merged`. Unless its rows were shuffled, the parts share its memory."""
+    """Yields a capture for each rank, with the times and ids of `merged`. They share its memory if it is sorted."""
     info, columns = merged.info, columns_of(merged)
     if np.any(columns.launch[1:] < columns.launch[:-1]):
         place = layout.places(info, columns.launch)

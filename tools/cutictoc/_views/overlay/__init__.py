@@ -1,7 +1,6 @@
 """A capture's regions in the timeline of PyTorch's profiler."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,19 +9,20 @@ import numpy as np
 
 from cutictoc import _native
 from cutictoc._base.errors import UsageError
-from cutictoc._base.text import counted, duration
+from cutictoc._base.text import counted
 from cutictoc._data.capture import Capture, StrPath, columns_of, output_path
 from cutictoc._data.columns import MISSING
 from cutictoc._data.info import CPU_DEVICE, Launch, Note
 from cutictoc._data.load import Source, as_capture
 from cutictoc._data.ranks.sources import one_process
-from cutictoc._views.trace import Tracks, trace
+from cutictoc._native import time_text
+from cutictoc._views.trace import Tracks, cap_notes, check_tracks_and_cap
 
 from . import kineto
 from .alignment import Line, Spans, align
-from .writer import Mover, write
+from .writer import placement, write
 
-#: A larger misfit gets a note.
+#: A launch that sticks out of its kernel by more than this gets a note.
 _TOLERANCE_NS = 5e3
 
 
@@ -32,10 +32,10 @@ class DeviceFit:
 
     device: int
     matched: int  #: Launches whose kernel was found.
-    unmatched: int  #: Launches in the trace's time that have none. They are drawn all the same.
+    unmatched: int  #: Launches in the trace's time that have no kernel. They are drawn all the same.
     offset_ns: float  #: What the fit adds to the host clocks, at the matched launches' mean time.
     drift_ppm: float
-    misfit_ns: float  #: As drawn.
+    misfit_ns: float  #: After the correction.
     raw_misfit_ns: float  #: By the host clocks alone.
 
     def __str__(self) -> str:
@@ -43,8 +43,8 @@ class DeviceFit:
             return f"GPU {self.device}: no launch was matched to a kernel; it is placed by the host clocks"
         return (
             f"GPU {self.device}: {self.matched:,} of {counted(self.matched + self.unmatched, 'launch')} matched, "
-            f"at most {duration(self.misfit_ns)} outside their kernels ({duration(self.raw_misfit_ns)} by the host "
-            f"clocks alone); moved by {duration(self.offset_ns)} and {self.drift_ppm:.1f} ppm"
+            f"at most {time_text(self.misfit_ns)} outside their kernels ({time_text(self.raw_misfit_ns)} by the host "
+            f"clocks alone); moved by {time_text(self.offset_ns)} and {self.drift_ppm:.1f} ppm"
         )
 
 
@@ -52,7 +52,7 @@ class DeviceFit:
 class Overlay:
     path: Path  #: What was written. A rank that recorded the capture itself puts its number in the name.
     slices: int  #: Samples written.
-    left_out: int  #: Samples that fell to the cap.
+    left_out: int  #: Samples that the cap left out.
     outside: int  #: Samples from before or after the trace, which are not written.
     fits: list[DeviceFit]
     notes: list[Note]  #: Reasons not to trust the picture, or that it is incomplete.
@@ -72,6 +72,7 @@ def overlay(
     Each GPU's times are moved by one offset and one drift, fitted so that launches lie in their kernels.
     If writing fails, an earlier file at `path` is intact.
     """
+    check_tracks_and_cap(tracks, max_slices)
     capture = one_process(as_capture(capture))
     theirs = kineto.read(pytorch_trace)
     origin_ns = capture.info.origin_unix_ns - theirs.base_ns
@@ -87,25 +88,30 @@ def overlay(
     ends = [(end - line.offset) / (1 + line.drift) for line in lines.values() for end in window]
     from_ns, to_ns = min(ends), max(ends)
     start = columns_of(capture).start_ns
-    shown = np.count_nonzero((start <= to_ns) & (start + columns_of(capture).duration_ns >= from_ns))
+    shown = int(np.count_nonzero((start <= to_ns) & (start + columns_of(capture).duration_ns >= from_ns)))
     if shown == 0:
         raise UsageError(_why_apart(capture, pytorch_trace, window))
 
     own_path = output_path(capture, path)
-    with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder, "regions.json")
-        written = trace(capture, plain, tracks=tracks, from_ns=from_ns, to_ns=to_ns, max_slices=max_slices)
-        mover = Mover(theirs, capture.info.pid, origin_ns, written.offset_ns, lines, kernel_of)
-        with open(written.path, "rb") as ours:
-            write(own_path, theirs, mover.events(ours))
-    notes = [note for fit in fits for note in _doubts(fit, theirs)] + written.notes
-    return Overlay(own_path, written.slices, written.left_out, len(capture) - int(shown), fits, notes)
+    options = _native.TraceOptions(
+        json=True, by_role=tracks == "role", from_ns=from_ns, to_ns=to_ns, max_slices=min(max_slices, len(capture))
+    )
+    done = write(
+        own_path,
+        theirs,
+        capture,
+        placement(capture, theirs, lines, kernel_of),
+        options,
+        min(max_slices, shown) or shown,
+    )
+    notes = [note for fit in fits for note in _fit_notes(fit, theirs)] + cap_notes(done)
+    return Overlay(own_path, done.slices, done.left_out, len(capture) - shown, fits, notes)
 
 
 def _fit(
     launches: list[Launch], kernels: list[kineto.Event], origin_ns: int, window: tuple[float, float]
 ) -> tuple[Line, DeviceFit, dict[int, kineto.Event]]:
-    """For one device. Also gives the kernel of each launch's id."""
+    """Fits one device's clock. Returns the correction, how well it fits, and the kernel of each launch id."""
     start, end = np.array([(launch.start_ns, launch.end_ns) for launch in launches], dtype=float).T
     times = np.array([(kernel["ts"], kernel["dur"]) for kernel in kernels], dtype=float).reshape(-1, 2) * 1e3
     begins = times[:, 0] - origin_ns
@@ -133,11 +139,11 @@ def _why_apart(capture: Capture, pytorch_trace: StrPath, window: tuple[float, fl
     where = "holds no sample of the capture"
     if first > window[1] or last < window[0]:
         gap, side = (first - window[1], "before") if first > window[1] else (window[0] - last, "after")
-        where = f"was recorded {duration(gap)} {side} the capture's samples"
+        where = f"was recorded {time_text(gap)} {side} the capture's samples"
     return f"{os.fspath(pytorch_trace)} {where}; both profilers must be on while the kernels run"
 
 
-def _doubts(fit: DeviceFit, theirs: kineto.Trace) -> Iterator[Note]:
+def _fit_notes(fit: DeviceFit, theirs: kineto.Trace) -> Iterator[Note]:
     if fit.device not in theirs.kernels:
         text = f"The trace has no kernel on GPU {fit.device}. Give torch.profiler the activity ProfilerActivity.CUDA."
         yield Note("no_kernels", text)
@@ -145,4 +151,4 @@ def _doubts(fit: DeviceFit, theirs: kineto.Trace) -> Iterator[Note]:
         text = f"On GPU {fit.device}, no kernel was found for {counted(fit.unmatched, 'launch')} in the trace's time."
         yield Note("unmatched", text)
     if fit.misfit_ns > _TOLERANCE_NS:
-        yield Note("misfit", f"On GPU {fit.device}, regions lie up to {duration(fit.misfit_ns)} outside their kernel.")
+        yield Note("misfit", f"On GPU {fit.device}, regions lie up to {time_text(fit.misfit_ns)} outside their kernel.")

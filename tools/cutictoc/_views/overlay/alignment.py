@@ -50,7 +50,7 @@ class Alignment:
 
 
 def align(launches: Spans, kernels: Spans) -> Alignment:
-    """Both are of one device. All launches share one line: none is moved on its own to make it fit."""
+    """Matches one device's launches to its kernels. One line moves all launches; none is moved on its own."""
     if not kernels.names:
         return Alignment(Line(), np.full(len(launches.names), MISSING), np.zeros(0), np.zeros(0))
     search = _Search(launches, kernels)
@@ -158,7 +158,7 @@ class _Search:
         return np.where(np.isin(everyone, winners), kernel, MISSING)
 
     def _cost(self, launches: Array, offsets: Array) -> Array:
-        """For each row of `offsets`. In a steady loop every shift by a period fits, and only its jitter tells."""
+        """How badly each row of `offsets` fits. In a steady loop, only jitter tells one period from the next."""
         _, late, early = self._nearest(launches, offsets)
         sticking_out = np.minimum(np.maximum(-np.minimum(late, early) - _MARGIN_NS, 0), 10e3)
         jitter = np.minimum(np.abs(late), _MARGIN_NS)

@@ -30,9 +30,9 @@ _VIEWS: dict[str, _View] = {
     "breakdown": breakdown.panel,
     "latency": latency.panel,
 }
-#: Of a column, in inches.
+#: The width of a column in inches: alone, and beside another.
 _WIDTH, _WIDTH_BESIDE = 10.0, 8.4
-#: With the metadata that keeps the date out, so that one capture always gives one file.
+#: Each format with the metadata that keeps the date out, so that one capture always gives one file.
 _FORMATS: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 

@@ -28,7 +28,7 @@ class Bar:
 
 
 def bars(subject: Subject) -> list[Bar]:
-    """From the self times and lifetimes that the report shows. Tokens run beside a warp's work, and are left out."""
+    """The bars use the report's self times and lifetimes. Tokens run beside a warp's work, and are left out."""
     info = subject.info
     stacks = np.array([site.kind != "token" for site in info.sites])
     result = []

@@ -2,11 +2,12 @@
 
 import textwrap
 
-from cutictoc._base.text import counted, duration, one_line
+from cutictoc._base.text import counted, one_line
 from cutictoc._data.info import CPU_DEVICE, Device, launch_labels
+from cutictoc._native import time_text
 
 from .layout import Frame, Panel
-from .style import ALERT, INK, MUTED, TEXT_SIZE, TIME, fitted, text_width
+from .style import ALERT, INK, MUTED, TEXT_SIZE, fitted, text_width
 from .subject import Page, Subject
 
 _LINE = 0.175
@@ -24,13 +25,13 @@ def _clock(device: Device) -> str:
     else:
         throttled = ": throttled" if device.throttled else ""
         text = f"measured clock, {device.measured_hz / 1e6:,.0f} MHz ({nominal}{throttled})"
-        text += f", ±{duration(device.fit_error_ns)}"
+        text += f", ±{time_text(device.fit_error_ns)}"
     empty = f"; an empty region reads {device.empty_region_cycles:.0f} cycles" if device.empty_region_cycles else ""
     return f"{device.name}: {text}{empty}."
 
 
 def _timer_clock(device: Device) -> str:
-    step = f": the clock steps by {duration(device.timer_step_ns)}" if device.timer_step_ns else ""
+    step = f": the clock steps by {time_text(device.timer_step_ns)}" if device.timer_step_ns else ""
     return f"{device.name or 'CPU'}{step}."
 
 
@@ -46,7 +47,7 @@ def _losses(device: Device, subject: Subject) -> str:
 
 
 def _lines(subject: Subject) -> list[tuple[str, str]]:
-    """Each with its colour."""
+    """The lines of the header, each with its colour."""
     info = subject.info
     used = {row.device for row in subject.rows}
     lossy = [device for device in info.devices if device.losses.total]
@@ -61,7 +62,7 @@ def _lines(subject: Subject) -> list[tuple[str, str]]:
     lines += [(numbers.get(each.id, "") + describe(each), MUTED) for each in info.devices if each.id in used][:_MOST]
     timed = [row for row in subject.capture.summary().measures if row.event_ns and row.span_ns]
     for row in timed[:_MOST]:
-        times = f"{TIME.text(row.event_ns or 0)} by cudaEvents, {TIME.text(row.span_ns or 0)} in the kernel"
+        times = f"{time_text(row.event_ns or 0)} by cudaEvents, {time_text(row.span_ns or 0)} in the kernel"
         mean = f" (means of {row.calls:,} calls)" if row.calls > 1 else ""
         lines.append((f"{fitted(row.label, 3)}: {times}{mean}.", MUTED))
     alerts = [_losses(device, subject) for device in lossy] + [

@@ -43,7 +43,7 @@ def _step(durations: Array, cycles: Array) -> float:
 def histograms(
     subject: Subject, rows: Sequence[Row], ranges: Sequence[tuple[float, float]], most: int
 ) -> list[Histogram]:
-    """Each has at most `most` bins over its range, which must not start above the row's minimum."""
+    """A histogram of at most `most` bins for each row. A range must not start above its row's minimum."""
     columns = columns_of(subject.scaled)
     probe = columns.take(
         np.random.default_rng(0).integers(len(subject.capture), size=min(_PROBES, 4 * len(subject.capture)))

@@ -28,7 +28,7 @@ def draw_spread(axes: Axes, line: Series, color: str) -> None:
 
 
 def _is_spiky(line: Series) -> bool:
-    """A few slow passes would flatten all the others on a linear axis."""
+    """Whether a few slow passes would flatten all the others on a linear axis."""
     return bool(line.groups["p90_ns"].max() > 15 * np.median(line.groups["p90_ns"]) > 0)
 
 
@@ -37,7 +37,7 @@ def _scale(axes: Axes, line: Series, page: Page, log: bool) -> None:
         axes.set(yscale="log", ylim=(max(1, line.groups["min_ns"].min()) / 3, 3 * max(1, line.groups["max_ns"].max())))
         axes.yaxis.set_major_locator(LogLocator(numticks=5))
         axes.yaxis.set_minor_locator(NullLocator())
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda amount, _: page.unit.text(amount, digits=1)))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda amount, _: page.unit.rounded_text(amount, digits=1)))
         return
     # A stray maximum may leave the chart; the table has it.
     axes.set_ylim(0, 1.06 * min(line.groups["max_ns"].max(), 2.2 * line.groups["p90_ns"].max()) or 1)

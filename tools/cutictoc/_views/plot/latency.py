@@ -69,7 +69,7 @@ def panel(subject: Subject, page: Page) -> Panel:
                 "p99.9": figures.p999_ns,
                 "max": figures.max_ns,
             }
-            text = "    ".join(f"{name} {page.unit.text(amount, digits=4)}" for name, amount in named.items())
+            text = "    ".join(f"{name} {page.unit.rounded_text(amount, digits=4)}" for name, amount in named.items())
             frame.text(LEFT, y + 0.1, fitted(row.region, frame.width - 6.8), weight="bold")
             frame.text(frame.width, y + 0.1, text, ha="right", color=MUTED if len(rows) > 1 else INK)
 

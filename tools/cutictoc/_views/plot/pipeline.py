@@ -1,17 +1,18 @@
 """One block's warps, role by role: who works while who waits."""
 
-import heapq
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from cutictoc._base.text import duration, one_line
+from cutictoc._analysis.intervals import to_ticks
+from cutictoc._base.text import one_line
 from cutictoc._data.capture import columns_of
 from cutictoc._data.columns import Array, Columns
 from cutictoc._data.info import CPU_DEVICE, value_name
 from cutictoc._data.select import has_value
+from cutictoc._native import lane_numbers, time_text
 
 from .coloring import Coloring, coloring
 from .layout import BELOW, HEADING, Frame, Legend, Panel
@@ -22,6 +23,8 @@ from .zoom import Zoom
 _MOST_TRACKS = 12
 _MOST_BARS = 64
 _MOST_LANES = 8
+#: Regions that only touch can overlap by this much, through rounding.
+_TOUCH_NS = 1e-3
 _LANE = 0.25
 _BETWEEN = 0.5  # in lanes
 _LABELS = 1.35
@@ -36,15 +39,9 @@ class _Track:
 
 def _lanes(samples: Columns) -> Array:
     """The first lane that is free at each start, so that inner regions lie under outer ones."""
-    free = list(range(_MOST_LANES))
-    busy: list[tuple[float, int]] = []
-    lanes = []
-    for start, end in zip(samples.start_ns, samples.start_ns + samples.duration_ns, strict=True):
-        while busy and (busy[0][0] <= start + 1e-3 or not free):
-            heapq.heappush(free, heapq.heappop(busy)[1])
-        lanes.append(heapq.heappop(free))
-        heapq.heappush(busy, (end, lanes[-1]))
-    return np.array(lanes, dtype=np.int64)
+    ends_ns = samples.start_ns + samples.duration_ns - _TOUCH_NS
+    lanes: Array = np.minimum(lane_numbers(to_ticks(samples.start_ns), to_ticks(ends_ns)), _MOST_LANES - 1)
+    return lanes
 
 
 def _choose(subject: Subject) -> tuple[Columns, Array, str]:
@@ -84,8 +81,8 @@ def _tracks(subject: Subject, columns: Columns, worker: Array, zoom: Zoom) -> tu
         samples = columns.take(shown)._replace(start_ns=start[shown])
         tracks.append(_Track(name, samples, _lanes(samples)))
     workers = len(np.unique(worker))
-    part = f"From {duration(left)} to {duration(right)}" if left else f"The first {duration(right)}"
-    notes = [f"{part} of {duration(whole)}."] if right - left < whole else []
+    part = f"From {time_text(left)} to {time_text(right)}" if left else f"The first {time_text(right)}"
+    notes = [f"{part} of {time_text(whole)}."] if right - left < whole else []
     notes += [f"{len(tracks)} of {workers} {subject.worker}s."] if len(tracks) < workers else []
     return tracks, left, right, " ".join(notes)
 

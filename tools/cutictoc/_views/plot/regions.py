@@ -21,7 +21,10 @@ _GROUP = 0.22
 
 
 def _range(row: Row, page: Page) -> tuple[float, float]:
-    """The same in every capture of the page. A long tail is cut, or one outlier would squeeze the rest into a bin."""
+    """The range of a row's histogram, which is the same for every capture of the page.
+
+    A long tail is cut off, since one outlier would otherwise squeeze all other samples into one bin.
+    """
     same = [
         other.duration
         for subject in page.subjects

@@ -11,6 +11,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.ticker import Formatter, MaxNLocator
 
 from cutictoc._base.text import columns_taken, one_line, time_unit
+from cutictoc._native import time_text
 
 INK = "#1f2328"
 MUTED = "#656d76"
@@ -73,12 +74,12 @@ def not_too_narrow(low: float, high: float) -> tuple[float, float]:
 
 
 def text_width(text: str, size: float = TEXT_SIZE) -> float:
-    """In inches, roughly, and seldom too little."""
+    """Estimates a text's width in inches. The estimate is seldom too small."""
     return (columns_taken(text) + 0.6 * sum(map(text.count, "mwMW"))) * size * 0.6 / 72
 
 
 def fitted(name: str, inches: float, size: float = TEXT_SIZE) -> str:
-    """On one line, and without its middle if it is too long: names tend to differ at their ends."""
+    """Puts a name on one line, and cuts out its middle if it is too long, since names tend to differ at their ends."""
     text = one_line(name)
     room = max(3, int(inches / text_width("x", size)) * len(text) // max(columns_taken(text), 1))
     return text if len(text) <= room else f"{text[: room // 2]}…{text[-((room - 1) // 2) :]}"
@@ -118,10 +119,15 @@ class Unit:
     def suffix(self) -> str:
         return ", in cycles" if self.cycles else ""
 
-    def text(self, amount: float, digits: int = 3) -> str:
-        """Trailing zeros stay, so that a column of figures lines up."""
+    def text(self, amount: float) -> str:
         if self.cycles:
             return f"{amount:,.0f}" if amount < 1e7 else f"{amount / 1e6:,.1f} M"
+        return time_text(amount)
+
+    def rounded_text(self, amount: float, digits: int) -> str:
+        """For the two places where three digits do not suit: a logarithmic axis needs one, and jitter needs four."""
+        if self.cycles:
+            return self.text(amount)
         name, length = time_unit(amount)
         decimals = 0 if name == "ns" and abs(amount) >= 10 else max(0, digits - len(f"{abs(amount) / length:.2f}") + 3)
         return f"{amount / length:,.{decimals}f} {name}"

@@ -16,7 +16,7 @@ from .style import OTHER, PALETTE, TIME, Unit
 from .zoom import Zoom
 
 _CHUNK = 1 << 17
-#: In lengths of a launch.
+#: How far apart two ranks' launches may start and still be drawn together, in lengths of a launch.
 _NEAR = 4
 
 
@@ -38,6 +38,8 @@ class Row:
 
 
 class Subject:
+    """One capture of a page, with the figures that several panels need."""
+
     def __init__(self, capture: Capture, name: str, unit: Unit) -> None:
         self.capture = capture
         self.info = capture.info
@@ -81,7 +83,7 @@ class Subject:
         return self.kinds[region] == {"mark"}
 
     def pooled(self) -> "Subject":
-        """With one row a region, whatever the roles and devices."""
+        """The same capture with one row for each region, whatever the roles and devices."""
         if len(self.rows) == len(self.weights):
             return self
         columns = columns_of(self.scaled)
@@ -95,7 +97,7 @@ class Subject:
 
     @cached_property
     def launches(self) -> list[Launch]:
-        """Those that have samples."""
+        """The launches that have samples."""
         column = columns_of(self.capture).launch
         firsts = np.flatnonzero(column[1:] != column[:-1]) + 1
         present = {*column[:1].tolist(), *np.unique(column[firsts]).tolist()}
@@ -131,6 +133,8 @@ def length(launch: Launch) -> float:
 
 @dataclass(frozen=True)
 class Page:
+    """The captures and the settings that all panels of a picture share."""
+
     subjects: Sequence[Subject]
     width: float
     unit: Unit
@@ -141,12 +145,12 @@ class Page:
     by_value: bool
     all_launches: bool
     zoom: Zoom
-    #: Regions whose iterations need one in some subject. Complete once every panel is made, before any is drawn.
+    #: The regions whose iterations need a log scale in any capture. Panels fill it in before any of them is drawn.
     on_log_scale: set[str] = field(default_factory=set)
 
     @cached_property
     def regions(self) -> list[str]:
-        """Of every subject, the weightiest first."""
+        """The regions of all captures on the page, by falling share and time."""
         ranked = (sorted(each.weights, key=each.weights.__getitem__, reverse=True) for each in self.subjects)
         return list(dict.fromkeys(region for regions in ranked for region in regions))
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-from cutictoc._analysis.nesting import nested_pairs
+from cutictoc._analysis.nesting import covered_parts
 from cutictoc._base.text import counted
 from cutictoc._data.capture import columns_of
 from cutictoc._data.columns import Array, Columns
@@ -24,7 +24,7 @@ _FEW_PASSES = 60
 
 
 def _choose(subject: Subject, page: Page) -> tuple[Columns, str]:
-    """A few launches close together are all shown; of more, one. In a merged capture, that holds for each rank."""
+    """The samples to draw, and their title: all launches if few and close together, or else one for each rank."""
     columns, launches = columns_of(subject.capture), subject.launches
     if len(launches) == 1:
         return columns, subject.launch_name(launches[0])
@@ -69,9 +69,9 @@ def _cover(columns: Columns, colors: Coloring, tracks: Tracks, coverage: _Covera
     """Time in a nested region is taken from the region around it, so that each warp counts once."""
     for part in chunks(columns):
         coverage.add(colors.of(part), tracks.of(part), part.start_ns, part.duration_ns)
-    for inner, outer in nested_pairs(columns):
-        around = columns.take(outer)
-        coverage.add(colors.of(around), tracks.of(around), columns.start_ns[inner], columns.duration_ns[inner], -1)
+    for rows, start_ns, length_ns in covered_parts(columns):
+        around = columns.take(rows)
+        coverage.add(colors.of(around), tracks.of(around), start_ns, length_ns, -1)
     return coverage.result()
 
 
@@ -83,7 +83,7 @@ def _of_kind(subject: Subject, columns: Columns, kind: str) -> Array:
 def _stacked(subject: Subject, columns: Columns, by_value: bool) -> tuple[Columns, str]:
     """Tokens run beside a warp's work and would count it twice, so they show only where there is nothing else.
 
-    By value, what has none is left out, so that it hides no value of a region around it.
+    When colouring by value, samples with no value are left out, so that they do not hide the value around them.
     """
     rows = has_value(subject.info, columns) if by_value else np.ones(len(columns.site), dtype=np.bool_)
     tokens = rows & _of_kind(subject, columns, "token")

@@ -20,13 +20,13 @@ _THREAD_ROWS = 8
 
 
 def _sms(device: Device, columns: Columns) -> Array:
-    """Idle SMs are worth seeing, unless they are nearly all."""
+    """The SMs that get a row. Idle SMs get one too, unless three quarters or more are idle."""
     busy = np.bincount(columns.sm[columns.device == device.id], minlength=device.sm_count) > 0
     return np.arange(len(busy)) if 4 * busy.sum() > len(busy) else np.flatnonzero(busy)
 
 
 class Tracks:
-    """Of one process. Past `most` rows, neighbours share one."""
+    """The rows of one process. If there would be more than `most`, neighbours share a row."""
 
     def __init__(self, devices: list[Device], columns: Columns, most: int = _MOST) -> None:
         self._threads = np.unique(columns.block[columns.device == CPU_DEVICE])

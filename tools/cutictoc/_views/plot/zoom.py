@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from cutictoc._base.errors import UsageError
-from cutictoc._base.text import duration
+from cutictoc._native import time_text
 
 
 class Zoom(NamedTuple):
@@ -12,9 +12,9 @@ class Zoom(NamedTuple):
     end_ns: float = math.inf
 
     def within(self, length_ns: float) -> tuple[float, float]:
-        """Its start and end on an axis that runs from 0 to `length_ns`."""
+        """The zoom's start and end on an axis that runs from 0 to `length_ns`."""
         start, end = max(self.start_ns, 0), min(self.end_ns, length_ns)
         if not start < end:
-            asked = f"from {duration(start)}" + (f" to {duration(self.end_ns)}" if self.end_ns < math.inf else "")
-            raise UsageError(f"nothing to draw {asked}: this view's time runs from 0 to {duration(length_ns)}")
+            asked = f"from {time_text(start)}" + (f" to {time_text(self.end_ns)}" if self.end_ns < math.inf else "")
+            raise UsageError(f"nothing to draw {asked}: this view's time runs from 0 to {time_text(length_ns)}")
         return start, end

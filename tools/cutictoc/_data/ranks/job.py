@@ -13,7 +13,7 @@ _MOST_RANGES = 8
 
 
 @dataclass(frozen=True)
-class Member:
+class Process:
     """What tells one process's capture from another's. Copies are equal, whatever their names."""
 
     name: str = field(compare=False)
@@ -25,8 +25,10 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Roster:
-    #: For each rank, rising, its place among the members.
+class Job:
+    """The ranks that a set of captures turned out to hold."""
+
+    #: For each rank, in rising order, the index of its process in the list that `identify_job` was given.
     places: dict[int, int]
     world_size: int | None
     notes: list[Note]
@@ -46,42 +48,42 @@ def _ranges_text(ranges: list[range]) -> str:
     return f"{'rank' if sum(map(len, runs)) == 1 else 'ranks'} {', '.join(words)}{rest}"
 
 
-def take_roll(members: Sequence[Member]) -> Roster:
+def identify_job(found: Sequence[Process]) -> Job:
     """Warns of what can be worked around, and raises `UsageError` for captures of different jobs."""
-    distinct: dict[Member, int] = {}
-    for place, member in enumerate(members):
-        first = members[distinct.setdefault(member, place)]
-        if distinct[member] != place:
-            again = "is given twice" if member.name == first.name else f"is a duplicate of {first.name}"
-            _warn(f"{member.name} {again}; it counts once")
+    distinct: dict[Process, int] = {}
+    for place, process in enumerate(found):
+        first = found[distinct.setdefault(process, place)]
+        if distinct[process] != place:
+            again = "is given twice" if process.name == first.name else f"is a duplicate of {first.name}"
+            _warn(f"{process.name} {again}; it counts once")
     world_size = _world_size(distinct)
 
     places: dict[int, int] = {}
-    for member, place in distinct.items():
-        if member.rank is not None and places.setdefault(member.rank, place) != place:
-            raise UsageError(_clash(members[places[member.rank]], member))
+    for process, place in distinct.items():
+        if process.rank is not None and places.setdefault(process.rank, place) != place:
+            raise UsageError(_clash(found[places[process.rank]], process))
     notes = _missing(sorted(places), world_size)
-    if unranked := {member.name: None for member in distinct if member.rank is None}:
+    if unranked := {process.name: None for process in distinct if process.rank is None}:
         free = max(world_size or 0, max(places, default=-1) + 1)
-        numbered = dict(enumerate((place for member, place in distinct.items() if member.rank is None), free))
+        numbered = dict(enumerate((place for process, place in distinct.items() if process.rank is None), free))
         _warn(f"no launcher gave a rank to {listed(unranked, 4)}; taken as {ranks_text(numbered)}, in the order given")
         places |= numbered
-    return Roster(dict(sorted(places.items())), world_size, notes)
+    return Job(dict(sorted(places.items())), world_size, notes)
 
 
 def _warn(text: str) -> None:
     warnings.warn(text, CaptureWarning, stacklevel=2)
 
 
-def _world_size(members: Iterable[Member]) -> int | None:
-    names = {member.world_size: member.name for member in members if member.world_size is not None}
+def _world_size(found: Iterable[Process]) -> int | None:
+    names = {process.world_size: process.name for process in found if process.world_size is not None}
     if len(names) > 1:
         sizes = "; ".join(f"{name} is from one of {size:,}" for size, name in names.items())
         raise UsageError(f"the captures are from jobs with different numbers of ranks: {sizes}")
     return next(iter(names), None)
 
 
-def _clash(first: Member, second: Member) -> str:
+def _clash(first: Process, second: Process) -> str:
     cause = "of different runs, or collects; give one file for each rank"
     if (first.host, first.pid) == (second.host, second.pid):
         cause = "by one process: two collects, or a file and a merge of it; give one file for each rank"

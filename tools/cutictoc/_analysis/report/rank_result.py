@@ -1,4 +1,4 @@
-"""Boils one rank's capture down to what a report on all ranks needs, so that its samples can go."""
+"""Reduces one rank's capture to what a report on all ranks needs, so that its samples can be freed."""
 
 import warnings
 from collections.abc import Iterable
@@ -15,13 +15,13 @@ from cutictoc._base.errors import CaptureWarning, NoMatchError
 from cutictoc._data.capture import Capture
 from cutictoc._data.info import Info
 from cutictoc._data.load import Source, load
-from cutictoc._data.ranks.roster import Member
+from cutictoc._data.ranks.job import Process
 from cutictoc._data.ranks.sources import Loader, processes
 from cutictoc._data.select import Choice, as_list, known_part
 
 from . import heap
 from .request import Request
-from .single import Home, analyse
+from .single import MainSite, analyse
 from .text import heaviest
 
 
@@ -29,14 +29,14 @@ class RegionTime(NamedTuple):
     sum_ns: float  # scaled up, where only a sample of the warps recorded
     mean_ns: float
     share: float | None  # of its warps' lifetime, in the role where that is most
-    home: Home | None
+    main_site: MainSite | None
 
 
 @dataclass
-class Digest:
-    """Small, and it pickles."""
+class RankResult:
+    """What the report keeps of one rank. It is small, and can be pickled for MPI."""
 
-    member: Member
+    process: Process
     info: Info  # without its launches and measures
     #: The names of the request that this rank does not have, each with what it should name.
     unknown: set[tuple[str, str]]
@@ -53,28 +53,29 @@ class Digest:
     overlaps: list[Overlap] = field(default_factory=list)
 
 
-class Digested(NamedTuple):
-    """Of one source. Its warnings come later, in the order of the sources, whichever process read it."""
+class SourceResult(NamedTuple):
+    """The ranks of one file or capture. The warnings are kept, so that one process can give them all in order."""
 
-    digests: list[Digest]
+    results: list[RankResult]
     warnings: list[Warning]
 
 
-def digest(
+def analyse_source(
     source: Source, place: int, request: Request, most_groups: int | None = None, opened: Loader = load
-) -> Digested:
+) -> SourceResult:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CaptureWarning)
-        digests = [
-            _digest(member, capture, request, most_groups) for member, capture in processes(source, place, opened)
+        results = [
+            _analyse_rank(process, capture, request, most_groups)
+            for process, capture in processes(source, place, opened)
         ]
     heap.release_holes()
-    return Digested(digests, [each.message for each in caught if isinstance(each.message, Warning)])
+    return SourceResult(results, [each.message for each in caught if isinstance(each.message, Warning)])
 
 
-def _digest(member: Member, capture: Capture, request: Request, most_groups: int | None) -> Digest:
+def _analyse_rank(process: Process, capture: Capture, request: Request, most_groups: int | None) -> RankResult:
     own, unknown = _for_rank(request, capture)
-    result = Digest(member, replace(capture.info, launches=[], measures=[]), unknown)
+    result = RankResult(process, replace(capture.info, launches=[], measures=[]), unknown)
     try:
         report = analyse(capture, own)
     except NoMatchError as error:
@@ -90,7 +91,7 @@ def _digest(member: Member, capture: Capture, request: Request, most_groups: int
     for row in result.summary.rows:
         totals[row.region] += row.estimated_total_ns
     for name, mean_ns in zip(regions["region"].to_pylist(), regions["mean_ns"].to_pylist(), strict=True):
-        result.regions[name] = RegionTime(totals[name], mean_ns, shares[name], report._homes.get(name))
+        result.regions[name] = RegionTime(totals[name], mean_ns, shares[name], report._main_sites.get(name))
     result.group_count = len(groups)
     if most_groups is not None and len(groups) > most_groups:
         groups = groups.take(np.sort(heaviest(groups, most_groups)))

@@ -1,0 +1,57 @@
+// A capture's metadata. It crosses to Python as JSON, and tools/cutictoc/_data/info.py gives it types there.
+#include "host/io/metadata.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/model/joined_devices.hpp"
+#include "tools/bindings/bindings.hpp"
+
+namespace nb = nanobind;
+
+namespace cutictoc::detail {
+namespace {
+
+file_info info_from_batches(std::string_view fields, const std::vector<nb::bytes>& launches,
+                            const std::vector<nb::bytes>& measures) {
+  const auto views = [](const std::vector<nb::bytes>& lists) {
+    std::vector<std::string_view> result;
+    result.reserve(lists.size());
+    for (const nb::bytes& list : lists) result.emplace_back(list.c_str(), list.size());
+    return result;
+  };
+  return from_batches(fields, views(launches), views(measures));
+}
+
+std::string joined_devices_json(std::string_view devices) {
+  std::vector<device_info> joined;
+  for (const device_info& device : devices_from_json(devices)) add_device(joined, device);
+  return devices_json(joined);
+}
+
+bool throttled(const double nominal_hz, const double measured_hz) {
+  device_info device;
+  device.nominal_hz = nominal_hz;
+  device.measured_hz = measured_hz;
+  return device.throttled();
+}
+
+}  // namespace
+
+void bind_metadata(nb::module_& module) {
+  module.attr("FORMAT_VERSION") = format_version;
+  nb::class_<file_info>(module, "Metadata")
+      .def_static("from_json", &from_json, nb::arg("text"))
+      .def_static("from_batches", &info_from_batches, nb::arg("fields"), nb::arg("launches"), nb::arg("measures"))
+      .def("to_json", &to_json);
+  module.def("join_devices", &joined_devices_json, nb::arg("devices"),
+             "Joins those devices of a JSON list that share an id.");
+  module.def("throttled", &throttled, nb::arg("nominal_hz"), nb::arg("measured_hz"));
+}
+
+}  // namespace cutictoc::detail
