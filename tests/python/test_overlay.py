@@ -129,7 +129,7 @@ def test_a_rank_that_recorded_the_capture_writes_its_own_file(tmp_path):
 
 
 def test_a_trace_of_another_run_is_refused(merge, tmp_path):
-    with pytest.raises(cutictoc.UsageError, match="recorded 60.0 s after the capture's samples"):
+    with pytest.raises(cutictoc.UsageError, match=r"recorded 60\.0 s after the capture's samples"):
         merge(made_up(), kineto(made_up(), late_ns=60e9))
     assert not (tmp_path / "out.json").exists()
 

@@ -211,8 +211,7 @@ def test_importing_loads_no_driver_and_nothing_slow():
 def test_headers_are_found_in_a_checkout_and_in_an_installed_package(tmp_path):
     package = tmp_path / "site" / "cutictoc"
     shutil.copytree(ROOT / "include", package / "include")
-    for name in ("__init__.py", "_errors.py", "_include.py"):
-        shutil.copy(ROOT / "tools" / "cutictoc" / name, package)
+    shutil.copytree(ROOT / "tools" / "cutictoc", package, ignore=shutil.ignore_patterns("*.so"), dirs_exist_ok=True)
     code = "sys.path[0] = sys.argv[1]; import cutictoc; print(cutictoc.get_include())"
     assert python(code, package.parent) == f"{package / 'include'}\n"
     assert cutictoc.get_include() == str(ROOT / "include")
@@ -287,5 +286,5 @@ def test_in_a_notebook_names_stay_text():
     capture = captures.build([odd, odd, "math"], [1000, 3000, 500], role=odd, info=dict(notes=[Note("x", odd)]))
     Page().feed(capture._repr_html_())
     assert tags == {"div", "table", "thead", "tbody", "tr", "th", "td", "p", "details", "summary", "pre"}
-    assert texts[9:15] == ["GPU 0", odd, odd, "88.9%", "2", "2 µs"]
+    assert texts[9:15] == ["GPU 0", odd, odd, "88.9%", "2", "2.00 µs"]
     assert texts[-3:] == [odd, "The whole summary", str(capture.summary())]
