@@ -66,7 +66,7 @@ def test_find_package(prefix, options, tmp_path):
 
 
 def test_the_documented_nvcc_line(prefix, tmp_path):
-    (line,) = re.findall(r"^nvcc .*-lcutictoc.*", (ROOT / "docs" / "building.md").read_text(), re.MULTILINE)
+    (line,) = re.findall(r"^nvcc .*-lcutictoc.*", (ROOT / "docs" / "install.md").read_text(), re.MULTILINE)
     shutil.copy(ROOT / "tests" / "consumer" / "main.cpp", tmp_path / "app.cu")
 
     run(tool("nvcc"), *(word.replace("$PREFIX", str(prefix)) for word in shlex.split(line)[1:]), cwd=tmp_path)

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the README lists every page."""
+"""The manual's links lead somewhere, the files that it names exist, and the README lists every page."""
 
 import re
 
@@ -6,6 +6,7 @@ from toolchain import ROOT
 
 README = ROOT / "README.md"
 PAGES = sorted((ROOT / "docs").glob("*.md"))
+TEXTS = [README, ROOT / "CHANGELOG.md", *PAGES]
 
 
 def prose(page):
@@ -25,9 +26,24 @@ def leads_somewhere(page, link):
 
 
 def test_every_relative_link_and_anchor_exists():
-    links = [(page, link) for page in [README, *PAGES] for link in re.findall(r"\]\((?!https:)([^)]+)\)", prose(page))]
+    links = [(page, link) for page in TEXTS for link in re.findall(r"\]\((?!https:)([^)]+)\)", prose(page))]
     assert links
     assert [f"{page.name}: {link}" for page, link in links if not leads_somewhere(page, link)] == []
+
+
+def test_every_named_source_path_exists():
+    path = r"(?<![\w/$.-])(?:\.ci|docs|host|include|kernels|tests|tools)/(?:[\w/.-]*[\w/])?"
+    named = [(page, each) for page in TEXTS for each in re.findall(path, page.read_text(encoding="utf-8"))]
+    assert len(named) > 50
+    assert [f"{page.name}: {each}" for page, each in named if not (ROOT / each).exists()] == []
+
+
+def test_every_named_program_has_a_source():
+    folders = {"bench": ROOT / "tools" / "bench", "examples": ROOT / "kernels" / "examples"}
+    text = "".join(page.read_text(encoding="utf-8") for page in TEXTS)
+    named = re.findall(r"build/(bench|examples)/(\w+)", text)
+    assert named
+    assert [name for kind, name in named if not any(folders[kind].glob(f"{name}.*"))] == []
 
 
 def test_the_readme_lists_every_page_under_its_title():
