@@ -1,4 +1,4 @@
-// Reads a device's rings while kernels write to them, and changes nothing there. docs/architecture.md has the method.
+// Reads a device's rings while kernels write to them, and changes nothing there. docs/internals.md has the method.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-"""Writes streamed captures with pyarrow, from what docs/file-format.md says of them."""
+"""Writes streamed captures with pyarrow, from what docs/reference.md says of them."""
 
 import dataclasses
 import json

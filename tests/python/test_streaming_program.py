@@ -39,7 +39,7 @@ def test_the_manuals_recipe_reads_a_cut_file(program, tmp_path, monkeypatch):
     stream(program, STEPS, "run.arrows")
     os.truncate("run.arrows", os.path.getsize("run.arrows") * 2 // 3)
     found = {}
-    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "file-format.md").read_text(), re.DOTALL)[1], found)
+    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "reference.md").read_text(), re.DOTALL)[1], found)
     with pytest.warns(cutictoc.CaptureWarning):
         assert found["names"].to_pylist() == cutictoc.load("run.arrows").samples["region"].to_pylist()
     assert "late_region" in found["names"].to_pylist()

@@ -1,5 +1,5 @@
 // What passes between `cutictoc run` and the processes under it: options one way, and a journal the other.
-// tools/cutictoc/_run.py is the other end.
+// tools/cutictoc/_recording/program.py is the other end.
 #pragma once
 
 #include <cutictoc/profiler.hpp>

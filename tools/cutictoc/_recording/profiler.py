@@ -50,7 +50,7 @@ class Profiler:
         streaming: "bool | StrPath" = False,
         watchdog: "tuple[float | timedelta, StrPath] | None" = None,
     ) -> None:
-        """The options are those of C++'s `profiler_options`, which docs/python.md lists.
+        """The options are those of C++'s `profiler_options`, which docs/api.md lists.
 
         `streaming` is the capture file's path, or True for statistics alone. `watchdog` is a limit in seconds and
         the path for a snapshot.
