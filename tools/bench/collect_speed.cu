@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cutictoc/cutictoc.cuh>
 #include <cutictoc/cutictoc.hpp>
 #include <fstream>
 
