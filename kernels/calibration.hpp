@@ -17,15 +17,21 @@ struct clock_meeting {
 /// The `mailbox` of these functions is at least four words of pinned host memory. Each waits for `stream`.
 double measure_timer_step(cudaStream_t stream, u64* mailbox);
 
-/// Sets the stack's top and the cache policies, which only a kernel can tell.
-void read_device_constants(cudaStream_t stream, u64* mailbox, config& settings);
+/// What only a kernel can tell.
+struct device_constants {
+  u32 sm_ids, warp_ids;  ///< One more than the greatest `%smid` and `%warpid`.
+  u32 stack_top;
+  u64 store_policy;
+};
+
+device_constants read_device_constants(cudaStream_t stream, u64* mailbox);
 
 clock_meeting meet_clocks(cudaStream_t stream, u64* mailbox, double step_ns);
 
-/// Sets the cycles that a region adds on each path, and leaves regions named `empty` in the rings.
-void measure_probe(cudaStream_t stream, u64* mailbox, device_info& device);
+/// Sets the cycles that a region adds on each path, and leaves regions named `cutictoc_empty` in the rings.
+/// `timed` must be attached, and be either a unit that was built with -G or the `calibration_unit`.
+void measure_probe(const unit& timed, cudaStream_t stream, u64* mailbox, device_info& device);
 
-/// The unit that must be attached for `measure_probe`.
 const unit& calibration_unit();
 
 }  // namespace cutictoc::detail

@@ -10,66 +10,75 @@ constexpr u32 block_size = 256;
 
 __constant__ marker_log current_log;
 
-__global__ void lock_kernel(config rings, u64* words, shard* counters) {
+__global__ void freeze_kernel(slot_state* states, u32 count, u32 frozen) {
   const u32 i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < shards) counters[i] = rings.counters[i];
-  if (i < rings.ring_count && (words[i] & 1) != 0) words[i] = atomicOr(&rings.states[i].word, 1ULL);
+  if (i < count) states[i].claim.frozen = frozen;
 }
 
-__global__ void unlock_kernel(config rings, const u64* words, const shard* counters, bool empty) {
+__global__ void reset_kernel(ring_layout layout, config buffer, u32 frozen) {
   const u32 i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < rings.ring_count) {
-    if (empty) rings.states[i].claim = {};
-    __threadfence();
-    rings.states[i].word = empty ? 0 : words[i];
-  }
-  if (i >= shards || !empty) return;
-  // Kernels that other threads have launched meanwhile go on counting.
-  shard& live = rings.counters[i];
-  const u64 missed = atomicExch(&live.bare_tickets, 0ULL) - counters[i].bare_tickets;
-  atomicAdd(&live.no_ring, missed - counters[i].no_ring);
-  atomicAdd(&live.first_run, 0 - counters[i].first_run);
-  live.unshared = live.orphaned = 0;
-  live.framed = 0;
+  if (i < layout.hardware_slots()) reset_slot(layout, buffer, i, frozen);
 }
 
-__global__ void copy_kernel(const ring_copy* copies) {
-  const ring_copy own = copies[blockIdx.x];
-  for (u32 i = threadIdx.x; i < own.count; i += blockDim.x) {
-    slot& held = own.ring[(own.first + i) % own.size];
-    if (own.to != nullptr) {
-      own.to[i] = held;
+/// The blocks of one column share a copy, which can be most of the buffer.
+__global__ void copy_kernel(char* buffer, const slot_copy* copies, slot* to) {
+  const slot_copy own = copies[blockIdx.x];
+  auto* const held = reinterpret_cast<slot*>(buffer + own.offset);
+  for (u32 i = blockIdx.y * blockDim.x + threadIdx.x; i < own.count; i += gridDim.y * blockDim.x) {
+    if (to != nullptr) {
+      to[own.to + i] = held[i];
     } else {
-      held = {};
+      held[i] = {};
     }
   }
+}
+
+__global__ void subtract_kernel(total_cell* cells, const row_sums* rows) {
+  const row_sums row = rows[blockIdx.x];
+  region_sums& cell = cells[cell_index(row.of.row, threadIdx.x)].region;
+  // A longer pass has run during the collect, and belongs to the next capture.
+  if (!counts_lifetime(row.of.key) && cell.longest <= row.sums.region.longest) cell.longest = 0;
+  if (threadIdx.x != 0) return;
+  atomicAdd(&cell.passes, 0 - row.sums.region.passes);
+  atomicAdd(&cell.cycles, 0 - row.sums.region.cycles);
+  atomicAdd(&cell.lanes, 0 - row.sums.region.lanes);
+  if (counts_lifetime(row.of.key)) atomicAdd(&cell.longest, 0 - row.sums.region.longest);
 }
 
 __global__ void marker_kernel(u32 profiler, u32 measure, u32 ending) {
 #ifdef __CUDA_ARCH__
   if (current_log.profiler != profiler) return;
   const u64 index = atomicAdd(current_log.count, 1ULL);
-  const auto address = reinterpret_cast<u64>(current_log.entries + index % current_log.capacity);
+  auto* const halves = reinterpret_cast<slot*>(current_log.entries + index % current_log.capacity);
   const u64 timer = read_timer();
-  store_if(true, address, {low(timer), high(timer), low(grid_id()), low(index + 1)});
-  store_if(true, address + slot_bytes, {measure, ending, unit_config.recording & 1, low(index + 1)});
+  store(halves[0], {low(timer), high(timer), low(grid_id()), low(index + 1)});
+  store(halves[1], {measure, ending, unit_config.recording & 1, low(index + 1)});
 #endif
 }
 
-u32 blocks_for(const config& rings) { return (greater(rings.ring_count, shards) + block_size - 1) / block_size; }
+u32 blocks_for(const ring_layout& layout) { return (layout.hardware_slots() + block_size - 1) / block_size; }
 
 }  // namespace
 
-void lock_rings(cudaStream_t stream, const config& rings, u64* words, shard* counters) {
-  launch(lock_kernel, blocks_for(rings), block_size, stream, rings, words, counters);
+void freeze_rings(cudaStream_t stream, const ring_layout& layout, const config& buffer, bool frozen) {
+  launch(freeze_kernel, blocks_for(layout), block_size, stream, buffer.states, layout.hardware_slots(),
+         frozen ? 1U : 0U);
 }
 
-void unlock_rings(cudaStream_t stream, const config& rings, const u64* words, const shard* counters, bool empty) {
-  launch(unlock_kernel, blocks_for(rings), block_size, stream, rings, words, counters, empty);
+void reset_rings(cudaStream_t stream, const ring_layout& layout, const config& buffer, bool frozen) {
+  launch(reset_kernel, blocks_for(layout), block_size, stream, layout, buffer, frozen ? 1U : 0U);
 }
 
-void copy_rings(cudaStream_t stream, array<ring_copy> copies) {
-  if (copies.size != 0) launch(copy_kernel, static_cast<u32>(copies.size), block_size, stream, copies.data);
+void copy_slots(cudaStream_t stream, char* buffer, array<const slot_copy> copies, slot* to) {
+  constexpr u32 enough_blocks = 2048;
+  if (copies.size == 0) return;
+  const auto count = static_cast<u32>(copies.size);
+  launch(copy_kernel, dim3(count, lesser(enough_blocks / count + 1, 64U)), block_size, stream, buffer, copies.data, to);
+}
+
+void subtract_totals(cudaStream_t stream, const config& buffer, array<const row_sums> rows) {
+  if (rows.size != 0)
+    launch(subtract_kernel, static_cast<u32>(rows.size), cells_a_row, stream, buffer.cells, rows.data);
 }
 
 void set_marker_log(const marker_log& log) {

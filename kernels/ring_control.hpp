@@ -3,26 +3,21 @@
 
 #include <cuda_runtime_api.h>
 
-#include "host/decode/raw.hpp"
+#include "host/decode/ring_layout.hpp"
 
 namespace cutictoc::detail {
 
-/// Takes each ring whose entry in `words` is odd, as a warp would, and sets that entry to the state that it found. The
-/// entry stays odd if the ring was busy. Copies the shards too.
-void lock_rings(cudaStream_t stream, const config& rings, u64* words, shard* counters);
+/// While the rings are frozen, warps that start leave them alone.
+void freeze_rings(cudaStream_t stream, const ring_layout& layout, const config& buffer, bool frozen);
 
-/// Frees the rings again: as they were, or empty and with `counters` taken off the shards.
-void unlock_rings(cudaStream_t stream, const config& rings, const u64* words, const shard* counters, bool empty);
+/// Makes every ring empty, and gives all extents back to the pool.
+void reset_rings(cudaStream_t stream, const ring_layout& layout, const config& buffer, bool frozen);
 
-/// `count` slots from `first` on, round a ring of `size` slots at `ring`, go to `to`. If that is null, they are
-/// cleared.
-struct ring_copy {
-  slot* ring;
-  slot* to;
-  u32 size, first, count;
-};
+/// Carries out the copies, or clears what they would read if `to` is null.
+void copy_slots(cudaStream_t stream, char* buffer, array<const slot_copy> copies, slot* to);
 
-void copy_rings(cudaStream_t stream, array<ring_copy> copies);
+/// Takes sums off the totals. Kernels that other threads have launched meanwhile go on adding to them.
+void subtract_totals(cudaStream_t stream, const config& buffer, array<const row_sums> rows);
 
 /// One end of a `measure`, as the stream passed it.
 /// Each half is one store and has the marker's number, counted from one, so the host can tell when it is all there.

@@ -8,6 +8,7 @@
 #include "host/cuda/measure_log.hpp"
 #include "host/cuda/ring_source.hpp"
 #include "host/decode/sampling.hpp"
+#include "host/profiler/images.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -45,12 +46,14 @@ class cuda_collector final : public gpu_collector {
       : options_(options),
         origin_ns_(origin_ns),
         device_(describe_cuda_device(id)),
-        warps_per_sm_(attribute(cudaDevAttrMaxThreadsPerMultiProcessor, id) / 32),
-        layout_(plan_layout(options, warp_slots())),
-        rings_(id, layout_, warps_per_sm_, options, in_background(), stream_.get()),
+        constants_(read_device_constants(stream_.get(), mailbox_.get())),
+        layout_(plan_layout(options, constants_.sm_ids, constants_.warp_ids)),
+        rings_(id, layout_, constants_, options, in_background(), stream_.get()),
         measures_(next_measure),
         decoder_(id, stream_.get(), options.groupings, observer) {
     device_.nominal_hz = kilohertz_to_hertz(attribute(cudaDevAttrClockRate, id));
+    if (in_background() && !in_host_memory()) side_context_ = make_side_context(id);
+    snapshots_ = make_source();
     calibrate();
     config settings = rings_.settings();
     if (const std::vector<u32> bits = block_bits(options.sampling); !bits.empty()) {
@@ -59,11 +62,9 @@ class cuda_collector final : public gpu_collector {
                                      cudaMemcpyHostToDevice, stream_.get()));
       CUTICTOC_CHECK(cudaStreamSynchronize(stream_.get()));
     }
-    apply_sampling(options.sampling, chosen_blocks_.get(), settings);
+    apply_sampling(options.sampling, chosen_blocks_.get(), layout_.hardware_slots(), settings);
     code_ = std::make_unique<attached_code>(settings, stream_.get());
 
-    if (in_background() && !in_host_memory()) side_context_ = make_side_context(id);
-    snapshots_ = make_source();
     if (!options.streaming) return;
     drains_ = make_source();
     raw_facts facts = facts_at(timer_.last(), 0);
@@ -154,7 +155,11 @@ class cuda_collector final : public gpu_collector {
     const on_device current = use_device();
     std::unique_lock no_snapshot(snapshot_mutex_, std::defer_lock);  // Ends after `held`.
     device_rings::lock held(rings_);
-    const census& counted = held.counted();
+    no_snapshot.lock();
+    held.read_tables(*snapshots_);
+    std::optional<ring_batch> abandoned;
+    if (held.plan().counted.abandoned != 0) abandoned = read_everything(~u64{0});
+    no_snapshot.unlock();
     const clock_meeting before = timer_.last();
     const clock_meeting meeting = meet_clocks(stream_.get(), mailbox_.get(), device_.timer_step_ns);
     raw_rings raw;
@@ -166,17 +171,23 @@ class cuda_collector final : public gpu_collector {
 
     site_directory sites(names, [this](u64 address, site& into) { return read_site(address, into); });
     capture_data data;
-    const decoded found = decoder_.decode(held, raw, sites, data);
+    decoded found;
+    if (abandoned) {
+      raw.slots = {abandoned->slots.data(), abandoned->slots.size()};
+      raw.runs = abandoned->raw.runs;
+      raw.keys = abandoned->raw.keys;
+      for (ring_run& run : raw.runs) run.running = false;
+      found = decode_on_host(raw, sites, data);
+    } else {
+      found = decoder_.decode(held, raw, sites, data);
+    }
 
     device_info device = device_;
-    set_clock(device, found);
     const auto drift = static_cast<i64>((meeting.steady_ns - meeting.timer) - (before.steady_ns - before.timer));
     device.host_error_ns = std::max(meeting.error_ns, before.error_ns) + std::fabs(static_cast<double>(drift));
-    device.losses = count_losses(layout_, raw.facts, warp_slots(), counted, found, data.samples.view.size);
-    data.info.notes = write_notes(raw.facts, counted, found, device.losses, sites);
+    account_for(held.plan().counted, raw.facts, found, sites, std::move(device), data);
     data.info.notes.insert(data.info.notes.end(), measured.notes.begin(), measured.notes.end());
     data.info.measures = std::move(measured.measures);
-    data.info.devices.push_back(std::move(device));
 
     no_snapshot.lock();
     held.empty_on_release();
@@ -187,34 +198,31 @@ class cuda_collector final : public gpu_collector {
 
   ring_batch snapshot(u64 most_slots) override {
     const std::lock_guard lock(snapshot_mutex_);
-    ring_reader reader(layout_, facts_at(timer_.last(), 0), snapshot_source());
-    reader.look();
-    return with_measures(reader.read(reach::everything, most_slots), std::nullopt);
+    return with_measures(read_everything(most_slots), std::nullopt);
   }
 
   std::vector<ring_holder> holders() override {
     const std::lock_guard lock(snapshot_mutex_);
-    if (rings_.is_locked()) return {};  // Every ring then looks held, by the last warp that had it.
     return read_holders(layout_, snapshot_source());
   }
 
   bool read_site(u64 address, site& into) override { return sites_.read(address, into); }
 
   backlog look(i64 patience_ns) override {
-    complete_at_look_ = measures_.complete();  // So all their launches are in the read that follows.
+    complete_at_look_ = measures_.complete();  // So all their launches are in the rings at the read that follows.
     return reader_->look(patience_ns);
   }
 
   ring_batch drain(reach how_far, u64 most_slots) override {
-    const bool last = how_far == reach::everything;
-    ring_batch batch =
-        with_measures(reader_->read(how_far, most_slots), last ? std::nullopt : std::optional(complete_at_look_));
-    measures_.forget(complete_at_look_);
+    ring_batch batch = reader_->read(how_far, most_slots);
+    const u64 complete = batch.put_off ? complete_at_drain_ : complete_at_look_;  // What is put off comes next time.
+    complete_at_drain_ = complete_at_look_;
+    batch = with_measures(std::move(batch), how_far == reach::everything ? std::nullopt : std::optional(complete));
+    measures_.forget(complete);
     return batch;
   }
 
  private:
-  [[nodiscard]] u32 warp_slots() const { return device_.sm_count * warps_per_sm_; }
   [[nodiscard]] bool in_background() const { return options_.streaming || options_.watchdog; }
   [[nodiscard]] bool in_host_memory() const { return options_.memory == ring_memory::host; }
 
@@ -225,13 +233,21 @@ class cuda_collector final : public gpu_collector {
 
   std::unique_ptr<ring_source> make_source() {
     CUcontext copying = side_context_ ? side_context_.get() : context_.get();
-    return std::make_unique<ring_source>(rings_.settings().rings, in_host_memory() ? nullptr : copying,
-                                         ring_reader::staging_bytes(layout_), timer_, sites_);
+    return std::make_unique<ring_source>(rings_.buffer(), in_host_memory() ? nullptr : copying, staging_bytes(layout_),
+                                         timer_, sites_);
   }
 
   ring_source& snapshot_source() {
     if (!side_context_ && !in_host_memory()) context_.require();
     return *snapshots_;
+  }
+
+  ring_batch read_everything(u64 most_slots) {
+    for (int tries_left = 3;; --tries_left) {
+      ring_batch all =
+          ring_reader(layout_, facts_at(timer_.last(), 0), snapshot_source()).read(reach::everything, most_slots);
+      if (!all.new_epoch || tries_left == 0) return all;
+    }
   }
 
   ring_batch with_measures(ring_batch batch, std::optional<u64> complete) {
@@ -250,7 +266,7 @@ class cuda_collector final : public gpu_collector {
     facts.now_ns = static_cast<double>(static_cast<i64>(meeting.steady_ns - origin_ns_));
     facts.step_ns = device_.timer_step_ns;
     facts.nominal_hz = device_.nominal_hz;
-    facts.bare_shift = layout_.bare_shift;
+    facts.warps_per_sm = layout_.warps_per_sm;
     facts.regions_per_warp = static_cast<u32>(options_.regions_per_warp.value_or(0));
     facts.first_launch = first_launch;
     facts.device = device_.id;
@@ -259,12 +275,17 @@ class cuda_collector final : public gpu_collector {
     return facts;
   }
 
-  /// Runs the probe itself, with no sampling, and leaves the rings empty.
+  /// Runs the probe itself, with no sampling, and leaves the rings empty. Code built with -G has a slower probe.
   void calibrate() {
     device_.timer_step_ns = measure_timer_step(stream_.get(), mailbox_.get());
     attached_code own(rings_.settings(), stream_.get());
-    own.attach(&calibration_unit());
-    measure_probe(stream_.get(), mailbox_.get(), device_);
+    const std::vector<const unit*> units = all_units();
+    const auto debug = std::find_if(units.begin(), units.end(), [&](const unit* each) {
+      return each->time_probe != nullptr && own.attach(each) != 0;
+    });
+    const unit& timed = debug != units.end() ? **debug : calibration_unit();
+    own.attach(&timed);
+    measure_probe(timed, stream_.get(), mailbox_.get(), device_);
     device_.empty_region_cycles = read_empty_region();
   }
 
@@ -274,7 +295,7 @@ class cuda_collector final : public gpu_collector {
     const columns& rows = data.samples.view;
     std::vector<i64> cycles;
     for (std::size_t i = 0; i < rows.size; ++i) {
-      if (data.info.regions[rows.region[i]] == "empty") cycles.push_back(rows.cycles[i]);
+      if (data.info.regions[rows.region[i]] == "cutictoc_empty") cycles.push_back(rows.cycles[i]);
     }
     std::sort(cycles.begin(), cycles.end());
     return cycles.empty() ? 0 : static_cast<double>(cycles[cycles.size() / 2]);
@@ -285,10 +306,10 @@ class cuda_collector final : public gpu_collector {
   const profiler_options options_;
   const u64 origin_ns_;
   device_info device_;
-  const u32 warps_per_sm_;
-  const ring_layout layout_;
   owned_stream stream_ = make_stream();
   pinned_memory<u64> mailbox_ = allocate_pinned<u64>(4);
+  const device_constants constants_;
+  const ring_layout layout_;
   device_rings rings_;
   device_memory<u32> chosen_blocks_;
   std::unique_ptr<attached_code> code_;
@@ -301,7 +322,7 @@ class cuda_collector final : public gpu_collector {
   std::mutex snapshot_mutex_;
   std::unique_ptr<ring_source> snapshots_, drains_;
   std::unique_ptr<ring_reader> reader_;
-  u64 complete_at_look_ = 0;
+  u64 complete_at_look_ = 0, complete_at_drain_ = 0;
 };
 
 }  // namespace

@@ -11,11 +11,9 @@ constexpr std::size_t scratch_bytes_a_slot = 320;
 
 decoded locked_decoder::decode(const device_rings::lock& held, raw_rings& raw, site_directory& sites,
                                capture_data& data) {
-  const census& counted = held.counted();
-  const std::size_t slots = counted.slots + std::size_t{counted.bare_records} * (sizeof(bare_record) / sizeof(slot));
+  const std::size_t slots = held.plan().slots;
   const auto copy_to = [&](void* memory) {
-    raw.slots = {static_cast<slot*>(memory), counted.slots};
-    raw.bare = {reinterpret_cast<bare_record*>(raw.slots.data + counted.slots), counted.bare_records};
+    raw.slots = {static_cast<slot*>(memory), slots};
     held.copy_out(raw);
   };
   if (slots > observer_.most_slots_on_host) {

@@ -59,8 +59,9 @@ ring_source::ring_source(const char* rings, CUcontext context, std::size_t stagi
                          site_cache& sites)
     : rings_(rings), context_(context), timer_(timer), sites_(sites) {
   if (context == nullptr) {
-    staging_ = {static_cast<char*>(std::aligned_alloc(alignof(shard), round_up(staging_bytes, alignof(shard)))),
-                free_block()};
+    staging_ = {
+        static_cast<char*>(std::aligned_alloc(alignof(slot_state), round_up(staging_bytes, alignof(slot_state)))),
+        free_block()};
     if (!staging_) throw std::bad_alloc();
     return;
   }
@@ -88,7 +89,5 @@ void ring_source::wait() {
   const in_context current(context_);
   check(driver().wait_for_stream(stream_.get()), reading_rings);
 }
-
-u64 ring_source::timer_doubt_ns() { return static_cast<u64>(lesser(5e7 + timer_.error_ns(), 3e10)); }
 
 }  // namespace cutictoc::detail

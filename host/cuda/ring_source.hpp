@@ -29,7 +29,7 @@ std::shared_ptr<CUctx_st> make_side_context(int device);
 
 class ring_source final : public buffer_source {
  public:
-  /// `rings` is the first ring. `context` copies from it; if that is null, it lies in host memory.
+  /// `rings` is the buffer. `context` copies from it; if that is null, it lies in host memory.
   ring_source(const char* rings, CUcontext context, std::size_t staging_bytes, const timer_estimate& timer,
               site_cache& sites);
 
@@ -37,7 +37,6 @@ class ring_source final : public buffer_source {
   void copy(void* to, u64 offset, u64 bytes) override;
   void wait() override;
   u64 now_timer() override { return timer_.now(); }
-  u64 timer_doubt_ns() override;
   bool read_site(u64 address, site& into) override { return sites_.read(address, into); }
 
  private:

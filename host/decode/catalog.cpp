@@ -31,6 +31,14 @@ catalog::ids catalog::add_site(const site& where, bool has_value, bool bare) {
   return {intern(site_ids_, sites_, key, info), region};
 }
 
+std::uint16_t catalog::add_region(const site& where, bool bare) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto known = region_ids_.find(text_of(where.name)); known != region_ids_.end()) return known->second;
+  }
+  return add_site(where, false, bare).region;
+}
+
 std::uint16_t catalog::add_role(const site& kernel) {
   const std::lock_guard lock(mutex_);
   const std::string name = text_of(kernel.name);

@@ -20,6 +20,9 @@ class catalog {
 
   ids add_site(const site& where, bool has_value, bool bare);
 
+  /// Returns the region of a site that may have no sample. The site is listed only if the region has no other yet.
+  std::uint16_t add_region(const site& where, bool bare);
+
   /// `kernel` is the site of a `TICTOC_KERNEL()`.
   std::uint16_t add_role(const site& kernel);
 

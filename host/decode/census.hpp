@@ -1,37 +1,26 @@
-// What the rings' states and counters say was recorded, and so what was lost.
+// What the buffer's tables say was recorded, and so what a part of a capture has lost and must remark on.
 #pragma once
 
-#include "host/decode/decoded.hpp"
-#include "host/decode/ring_layout.hpp"
+#include <optional>
+
+#include "host/decode/totals.hpp"
 
 namespace cutictoc::detail {
 
-/// The parts of the buffer that hold anything.
+/// What a read found beside the records.
 struct census {
-  std::vector<ring_extent> rings;
-  std::vector<u32> ring_index;  ///< Where each of `rings` lies in the buffer.
-  std::vector<bare_extent> bare_rings;
-  std::vector<u32> bare_index;
-  std::vector<shard> counters;
-  u32 slots = 0;
-  u32 bare_records = 0;
-  /// Rings whose warp left without its trailer. It may have overwritten anything in them, so they are not read.
-  std::vector<ring_extent> abandoned;
-  bool damaged = false;  ///< A state or a counter holds what no probe can have written.
+  device_totals totals;     ///< What has been added since the last read.
+  std::vector<u64> frames;  ///< The words of `config::frames` that are set.
+  u64 ran = 0;              ///< The passes that this read accounts for, whether or not it has their records.
+  u64 needed_bytes = 0;     ///< Set if a ring was too small: a size of the buffer that would have kept everything.
+  std::optional<u64> longest_pass;  ///< In cycles. Set if the totals have every pass that the rings have.
+  u32 abandoned = 0;                ///< Warps that are gone, and never reached the end of their cursor's scope.
+  bool exact = true;                ///< False if `ran` is only a lower bound.
+  bool damaged = false;             ///< A table holds what no probe can have written.
 };
 
-/// Whether probes alone can have brought a shard to these counts.
-bool is_possible(keep policy, const shard& counters);
-
-/// `words` has each ring's state, and `counters` each shard, from a moment when no warp held a ring.
-census take_census(const ring_layout& layout, keep policy, const u64* words, const shard* counters);
-
-/// `kept` is the number of samples.
-loss_info count_losses(const ring_layout& layout, const raw_facts& facts, u32 warp_slots, const census& counted,
-                       const decoded& found, u64 kept);
-
-/// What the reader must know about this collect.
-std::vector<note> write_notes(const raw_facts& facts, const census& counted, const decoded& found,
-                              const loss_info& losses, site_directory& sites);
+/// Completes a decoded part with its totals, its notes, and `device` with the clock and the losses.
+void account_for(const census& counted, const raw_facts& facts, const decoded& found, site_directory& sites,
+                 device_info device, capture_data& part);
 
 }  // namespace cutictoc::detail

@@ -20,7 +20,8 @@ struct knot {
   i64 cycles;
   double ns;
   double ahead;   ///< Nanoseconds a cycle from here to the next knot.
-  double behind;  ///< The same before a track's first knot.
+  double behind;  ///< The same before a track's first knot, and after a pause.
+  bool paused;    ///< The counter missed some time before the next knot. That time is placed half way there.
 };
 
 struct clock_fit {
@@ -29,7 +30,8 @@ struct clock_fit {
   double measured_hz = 0;  ///< Zero if the pairs are too few or too coarse.
   u64 pauses = 0;          ///< Stretches of time that the cycle counter missed.
 
-  /// The track's last knot at or before `cycles`, or else its first. The nearer `guess` is, the quicker.
+  /// The track's last knot at or before `cycles`, or else its first, or the next if a pause lies between. The nearer
+  /// `guess` is, the quicker.
   [[nodiscard]] CUTICTOC_SHARED const knot& knot_before(u32 track, i64 cycles, const knot& guess) const {
     const std::size_t begin = first[track], end = first[track + 1];
     std::size_t low = &guess - knots.data, high = low + 1;
@@ -41,7 +43,9 @@ struct clock_fit {
       high = low;
       low -= lesser(step, low - begin);
     }
-    return knots[partition_point(low + 1, high, [&](std::size_t k) { return knots[k].cycles <= cycles; }) - 1];
+    const knot* found =
+        &knots[partition_point(low + 1, high, [&](std::size_t k) { return knots[k].cycles <= cycles; }) - 1];
+    return found->paused && cycles - found->cycles >= found[1].cycles - cycles ? found[1] : *found;
   }
 
   [[nodiscard]] CUTICTOC_SHARED const knot& knot_before(u32 track, i64 cycles) const {
@@ -155,6 +159,22 @@ array<track_pair> clean_pairs(Backend& backend, array<track_pair> given, u32 tra
   return clean;
 }
 
+/// A pair can lie anywhere in a step of the timer, which spoils the rate of a short track. So where pairs are dense,
+/// a track begins and ends with pairs that have just seen the timer step. Returns the pair to use for `kept[k]`.
+CUTICTOC_SHARED inline std::size_t move_to_step(array<track_pair> pairs, array<u32> kept, std::size_t k,
+                                                const fit_scales& scales) {
+  const track_pair own = pairs[kept[k]];
+  const bool first = k == 0 || pairs[kept[k - 1]].track != own.track;
+  const bool last = k + 1 == kept.size || pairs[kept[k + 1]].track != own.track;
+  if (first == last) return kept[k];
+  const std::size_t from = kept[first ? k : k - 1], to = kept[first ? k + 1 : k];
+  const i64 step_ns = own.ns + static_cast<i64>(scales.step_ns) / (first ? 2 : -2);
+  const std::size_t at = partition_point(from, to, [&](std::size_t i) { return pairs[i].ns < step_ns; });
+  if (at == from || pairs[at].ns < step_ns) return kept[k];
+  const bool dense = static_cast<double>(pairs[at].cycles - pairs[at - 1].cycles) * scales.nominal < scales.step_ns / 2;
+  return dense ? at : kept[k];
+}
+
 /// Cleans the pairs, and keeps about one in each `spacing`, a track's last, and those around a jump.
 template <class Backend>
 array<track_pair> thin_pairs(Backend& backend, array<track_pair> given, u32 tracks, const fit_scales scales) {
@@ -172,7 +192,8 @@ array<track_pair> thin_pairs(Backend& backend, array<track_pair> given, u32 trac
            after.cycles - own.cycles > 4 * scales.spacing || scales.jumps(before, own, scales.nominal, 3) ||
            scales.jumps(own, after, scales.nominal, 3);
   });
-  return tabulate<track_pair>(backend, kept.size, [=] CUTICTOC_SHARED(std::size_t i) { return clean[kept[i]]; });
+  return tabulate<track_pair>(
+      backend, kept.size, [=] CUTICTOC_SHARED(std::size_t k) { return clean[move_to_step(clean, kept, k, scales)]; });
 }
 
 struct elapsed {
@@ -216,7 +237,7 @@ CUTICTOC_SHARED inline knot smooth(array<track_pair> pairs, std::size_t i, const
   const double tilt = (xy_sum - x_sum * y_sum / n) / greater(xx_sum - x_sum * x_sum / n, ridge);
   const double shift = lesser(greater((y_sum - tilt * x_sum) / n, -scales.step_ns), scales.step_ns);
   const double slope = usual * (1 + tilt);
-  return {own.cycles, static_cast<double>(own.ns) + scales.step_ns / 2 + shift, slope, slope};
+  return {own.cycles, static_cast<double>(own.ns) + scales.step_ns / 2 + shift, slope, slope, false};
 }
 
 /// A stretch where the counter ran at under half its usual rate, and did not in the stretches beside it.
@@ -241,7 +262,10 @@ clock_fit fit_clocks(Backend& backend, array<track_pair> given, u32 tracks, std:
   elapsed total = total_elapsed(backend, thinned, scales, scales.nominal, 8);
   if (total.cycles > 0) total = total_elapsed(backend, thinned, scales, total.ns / total.cycles, 2);
   // The SMs of one launch see the same steps, so only further launches average those out.
-  const bool enough = total.cycles > 0 && total.ns / tracks * std::sqrt(launches) >= 50 * step_ns;
+  // A shorter time still serves if it shows that the nominal rate is wrong by more than the steps explain.
+  const double steps = total.ns / tracks * std::sqrt(launches) / step_ns;
+  const bool enough =
+      total.cycles > 0 && (steps >= 50 || (steps >= 10 && steps * (1 - total.cycles * scales.nominal / total.ns) > 3));
   const double usual = enough ? total.ns / total.cycles : scales.nominal;
   fit.measured_hz = enough ? 1e9 / usual : 0;
 
@@ -257,7 +281,9 @@ clock_fit fit_clocks(Backend& backend, array<track_pair> given, u32 tracks, std:
       backend, apart.size, [=] CUTICTOC_SHARED(std::size_t k) { return smooth(thinned, apart[k], scales, usual); });
   backend.for_each(knots.size - 1, [=] CUTICTOC_SHARED(std::size_t k) {
     const i64 cycles = knots[k + 1].cycles - knots[k].cycles;
-    if (pairs[k].track != pairs[k + 1].track || cycles == 0 || is_pause(pairs, k, scales, usual)) return;
+    if (pairs[k].track != pairs[k + 1].track || cycles == 0) return;
+    knots[k].paused = is_pause(pairs, k, scales, usual);
+    if (knots[k].paused) return;
     knots[k].ahead = greater(0.0, knots[k + 1].ns - knots[k].ns) / static_cast<double>(cycles);
   });
   fit.knots = knots;

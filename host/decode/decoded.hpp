@@ -5,7 +5,7 @@
 #include <map>
 
 #include "host/decode/catalog.hpp"
-#include "host/decode/raw.hpp"
+#include "host/decode/launch_split.hpp"
 #include "host/model/capture_data.hpp"
 
 namespace cutictoc::detail {
@@ -36,12 +36,6 @@ class site_directory {
   int failures_ = 0;
 };
 
-/// What tells a launch that goes on in a later read from the next replay of its graph.
-struct launch_origin {
-  u32 grid = 0;
-  u64 first_warp = ~u64{0};  ///< The least `warp_key` of its cursors.
-};
-
 /// What the decoder found, besides the samples.
 struct decoded {
   std::vector<launch_info> launches;
@@ -51,14 +45,13 @@ struct decoded {
   double fit_error_ns = 0;
   u64 pauses = 0;
   u64 longest_visit = 0;  ///< The most regions that one warp is known to have run.
+  u64 longest_pass = 0;   ///< In cycles.
+  u64 undrawn = 0;        ///< Passes that the draw's final odds leave out of the samples. They are no loss.
+  u64 capped = 0;         ///< Passes that `regions_per_warp` leaves out.
+  u64 moved_warps = 0;    ///< Those that resumed on another SM. Their passes are left out.
+  double step_ns = 0;     ///< The timer's step, as far as the records show a coarser one than was measured.
   bool damaged = false;   ///< The rings hold what no probe can have written.
 };
-
-inline void set_clock(device_info& device, const decoded& found) {
-  device.model = found.model;
-  device.measured_hz = found.measured_hz;
-  device.fit_error_ns = found.fit_error_ns;
-}
 
 /// Decodes rings that lie in host memory. Sets the samples of `into`, and its launches, regions, roles and sites.
 /// A thread that decodes batch after batch is far quicker with a `scratch`, which keeps its memory between them.

@@ -1,6 +1,7 @@
 // Orders events as the capture has them, and numbers each warp's passes through each region.
 #pragma once
 
+#include "host/decode/decoded.hpp"
 #include "host/decode/timing.hpp"
 #include "host/model/columns.hpp"
 
@@ -10,8 +11,6 @@ namespace cutictoc::detail {
 struct site_facts {
   std::uint16_t site;
   std::uint16_t region;
-  u32 key;
-  bool token;
   bool mark;
 };
 
@@ -39,7 +38,7 @@ array<u32> order_events(Backend& backend, const event_list& listed, const member
   const auto warp = members.warp;
   backend.for_each(order.size, [=] CUTICTOC_SHARED(std::size_t i) { order[i] = static_cast<u32>(i); });
   sort_by(backend, order, clock_bits, [=] CUTICTOC_SHARED(u32 e) {
-    const double end = times.time_ns(events[e].visit, events[e].start.clock + events[e].cycles) - times.now_ns;
+    const double end = times.time_ns(events[e].visit, events[e].end.clock) - times.now_ns;
     const double middle = static_cast<double>(u64{1} << (clock_bits - 1));
     return static_cast<u64>(lesser(greater(end + middle, 0.0), 2 * middle - 1));
   });
@@ -52,64 +51,62 @@ struct pass_run {
   u32 first;  ///< Its first position.
   u32 count;
   u32 visit;
-  bool countable;  ///< All in one visit, and on counters that no other region is known to share.
-  bool cut;        ///< Earlier passes may be lost.
+  bool in_one_visit;
+  bool cut;  ///< Earlier passes may be lost.
 
   CUTICTOC_SHARED pass_run operator+(const pass_run& next) const {
-    return {first, count + next.count, visit, countable && next.countable && visit == next.visit, cut || next.cut};
+    return {first, count + next.count, visit, in_one_visit && next.in_one_visit && visit == next.visit,
+            cut || next.cut};
   }
 };
 
-/// Whether each visit may have lost earlier entries of its warp.
+/// The regions of the sites that the tallies of cut visits name.
+struct tallied_regions {
+  array<std::uint64_t> sites;
+  array<std::uint16_t> regions;
+
+  /// How often the warp of a visit ran a region; -1 if its tallies do not say.
+  [[nodiscard]] CUTICTOC_SHARED i64 passes(array<slot> slots, const visit& v, std::uint16_t region) const {
+    i64 sum = -1;
+    for (u32 at = v.first_tally; at < v.end_tally; ++at) {
+      const tally_record tally = tally_record::unpack(slots[at]);
+      if (regions[position_of(sites, address_near(v.near, tally.site))] == region)
+        sum = greater(sum, i64{0}) + tally.passes;
+    }
+    return sum;
+  }
+};
+
 template <class Backend>
-array<bool> find_cut_visits(Backend& backend, const raw_rings& raw, const visit_list& list, const membership& members) {
-  const auto visits = list.all;
-  const auto launch = members.launch;
-  const std::size_t cursors = list.cursors;
-  const auto bare_rings = backend.upload(raw.bare_rings);
-  const bool keeps_first = raw.facts.keep == keep::first;
-  const auto by_warp = members.by_warp;
-  const auto spans_ns = backend.template reduce_runs<cycle_range>(
-      cursors == visits.size ? 0 : visits.size,
-      [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return launch[by_warp[i]]; },
-      [=] CUTICTOC_SHARED(std::size_t i) -> cycle_range {
-        return {visits[by_warp[i]].claim.ns, visits[by_warp[i]].exit.ns};
+tallied_regions look_up_tallies(Backend& backend, array<slot> slots, array<visit> visits, site_directory& directory) {
+  const auto starts = allocate<u32>(backend, visits.size + 1);
+  scan_into(
+      backend, starts,
+      [=] CUTICTOC_SHARED(std::size_t v) -> u32 {
+        return v == 0 || visits[v - 1].whole ? 0 : visits[v - 1].end_tally - visits[v - 1].first_tally;
       },
-      join_cycle_ranges{});
-  return tabulate<bool>(backend, visits.size, [=] CUTICTOC_SHARED(std::size_t v) {
-    if (keeps_first) return false;
-    if (!visits[v].bare) return !visits[v].whole;
-    const u32 ring = visits[v].ring;
-    if (bare_rings[ring].first_ticket == 0) return false;
-    // A shard that wrapped is still whole for a launch that began after its oldest record's had ended.
-    const std::size_t oldest =
-        partition_point(cursors, visits.size, [&](std::size_t i) { return visits[i].ring < ring; });
-    return launch[oldest] >= launch[v] || spans_ns[launch[oldest]].high > spans_ns[launch[v]].low;
+      add{});
+  const auto named = allocate<u64>(backend, backend.read(&starts[visits.size]));
+  for_each_in_runs(backend, starts, named.size, [=] CUTICTOC_SHARED(u32 v, std::size_t i) {
+    named[i] = address_near(visits[v].near, tally_record::unpack(slots[visits[v].first_tally + (i - starts[v])]).site);
   });
+  const auto sites = distinct(backend, named.size, [=] CUTICTOC_SHARED(std::size_t i) { return named[i]; });
+  std::vector<std::uint16_t> regions;
+  for (const u64 address : backend.download(sites))
+    regions.push_back(directory.names().add_region(directory.at(address), false));
+  return {sites, backend.upload(regions)};
 }
 
-/// For each visit with a cursor and each counter: whether its kept entries show that two regions added to it.
-template <class Backend>
-array<bool> find_shared_counters(Backend& backend, array<slot> slots, const visit_list& list, array<event> events,
-                                 array<site_facts> sites, array<u32> site_of) {
-  const auto visits = list.all;
-  const auto shared = tabulate<bool>(backend, list.cursors * 32, [] CUTICTOC_SHARED(std::size_t) { return false; });
-  backend.for_each(events.size, [=] CUTICTOC_SHARED(std::size_t e) {
-    const std::size_t v = events[e].visit;
-    const u32 key = sites[site_of[e]].key;
-    if (visits[v].whole || visits[v].tally == 0) return;
-    if (key_of_counter(slots, visits[v], key % 32) != key) shared[v * 32 + key % 32] = true;
-  });
-  return shared;
-}
+/// Which rings of a warp have lost earlier records of it.
+struct warp_cuts {
+  bool cursor, shared;
+};
 
 /// Adds to `iteration` the passes that were lost, at the positions `suspect`, which are all those of some warps.
 template <class Backend>
-void add_lost_passes(Backend& backend, array<slot> slots, const visit_list& list, array<event> events, array<u32> warp,
-                     array<u32> order, array<site_facts> sites, array<u32> site_of, array<bool> cut, array<u32> suspect,
-                     array<i64> iteration) {
-  const auto visits = list.all;
-  const auto shared = find_shared_counters(backend, slots, list, events, sites, site_of);
+void add_lost_passes(Backend& backend, array<slot> slots, array<visit> visits, array<event> events, array<u32> warp,
+                     array<u32> order, array<site_facts> sites, array<u32> site_of, array<warp_cuts> cuts,
+                     const tallied_regions tallies, array<u32> suspect, array<i64> iteration) {
   sort_by(backend, suspect, 16, [=] CUTICTOC_SHARED(u32 i) { return sites[site_of[order[i]]].region; });
   const auto by_region =
       tabulate<u32>(backend, suspect.size, [=] CUTICTOC_SHARED(std::size_t i) { return order[suspect[i]]; });
@@ -122,18 +119,15 @@ void add_lost_passes(Backend& backend, array<slot> slots, const visit_list& list
       suspect.size, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return run_of[i]; },
       [=] CUTICTOC_SHARED(std::size_t i) -> pass_run {
         const u32 v = events[by_region[i]].visit;
-        const std::size_t counter = std::size_t{v} * 32 + sites[site_of[by_region[i]]].key % 32;
-        return {static_cast<u32>(i), 1, v, visits[v].bare || !shared[counter], cut[v]};
+        return {static_cast<u32>(i), 1, v, true, visits[v].shared ? cuts[warp[v]].shared : cuts[warp[v]].cursor};
       },
       add{});
 
   const auto lost = tabulate<i64>(backend, runs.size, [=] CUTICTOC_SHARED(std::size_t r) -> i64 {
     const pass_run run = runs[r];
     if (!run.cut) return 0;
-    const visit& owner = visits[run.visit];
-    const site_facts where = sites[site_of[by_region[run.first]]];
-    if (!run.countable || owner.tally == 0 || (where.token && slots[owner.tally].c != 0)) return -1;
-    return passes_of(slots, owner, where.key) - run.count;
+    if (!run.in_one_visit || visits[run.visit].whole) return -1;
+    return tallies.passes(slots, visits[run.visit], sites[site_of[by_region[run.first]]].region) - run.count;
   });
   backend.for_each(suspect.size, [=] CUTICTOC_SHARED(std::size_t i) {
     const i64 before = lost[run_of[i]];
@@ -144,7 +138,8 @@ void add_lost_passes(Backend& backend, array<slot> slots, const visit_list& list
 /// The iteration of the event at each position of `order`, which is that of `order_events`.
 template <class Backend>
 array<i64> number_passes(Backend& backend, const raw_rings& raw, const visit_list& list, array<event> events,
-                         const membership& members, array<u32> order, array<site_facts> sites, array<u32> site_of) {
+                         const membership& members, array<u32> order, array<site_facts> sites, array<u32> site_of,
+                         site_directory& directory) {
   const auto iteration = allocate<i64>(backend, events.size);
   const auto scope = backend.scope();
   const auto warp = members.warp;
@@ -156,14 +151,19 @@ array<i64> number_passes(Backend& backend, const raw_rings& raw, const visit_lis
       [=] CUTICTOC_SHARED(u32 i) { return sites[site_of[order[i]]].region; });
   backend.for_each(order.size, [=] CUTICTOC_SHARED(std::size_t i) { iteration[i] = earlier[i]; });
 
-  const auto cut = find_cut_visits(backend, raw, list, members);
-  const auto warp_cut = tabulate<bool>(backend, members.warps, [] CUTICTOC_SHARED(std::size_t) { return false; });
-  backend.for_each(cut.size, [=] CUTICTOC_SHARED(std::size_t v) {
-    if (cut[v]) warp_cut[warp[v]] = true;
+  const auto visits = list.all;
+  const auto cuts =
+      tabulate<warp_cuts>(backend, members.warps, [] CUTICTOC_SHARED(std::size_t) { return warp_cuts{}; });
+  backend.for_each(visits.size, [=] CUTICTOC_SHARED(std::size_t v) {
+    if (!visits[v].whole) (visits[v].shared ? cuts[warp[v]].shared : cuts[warp[v]].cursor) = true;
   });
-  const auto suspect = select(backend, order.size, [=] CUTICTOC_SHARED(std::size_t i) { return warp_cut[warp_at[i]]; });
-  if (suspect.size != 0)
-    add_lost_passes(backend, raw.slots, list, events, warp, order, sites, site_of, cut, suspect, iteration);
+  const auto suspect = select(backend, order.size, [=] CUTICTOC_SHARED(std::size_t i) {
+    return cuts[warp_at[i]].cursor || cuts[warp_at[i]].shared;
+  });
+  if (suspect.size != 0) {
+    add_lost_passes(backend, raw.slots, visits, events, warp, order, sites, site_of, cuts,
+                    look_up_tallies(backend, raw.slots, visits, directory), suspect, iteration);
+  }
   return iteration;
 }
 

@@ -44,23 +44,29 @@ class window_index {
 
 }  // namespace
 
-launch_split split_launches(const std::vector<island>& islands, const std::vector<window>& windows, double step_ns) {
-  const window_index index(windows, islands, step_ns > 64 ? 0 : 32);
+launch_split split_launches(const std::vector<island>& islands, const raw_rings& raw, double step_ns) {
+  const window_index index(raw.windows, islands, step_ns > 64 ? 0 : 32);
   const auto graph_of = [&](const island& i) { return index.owner(i.grid, i.start_ns / 2 + i.end_ns / 2, true); };
 
   std::vector<std::size_t> firsts;  // Each launch's first island.
-  u64 first_warp = ~u64{0};
+  std::vector<sighting> lowest;
+  // Where replays are there only in part, two of them may have no warp in common.
+  const bool in_part =
+      raw.live || std::any_of(raw.runs.begin(), raw.runs.end(), [](const ring_run& r) { return !r.whole; });
   for (std::size_t i = 0; i < islands.size(); ++i) {
-    bool starts = i == 0 || islands[i].grid != islands[i - 1].grid || islands[i].repeats > firsts.back();
-    // The end of one replay and the beginning of the next share no warp, but blocks start in order.
-    starts = starts || (islands[i].first_warp < first_warp && first_warp != ~u64{0});
-    if (!starts) {  // Bare records do not show a replay by repeating, but its `measure` does.
+    bool starts = i == 0 || islands[i].grid != islands[i - 1].grid || islands[i].repeats > firsts.back() ||
+                  (in_part && shows_replay(lowest.back(), islands[i].lowest, raw.facts.nominal_hz));
+    if (!starts) {
       const window* before = graph_of(islands[i - 1]);
       const window* now = graph_of(islands[i]);
       starts = before != nullptr && now != nullptr && before != now;
     }
-    if (starts) firsts.push_back(i);
-    first_warp = starts ? islands[i].first_warp : std::min(first_warp, islands[i].first_warp);
+    if (starts) {
+      firsts.push_back(i);
+      lowest.push_back(islands[i].lowest);
+    } else {
+      lowest.back() = lower_of(lowest.back(), islands[i].lowest);
+    }
   }
 
   std::vector<std::size_t> by_start(firsts.size());
@@ -78,6 +84,7 @@ launch_split split_launches(const std::vector<island>& islands, const std::vecto
     const island& first = islands[firsts[launch]];
     const window* owner = index.owner(first.grid, first.start_ns / 2 + first.end_ns / 2, false);
     split.measures.push_back(owner == nullptr ? std::nullopt : std::optional<u32>(owner->measure));
+    split.origins.push_back({first.grid, lowest[launch]});
   }
   return split;
 }

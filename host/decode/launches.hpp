@@ -16,32 +16,35 @@ struct membership {
   u32 warps = 0;
   u32 tracks = 0;
   std::vector<std::optional<u32>> measures;  ///< For each launch.
+  std::vector<launch_origin> origins;
 };
 
 struct join_islands {
   CUTICTOC_SHARED island operator()(const island& a, const island& b) const {
     return {a.grid, greater(a.repeats, b.repeats), lesser(a.start_ns, b.start_ns), greater(a.end_ns, b.end_ns),
-            lesser(a.first_warp, b.first_warp)};
+            lower_of(a.lowest, b.lowest)};
   }
 };
 
 CUTICTOC_SHARED inline u64 warp_key(const visit& v) { return u64{v.block} << 5 | v.warp; }
 inline constexpr int warp_key_bits = 37;
 
-/// One kernel ends at least this long before the next replay of it starts; a warp claims again much sooner.
-inline constexpr double replay_gap_ns = 500;
+CUTICTOC_SHARED inline sighting sighting_of(const visit& v) {
+  return {warp_key(v), v.shared ? 0 : v.cursor, v.claim.clock, v.exit.clock, v.hardware_slot, v.whole};
+}
 
 template <class Backend>
-void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, const event_list& events,
+void find_launches(Backend& backend, const raw_rings& raw, double step, array<visit> visits, const event_list& events,
                    membership& result) {
   const std::size_t n = visits.size;
   const auto launch = result.launch;
-  const double step = raw.facts.step_ns;
-  const bool in_parts = !raw.edges.empty();
+  const double nominal_hz = raw.facts.nominal_hz;
   const auto scope = backend.scope();
-  const auto begin = tabulate<i64>(backend, n, [=] CUTICTOC_SHARED(std::size_t v) {
-    const bool by_event = !visits[v].has_claim && events.first[v] < events.first[v + 1];
-    return by_event ? events.all[events.first[v]].start.ns : visits[v].claim.ns;
+  const auto begin = tabulate<i64>(backend, n, [=] CUTICTOC_SHARED(std::size_t v) -> i64 {
+    if ((visits[v].whole && !visits[v].shared) || events.first[v] == events.first[v + 1]) return visits[v].claim.ns;
+    const event& oldest = events.all[events.first[v]];
+    return lesser(visits[v].claim.ns,
+                  oldest.end.ns - static_cast<i64>(static_cast<double>(oldest.cycles) * 1e9 / nominal_hz));
   });
   const auto order = indices(backend, n);
   sort_by(backend, order, clock_bits, [=] CUTICTOC_SHARED(u32 v) {
@@ -51,12 +54,12 @@ void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, 
 
   const auto reach = tabulate<grouped_time>(backend, n, [=] CUTICTOC_SHARED(std::size_t i) {
     const visit& own = visits[order[i]];
-    return grouped_time{own.grid, own.edges.open ? greater(own.exit.ns, i64{0}) : own.exit.ns};
+    return grouped_time{own.grid, own.running ? greater(own.exit.ns, i64{0}) : own.exit.ns};
   });
   backend.scan(reach, latest_in_group{});
   const auto island_at = number_changes(backend, n, [=] CUTICTOC_SHARED(std::size_t i) {
     const auto gap = static_cast<double>(begin[order[i]] - reach[i - 1].ns);
-    return reach[i].group != reach[i - 1].group || (gap >= 0 && gap + step >= replay_gap_ns);
+    return reach[i].group != reach[i - 1].group || is_replay_gap(gap, step);
   });
 
   // Positions, ordered so that one warp's visits to one cursor are neighbours. Only a grid with several islands
@@ -67,15 +70,15 @@ void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, 
   const auto again = indices(backend, any_again ? n : 0);
   sort_by(backend, again, warp_key_bits + 16, [=] CUTICTOC_SHARED(u32 i) {
     const visit& v = visits[order[i]];
-    return warp_key(v) << 16 | (v.bare ? 0 : 1 | low_bits(v.kernel >> 7, 16));
+    return warp_key(v) << 16 | (v.shared ? 0 : 1 | low_bits(v.cursor >> 7, 16));
   });
   const auto repeats = tabulate<u32>(backend, n, [] CUTICTOC_SHARED(std::size_t) { return 0U; });
   backend.for_each(again.size, [=] CUTICTOC_SHARED(std::size_t i) {
     if (i == 0 || island_at[again[i - 1]] == island_at[again[i]]) return;
     const visit& now = visits[order[again[i]]];
     const visit& before = visits[order[again[i - 1]]];
-    if (!now.bare && !before.bare && now.grid == before.grid && warp_key(now) == warp_key(before) &&
-        now.kernel == before.kernel) {
+    if (now.grid == before.grid && warp_key(now) == warp_key(before) && again[i - 1] < again[i] &&
+        shows_replay(sighting_of(before), sighting_of(now), nominal_hz)) {
       repeats[again[i]] = island_at[again[i - 1]] + 1;
     }
   });
@@ -83,14 +86,15 @@ void find_launches(Backend& backend, const raw_rings& raw, array<visit> visits, 
       n, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return island_at[i]; },
       [=] CUTICTOC_SHARED(std::size_t i) -> island {
         const visit& own = visits[order[i]];
-        return {own.grid, repeats[i], begin[order[i]], own.exit.ns, in_parts && !own.bare ? warp_key(own) : ~u64{0}};
+        return {own.grid, repeats[i], begin[order[i]], own.exit.ns, sighting_of(own)};
       },
       join_islands{}));
 
-  launch_split split = split_launches(islands, raw.windows, step);
+  launch_split split = split_launches(islands, raw, step);
   const auto launch_of = backend.upload(split.launch_of);
   backend.for_each(n, [=] CUTICTOC_SHARED(std::size_t i) { launch[order[i]] = launch_of[island_at[i]]; });
   result.measures = std::move(split.measures);
+  result.origins = std::move(split.origins);
 }
 
 /// Numbers the distinct (launch, key) of the visits into `number`, leaves `order` sorted so, and returns how many.
@@ -109,14 +113,15 @@ u32 number_within_launch(Backend& backend, const membership& known, array<u32> o
 }
 
 template <class Backend>
-membership sort_visits(Backend& backend, const raw_rings& raw, array<visit> visits, const event_list& events) {
+membership sort_visits(Backend& backend, const raw_rings& raw, double step_ns, array<visit> visits,
+                       const event_list& events) {
   membership result;
   result.launch = allocate<u32>(backend, visits.size);
   result.warp = allocate<u32>(backend, visits.size);
   result.track = allocate<u32>(backend, visits.size);
   result.by_warp = indices(backend, visits.size);
-  find_launches(backend, raw, visits, events, result);
-  result.tracks = number_within_launch(backend, result, result.by_warp, result.track, 10,
+  find_launches(backend, raw, step_ns, visits, events, result);
+  result.tracks = number_within_launch(backend, result, result.by_warp, result.track, sm_bits,
                                        [=] CUTICTOC_SHARED(u32 v) { return u64{visits[v].sm}; });
   const auto order = result.by_warp;
   const auto track = result.track;
@@ -125,7 +130,7 @@ membership sort_visits(Backend& backend, const raw_rings& raw, array<visit> visi
       visits.size, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return track[order[i]]; },
       [=] CUTICTOC_SHARED(std::size_t i) -> u64 {
         const visit& v = visits[order[i]];
-        return join_halves(order[i], v.first | (v.bare ? 1U << 31 : 0));
+        return join_halves(order[i], v.last);
       },
       take_greater{});
   backend.for_each(chosen.size,

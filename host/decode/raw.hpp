@@ -5,38 +5,35 @@
 #include <cutictoc/detail/handles.hpp>
 #include <cutictoc/detail/image.hpp>
 #include <cutictoc/profiler.hpp>
+#include <map>
 #include <vector>
 
 #include "host/arrays/backend.hpp"
 
 namespace cutictoc::detail {
 
-/// The oldest position that a ring of `size` slots holds whose head is at `head`. A blank lies at a head that is odd.
-constexpr u64 oldest_held(u64 head, u64 size) { return head + head % 2 > size ? head + head % 2 - size : 0; }
-
-/// The part of one ring that has not been overwritten, oldest first, within `raw_rings::slots`.
-struct ring_extent {
+/// Records that follow each other in one ring, oldest first, within `raw_rings::slots`.
+struct ring_run {
   u32 first = 0;
   u32 count = 0;
-  u64 word = 0;  ///< The ring's `ring_state::word`.
-
-  [[nodiscard]] CUTICTOC_SHARED u64 written() const { return (word & ((u64{1} << overhead_shift) - 1)) >> 1; }
-  [[nodiscard]] CUTICTOC_SHARED u64 overhead() const { return word >> overhead_shift; }
+  u32 hardware_slot = 0;
+  ring_kind kind = cursor_ring;
+  bool whole = false;    ///< Its first warp has lost no record since its start, or since the read that took the rest.
+  bool resumed = false;  ///< An earlier read took the beginning of its first segment.
+  bool running = false;  ///< The warp of its last segment is still under its cursor.
+  reading resumed_at;    ///< If it is `resumed`, the end of the last pass that the earlier read took.
 };
 
-/// Whether an extent's first and last visits are parts, with a claim or a trailer that the host made up.
-struct extent_edges {
-  bool resumed = false;  ///< The first goes on from an earlier read.
-  bool joined = false;   ///< It lacks nothing since that read, and the first slot says where that ended, as a claim.
-  bool open = false;     ///< The last has not ended. Its exit is no reading of the two clocks.
+/// A row of the totals that is in use.
+struct row_key {
+  u32 row;
+  u64 key;
 };
 
-/// The same for one shard of `raw_rings::bare`.
-struct bare_extent {
-  u32 first = 0;
-  u32 count = 0;
-  u64 first_ticket = 0;
-};
+/// Whether the row with this key counts its cursor's lifetime, and not the passes through a region.
+CUTICTOC_SHARED constexpr bool counts_lifetime(u64 key) {
+  return key != 0 && total_key::unpack(key).cursor == low(total_key::unpack(key).site);
+}
 
 /// A `measure`, as its two marker kernels saw it. Times are those of the decoder: see `raw_facts::now_timer`.
 struct window {
@@ -53,7 +50,7 @@ struct raw_facts {
   double now_ns = 0;    ///< ... and this is the same moment on the capture's timeline.
   double step_ns = 32;  ///< Of `%globaltimer`.
   double nominal_hz = 0;
-  u32 bare_shift = 0;
+  u32 warps_per_sm = 64;
   u32 regions_per_warp = 0;  ///< Zero for no limit.
   u32 first_launch = 0;      ///< The id to give the first launch.
   int device = 0;
@@ -61,15 +58,18 @@ struct raw_facts {
   clock_model model = clock_model::measured;
 };
 
-/// The arrays lie on the back end's side.
+/// The part of a grid id that a word of `config::draws` has room for.
+constexpr u32 draw_key(u32 grid) { return grid % (1U << 24); }
+
+/// `slots` lies on the back end's side.
 struct raw_rings {
   raw_facts facts;
   array<slot> slots;
-  array<bare_record> bare;
-  std::vector<ring_extent> rings;
-  std::vector<bare_extent> bare_rings;
-  std::vector<window> windows;      ///< By start.
-  std::vector<extent_edges> edges;  ///< For each of `rings`, if they were read while kernels ran.
+  std::vector<ring_run> runs;   ///< They fill `slots`, in order.
+  std::vector<row_key> keys;    ///< By row.
+  std::map<u32, u32> levels;    ///< In a live read, those of the draws that launches have set, by `draw_key`.
+  std::vector<window> windows;  ///< By start.
+  bool live = false;            ///< Kernels may have been running, so a launch may be there only in part.
 };
 
 /// The difference of two counters that wrap at 2^bits, as the nearer way round.
@@ -79,12 +79,41 @@ CUTICTOC_SHARED constexpr i64 wrapped(u64 difference, int bits) {
 
 CUTICTOC_SHARED constexpr u64 low_bits(u64 x, int bits) { return x & ((u64{1} << bits) - 1); }
 
-CUTICTOC_SHARED constexpr u64 join_halves(u32 low_half, u32 high_half) { return u64{high_half} << 32 | low_half; }
-
 /// `cudaDevAttrClockRate` is an int in kilohertz, and its hertz do not fit one.
 constexpr double kilohertz_to_hertz(int kilohertz) { return kilohertz * 1e3; }
 
-/// Trailers hold this many bits of each clock.
-inline constexpr int clock_bits = 48;
+/// Every record holds at least this many bits of each clock.
+inline constexpr int clock_bits = 47;
+
+CUTICTOC_SHARED constexpr bool is_pass(const slot& s) {
+  return !s.is_blank() && (s.kind() == record_kind::pass || s.kind() == record_kind::detailed_pass);
+}
+
+/// Whether `s`, which follows `before`, is the last record of a segment.
+CUTICTOC_SHARED constexpr bool ends_segment(const slot& before, const slot& s) {
+  return s.kind() == record_kind::epoch && before.kind() == record_kind::identity;
+}
+
+/// Whether `s`, which follows `before`, is the last record of a segment or of a pass in a shared ring.
+CUTICTOC_SHARED constexpr bool ends_visit(const slot& before, const slot& s) {
+  return s.kind() == record_kind::origin || ends_segment(before, s);
+}
+
+/// The timer with these bits of a `pass_record::timer` that lies nearest to `near`.
+CUTICTOC_SHARED constexpr u64 timer_near(u64 near, u32 bits) {
+  return near + static_cast<u64>(wrapped((u64{bits} << timer_shift) - near, 32 + timer_shift));
+}
+
+/// The end of a pass in a cursor's ring, from the epoch record that comes next after it.
+CUTICTOC_SHARED constexpr reading end_of(const pass_record& pass, const clock_record& epoch) {
+  return {join_halves(pass.end, high(epoch.at.clock)), timer_near(epoch.at.timer, pass.timer)};
+}
+
+/// The end of a pass in a shared ring. `now_timer` is a reading within hours of it.
+CUTICTOC_SHARED constexpr reading end_of(const pass_record& pass, const origin_record& origin, u64 now_timer) {
+  const reading rough = origin.rough_end();
+  const u64 timer = now_timer + static_cast<u64>(wrapped(rough.timer - now_timer, clock_bits));
+  return {address_near(rough.clock + (1U << 30), pass.end), timer_near(timer, pass.timer)};
+}
 
 }  // namespace cutictoc::detail

@@ -1,77 +1,68 @@
 #include "host/decode/ring_layout.hpp"
 
 #include <algorithm>
-#include <cutictoc/errors.hpp>
-#include <string>
+
+#include "host/base/memory.hpp"
 
 namespace cutictoc::detail {
 namespace {
 
-constexpr u32 smallest_ring_shift = 10;
+// An extent must hold a whole trailer, or a few passes, beside its spare slots.
+constexpr u32 smallest_cursor_extent = 64, smallest_shared_extent = 16;
 constexpr u64 most_automatic_bytes = u64{4} << 30;
-constexpr u64 bare_share = 5;  // Bare records get at most a fifth.
 
-ring_layout fill(u64 bytes, u32 ring_shift) {
-  ring_layout layout{ring_shift, 0, 1};
-  while (2 * layout.bare_bytes() <= bytes / bare_share) ++layout.bare_shift;
-  if (bytes > layout.bytes()) {
-    layout.ring_count = static_cast<u32>((bytes - layout.bytes()) / (layout.ring_bytes() + sizeof(ring_state)));
-  }
-  return layout;
-}
+/// The greatest power of two that is at most `slots`, or else `least`.
+u32 extent_within(u64 slots, u32 least) { return 1U << (bit_width(std::max<u64>(slots, least)) - 1); }
 
 }  // namespace
 
-u64 ring_layout::bytes() const {
-  return ring_bytes() + ring_count * (ring_bytes() + sizeof(ring_state)) + bare_bytes() + shards * sizeof(shard);
+u64 ring_layout::bare_offset() const {
+  return round_up(passes_offset() + u64{hardware_slots()} * counter_count * sizeof(u32), 128);
 }
 
-config ring_layout::place(char* buffer, u32 warps_per_sm, keep policy) const {
+config ring_layout::place(char* buffer, keep policy) const {
   config placed{};
-  placed.ring_bytes = static_cast<u32>(ring_bytes());
-  placed.byte_mask = placed.trailer_mask = placed.ring_bytes - 1;
-  placed.keep_first = policy == keep::first ? 1 : 0;
-  placed.last_byte = policy == keep::first ? placed.ring_bytes - trailer_slots * slot_bytes : ~0U;
-  placed.ring_shift = ring_shift;
-  placed.ring_count = ring_count;
-  placed.ring_reciprocal = ~0U / ring_count;
   placed.warps_per_sm = warps_per_sm;
-  placed.huge_grid = policy == keep::first ? ~0U : ring_count;  // A slot's ring would fill while others stay empty.
-  placed.bare_shift = bare_shift;
-  placed.rings = buffer + (0 - reinterpret_cast<u64>(buffer)) % ring_bytes();
-  placed.bare = reinterpret_cast<bare_record*>(placed.rings + bare_offset());
-  placed.counters = reinterpret_cast<shard*>(placed.rings + shard_offset());
-  placed.states = reinterpret_cast<ring_state*>(placed.rings + state_offset());
+  placed.first_cursor_extent = first_cursor_extent;
+  placed.first_shared_extent = first_shared_extent;
+  placed.slot_count = slot_count();
+  placed.keep_first = policy == keep::first ? 1 : 0;
+  placed.cells = reinterpret_cast<total_cell*>(buffer + cells_offset());
+  placed.states = reinterpret_cast<slot_state*>(buffer + states_offset());
+  placed.keys = reinterpret_cast<u64*>(buffer + keys_offset());
+  placed.frames = reinterpret_cast<u64*>(buffer + frames_offset());
+  placed.draws = reinterpret_cast<u32*>(buffer + draws_offset());
+  placed.extents = reinterpret_cast<u32*>(buffer + extents_offset());
+  placed.passes = reinterpret_cast<u32*>(buffer + passes_offset());
+  placed.bare = reinterpret_cast<bare_counter*>(buffer + bare_offset());
+  placed.pool = reinterpret_cast<u64*>(buffer + pool_offset());
+  placed.slots = reinterpret_cast<slot*>(buffer + slots_offset());
   return placed;
 }
 
-u32 ring_shift_for(u64 regions) {
-  const u64 slots = 2 * regions + 1 + trailer_slots;
-  return std::max<u32>(smallest_ring_shift, bit_width(slots * slot_bytes - 1));
+u64 bytes_for(const ring_layout& layout, u64 slots) {
+  // A ring that doubles can be half empty, and the first extents take up to a third of what is added.
+  return std::min(layout.slots_offset() + (layout.pool_start() + std::min(slots, most_bytes) * 3) * sizeof(slot),
+                  most_bytes);
 }
 
-u64 bytes_for(const ring_layout& wanted) {
-  const u64 rings = ring_layout{wanted.ring_shift, wanted.ring_count, 1}.bytes();
-  return std::max({fewest_bytes, wanted.bare_bytes() * bare_share, rings * bare_share / (bare_share - 1) + bare_share});
-}
-
-ring_layout plan_layout(const profiler_options& options, u32 warp_slots) {
+ring_layout plan_layout(const profiler_options& options, u32 sm_count, u32 warps_per_sm) {
   check_options(options);
-  if (!options.regions_per_warp) {
-    const u64 bytes = options.bytes.value_or(default_bytes);
-    u32 shift = smallest_ring_shift;
-    while (fill(bytes, shift + 1).ring_count >= warp_slots) ++shift;
-    return fill(bytes, shift);
-  }
-  const u32 shift = ring_shift_for(*options.regions_per_warp);
-  const u64 for_all = bytes_for({shift, warp_slots + warp_slots / 4, 1});
+  ring_layout layout{sm_count, warps_per_sm};
+  const u64 tables = layout.bytes(), warps = layout.hardware_slots();
+  // Each region may have a value, and a trailer follows the last.
+  const u64 wanted = options.regions_per_warp ? u64{1} << bit_width(2 * *options.regions_per_warp + 47) : 0;
+  const u64 for_all = tables + warps * wanted * sizeof(slot) * 3 / 2;
   const u64 bytes = options.bytes.value_or(std::clamp(for_all, default_bytes, most_automatic_bytes));
-  const ring_layout layout = fill(bytes, shift);
-  if (layout.ring_count == 0) {
-    throw usage_error("cutictoc: bytes is " + std::to_string(bytes) +
-                      ", too few for one ring of regions_per_warp = " + std::to_string(*options.regions_per_warp) +
-                      "; that takes " + std::to_string(bytes_for({shift, 1, 1})));
-  }
+  const u64 slots = (bytes - std::min(bytes, tables)) / sizeof(slot), each = slots / warps;
+
+  // A ring never gives an extent back. A stream never empties the rings, so it shares out most slots at the start.
+  const u64 for_cursor = options.streaming ? each * 2 / 3 : each / 4;
+  layout.first_cursor_extent =
+      extent_within(wanted <= each * 2 / 3 ? std::max(wanted, for_cursor) : for_cursor, smallest_cursor_extent);
+  layout.first_shared_extent = extent_within(for_cursor / 4, smallest_shared_extent);
+  const u64 taken = layout.pool_start() - ring_layout::unused_slots;
+  layout.pool_slots = static_cast<u32>(slots > taken ? slots - taken : bytes / sizeof(slot));
   return layout;
 }
 

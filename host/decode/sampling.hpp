@@ -9,6 +9,6 @@ namespace cutictoc::detail {
 std::vector<u32> block_bits(const sampling& rules);
 
 /// Makes `settings` obey `rules`. `blocks` is a copy of `block_bits` that kernels can read.
-void apply_sampling(const sampling& rules, const u32* blocks, config& settings);
+void apply_sampling(const sampling& rules, const u32* blocks, u32 hardware_slots, config& settings);
 
 }  // namespace cutictoc::detail

@@ -46,11 +46,13 @@ std::string extent_json(const capture_data& part) {
 key_values batch_metadata(const file_info& before, const capture_data& part) {
   const file_info& info = part.info;
   std::string changes = changes_json(before, info);
-  if (changes == "{}" && part.samples.view.size == 0 && info.launches.empty() && info.measures.empty()) return {};
+  const bool has_lists = !info.launches.empty() || !info.measures.empty() || !info.totals.empty();
+  if (changes == "{}" && part.samples.view.size == 0 && !has_lists) return {};
   key_values result;
   result.emplace_back(metadata_key, std::move(changes));
   result.emplace_back("cutictoc.launches", launches_json(info));
   result.emplace_back("cutictoc.measures", measures_json(info));
+  result.emplace_back("cutictoc.totals", totals_json(info));
   result.emplace_back("cutictoc.extent", extent_json(part));
   return result;
 }

@@ -58,7 +58,13 @@ constexpr auto fields_of() {
     return all_fields<T>(FIELD(role), FIELD(warps), FIELD(lifetime_ns));
   } else if constexpr (std::is_same_v<T, launch_info>) {
     return all_fields<T>(FIELD(id), FIELD(device), FIELD(kernel), FIELD(measure), FIELD(start_ns), FIELD(end_ns),
-                         FIELD(roles));
+                         FIELD(roles), FIELD(one_block_in));
+  } else if constexpr (std::is_same_v<T, region_total>) {
+    return all_fields<T>(FIELD(region), FIELD(is_mark), FIELD(count), FIELD(total_ns), FIELD(max_ns), FIELD(lanes),
+                         FIELD(estimated_count), FIELD(estimated_total_ns));
+  } else if constexpr (std::is_same_v<T, kernel_total>) {
+    return all_fields<T>(FIELD(device), FIELD(rank), FIELD(kernel), FIELD(role), FIELD(warps),
+                         FIELD(estimated_lifetime_ns), FIELD(regions));
   } else if constexpr (std::is_same_v<T, measure_info>) {
     return all_fields<T>(FIELD(id), FIELD(label), FIELD(device), FIELD(start_ns), FIELD(end_ns), FIELD(event_ns),
                          FIELD(span_ns));
@@ -79,7 +85,7 @@ constexpr auto fields_of() {
     return all_fields<T>(FIELD(host), FIELD(pid), FIELD(rank), FIELD(world_size), FIELD(origin_steady_ns),
                          FIELD(origin_unix_ns), FIELD(regions), FIELD(roles), FIELD(sites), FIELD(devices),
                          FIELD(launches), FIELD(measures), FIELD(value_names), FIELD(sampling), FIELD(running),
-                         FIELD(notes));
+                         FIELD(notes), FIELD(totals));
   } else if constexpr (std::is_same_v<T, file_info>) {
     return std::tuple_cat(fields_of<capture_info>(), all_fields<T, 1>(FIELD(streamed), FIELD(ranks)));
   } else if constexpr (std::is_same_v<T, statistics>) {
@@ -88,16 +94,18 @@ constexpr auto fields_of() {
   } else if constexpr (std::is_same_v<T, summary_row>) {
     return all_fields<T>(FIELD(region), FIELD(role), FIELD(device), FIELD(share), FIELD(duration),
                          FIELD(estimated_count), FIELD(estimated_total_ns), FIELD(bare_count),
-                         FIELD(unknown_iterations));
+                         FIELD(unknown_iterations), FIELD(samples), FIELD(lanes));
   } else if constexpr (std::is_same_v<T, measure_row>) {
     return all_fields<T>(FIELD(label), FIELD(on_cpu), FIELD(calls), FIELD(empty_calls), FIELD(elapsed_ns),
                          FIELD(event_ns), FIELD(span_ns), FIELD(outside_ns));
   } else if constexpr (std::is_same_v<T, row_totals>) {
-    return all_fields<T>(FIELD(bare), FIELD(marks), FIELD(unknown_iterations), FIELD(lifetime_ns), FIELD(covered_ns));
+    return all_fields<T>(FIELD(bare), FIELD(marks), FIELD(unknown_iterations), FIELD(lifetime_ns), FIELD(covered_ns),
+                         FIELD(undrawn_count), FIELD(undrawn_ns));
   } else if constexpr (std::is_same_v<T, histogram_bin>) {
     return all_fields<T>(FIELD(index), FIELD(count));
   } else if constexpr (std::is_same_v<T, row_data>) {
-    return all_fields<T>(FIELD(shown), FIELD(totals), FIELD(histogram));
+    return all_fields<T>(FIELD(shown), FIELD(sampled), FIELD(totals), FIELD(histogram), FIELD(passes),
+                         FIELD(passes_with_lanes), FIELD(has_totals));
   } else if constexpr (std::is_same_v<T, time_sum>) {
     return all_fields<T>(FIELD(count), FIELD(ns));
   } else if constexpr (std::is_same_v<T, measure_data>) {
@@ -106,8 +114,8 @@ constexpr auto fields_of() {
   } else {
     static_assert(std::is_same_v<T, summary_data>);
     return all_fields<T>(FIELD(rows), FIELD(shown_rows), FIELD(devices), FIELD(measures), FIELD(notes),
-                         FIELD(samplings), FIELD(running), FIELD(streamed), FIELD(captures), FIELD(launches),
-                         FIELD(from_histograms));
+                         FIELD(samplings), FIELD(draws), FIELD(running), FIELD(streamed), FIELD(captures),
+                         FIELD(launches), FIELD(from_histograms));
   }
 #undef FIELD
 }

@@ -9,6 +9,7 @@
 
 #include "host/io/fields.hpp"
 #include "host/model/joined_launches.hpp"
+#include "host/model/totals.hpp"
 #include "host/model/validate.hpp"
 
 namespace cutictoc::detail {
@@ -169,6 +170,8 @@ std::string launches_json(const file_info& info) { return dump(write(info.launch
 
 std::string measures_json(const file_info& info) { return dump(write(info.measures)); }
 
+std::string totals_json(const file_info& info) { return dump(write(info.totals)); }
+
 std::string devices_json(const std::vector<device_info>& devices) { return dump(write(devices)); }
 
 std::vector<device_info> devices_from_json(std::string_view text) {
@@ -193,16 +196,19 @@ file_info from_json(std::string_view text) {
                        std::to_string(format_version) + " that this cutictoc reads; upgrade cutictoc");
   }
   file_info info;
+  if (version->get<std::uint64_t>() < 3) info.sampling.one_block_in = 1;  // Those versions drew no block unasked.
   read(object, metadata_key, info);
   validate(info, columns{});
   return info;
 }
 
 file_info from_batches(std::string_view fields, const std::vector<std::string_view>& launches,
-                       const std::vector<std::string_view>& measures) {
+                       const std::vector<std::string_view>& measures, const std::vector<std::string_view>& totals) {
   file_info info = from_json(fields);
   read_lists(launches, "launches", info.launches);
   read_lists(measures, "measures", info.measures);
+  for (const std::string_view text : totals)
+    add_totals(info.totals, parse_as<std::vector<kernel_total>>(text, "totals"));
   join_launches(info);
   drop_absent_measures(info);
   validate(info, columns{});

@@ -11,7 +11,7 @@
 
 namespace cutictoc::detail {
 
-inline constexpr int format_version = 2;
+inline constexpr int format_version = 3;
 
 /// The key of the JSON in the Arrow schema's metadata.
 inline constexpr const char* metadata_key = "cutictoc";
@@ -28,6 +28,7 @@ std::string changes_json(const file_info& before, const file_info& now);
 
 std::string launches_json(const file_info& info);
 std::string measures_json(const file_info& info);
+std::string totals_json(const file_info& info);
 
 std::string devices_json(const std::vector<device_info>& devices);
 /// Throws `format_error` if `text` is not a list of devices.
@@ -44,9 +45,9 @@ std::string json_string(std::string_view text);
 /// Throws `format_error` for foreign, newer or inconsistent metadata.
 file_info from_json(std::string_view text);
 
-/// Like `from_json`, for a streamed file. `fields` holds everything but the launches and measures, which are joined
-/// from the lists that the batches carry.
+/// Like `from_json`, for a streamed file. `fields` holds everything but the launches, measures and totals, which
+/// are joined from the lists that the batches carry.
 file_info from_batches(std::string_view fields, const std::vector<std::string_view>& launches,
-                       const std::vector<std::string_view>& measures);
+                       const std::vector<std::string_view>& measures, const std::vector<std::string_view>& totals);
 
 }  // namespace cutictoc::detail

@@ -3,64 +3,74 @@
 #include <map>
 #include <utility>
 
-#include "host/decode/visits.hpp"
-
 namespace cutictoc::detail {
 namespace {
 
-struct grid_share {
-  std::size_t slots = 0;
-  std::size_t part = 0;
+/// The records of one grid that follow each other in a ring.
+struct piece {
+  u32 grid;
+  ring_run run;
 };
 
-struct piece {
-  grid_share* grid;
-  u32 first, end;
-  extent_edges edges;
+/// Cuts a run wherever the grid changes. Only its first piece can lack earlier records, and only its last can go on.
+void add_pieces(const std::vector<slot>& slots, const ring_run& run, std::vector<piece>& pieces) {
+  const u32 end = run.first + run.count;
+  for (u32 first = run.first, at = first + 1; at < end; ++at) {
+    if (!ends_visit(slots[at - 1], slots[at])) continue;
+    const u32 grid = warp_name::of(slots[slots[at].kind() == record_kind::origin ? at : at - 1]).grid;
+    if (first == run.first) {
+      pieces.push_back({grid, run});
+    } else if (grid != pieces.back().grid) {
+      pieces.push_back({grid, {first, 0, run.hardware_slot, run.kind, true, false, false, {}}});
+    }
+    first = at + 1;
+    ring_run& grown = pieces.back().run;
+    grown.count = first - grown.first;
+    grown.running = run.running && first == end;
+  }
+}
+
+struct grouping {
+  std::map<u32, std::size_t> part_of_grid;
+  std::vector<std::size_t> slots_of_part{0};
 };
+
+/// Fills one part after another with whole grids, by rising id.
+grouping group_grids(const std::vector<piece>& pieces, std::size_t least_slots) {
+  std::map<u32, std::size_t> slots_of_grid;
+  for (const piece& each : pieces) slots_of_grid[each.grid] += each.run.count;
+  grouping groups;
+  for (const auto& [grid, slots] : slots_of_grid) {
+    if (groups.slots_of_part.back() >= least_slots) groups.slots_of_part.push_back(0);
+    groups.part_of_grid[grid] = groups.slots_of_part.size() - 1;
+    groups.slots_of_part.back() += slots;
+  }
+  return groups;
+}
 
 }  // namespace
 
 std::vector<ring_batch> split_off_launches(ring_batch& batch, std::size_t least_slots) {
-  if (!batch.bare.empty() || !batch.running.empty() || batch.slots.size() < 2 * least_slots) return {};
-  const array<slot> slots{batch.slots.data(), batch.slots.size()};
-  std::map<u32, grid_share> grids;
+  if (!batch.running.empty() || batch.slots.size() < 2 * least_slots) return {};
   std::vector<piece> pieces;
-  for (std::size_t r = 0; r < batch.raw.rings.size(); ++r) {
-    const ring_extent ring = batch.raw.rings[r];
-    const extent_edges edges = batch.raw.edges[r];
-    const std::size_t before = pieces.size();
-    visit found{};
-    for (u32 end = ring.first + ring.count, start = end; previous_visit(slots, ring.first, start, 0, found);
-         end = start) {
-      pieces.push_back({&grids[found.grid], start, end, {false, false, edges.open && pieces.size() == before}});
-      pieces.back().grid->slots += end - start;
-    }
-    if (pieces.size() == before) pieces.push_back({&grids[0], ring.first, ring.first + ring.count, edges});
-    piece& oldest = pieces.back();  // It takes what lies before it, which the decoder must see.
-    oldest = {oldest.grid, ring.first, oldest.end, {edges.resumed, edges.joined, oldest.edges.open}};
-  }
+  for (const ring_run& run : batch.raw.runs) add_pieces(batch.slots, run, pieces);
+  const grouping groups = group_grids(pieces, least_slots);
+  if (groups.slots_of_part.size() == 1) return {};
 
-  std::vector<std::size_t> sizes{0};
-  for (auto& [id, grid] : grids) {
-    if (sizes.back() >= least_slots) sizes.push_back(0);
-    grid.part = sizes.size() - 1;
-    sizes.back() += grid.slots;
-  }
-  if (sizes.size() == 1) return {};
-  std::vector<ring_batch> parts(sizes.size());
+  batch.raw.runs.clear();
+  std::vector<ring_batch> parts(groups.slots_of_part.size());
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    parts[i].slots.reserve(sizes[i]);
-    parts[i].raw.facts = batch.raw.facts;
-    parts[i].raw.windows = batch.raw.windows;
+    parts[i].slots.reserve(groups.slots_of_part[i]);
+    parts[i].raw = batch.raw;
     parts[i].device = batch.device;
     parts[i].running_grids = batch.running_grids;
+    parts[i].shared_gap = batch.shared_gap;
   }
   for (const piece& each : pieces) {
-    ring_batch& part = parts[each.grid->part];
-    const std::size_t first = part.slots.size();
-    part.slots.insert(part.slots.end(), slots.data + each.first, slots.data + each.end);
-    part.end_extent(first, each.edges);
+    ring_batch& part = parts[groups.part_of_grid.at(each.grid)];
+    const slot* const records = &batch.slots[each.run.first];
+    part.raw.runs.emplace_back(each.run).first = static_cast<u32>(part.slots.size());
+    part.slots.insert(part.slots.end(), records, records + each.run.count);
   }
   parts.front().recounted = std::exchange(batch.recounted, {});
   batch.slots = std::move(parts.back().slots);

@@ -5,8 +5,8 @@
 
 namespace cutictoc::detail {
 
-/// Moves the visits of all but the last few launches out of `batch`, into batches of `least_slots` or more that have
-/// nothing else. A batch with bare records or running warps stays whole.
+/// Moves the records of all but the last few launches out of `batch`, into batches of `least_slots` or more that have
+/// nothing else. A batch that says where running warps are stays whole.
 std::vector<ring_batch> split_off_launches(ring_batch& batch, std::size_t least_slots);
 
 }  // namespace cutictoc::detail

@@ -22,10 +22,11 @@ std::vector<running_warp> name_running(const ring_batch& batch, const decoded& f
     warp.block = place.name.block;
     warp.warp = static_cast<int>(place.name.warp);
     warp.sm = static_cast<int>(place.sm);
-    warp.role = sites.names().add_role(sites.at(place.kernel));
+    warp.role = sites.names().add_role(sites.at(place.cursor));
     if (place.site != 0) warp.site = sites.names().add_site(sites.at(place.site), place.has_value, false).site;
     warp.inside = place.inside;
-    warp.for_ns = std::max(0.0, static_cast<double>(static_cast<i64>(batch.raw.facts.now_timer - place.since_timer)));
+    warp.for_ns =
+        std::max(0.0, static_cast<double>(wrapped(batch.raw.facts.now_timer - place.since_timer, clock_bits)));
   }
   std::sort(all.begin(), all.end(), [](const running_warp& a, const running_warp& b) {
     return std::tie(a.launch, a.block, a.warp) < std::tie(b.launch, b.block, b.warp);
@@ -35,25 +36,15 @@ std::vector<running_warp> name_running(const ring_batch& batch, const decoded& f
 
 decoded_batch decode_one(ring_batch batch, site_directory& sites, host_backend* scratch) {
   batch.raw.slots = {batch.slots.data(), batch.slots.size()};
-  batch.raw.bare = {batch.bare.data(), batch.bare.size()};
   batch.raw.facts.first_launch = 0;
-  decoded_batch result{{}, {}, std::move(batch.recounted), std::move(batch.running_grids), batch.bare_gap};
+  decoded_batch result{{}, {}, std::move(batch.recounted), std::move(batch.running_grids), batch.shared_gap};
   capture_info& info = result.data.info;
   decoded found = decode_on_host(batch.raw, sites, result.data, scratch);
   info.running = name_running(batch, found, sites);
-  sites.names().describe(info);
-
-  device_info& device = info.devices.emplace_back(batch.device);
-  set_clock(device, found);
-  device.losses = batch.losses;
-  device.losses.exact = device.losses.exact && !found.damaged && !batch.damaged;
-  device.losses.overflowed = batch.ran - std::min<u64>(batch.ran, result.data.samples.view.size);
-  census counted;
-  counted.damaged = batch.damaged;
-  counted.counters = std::move(batch.counters);
-  info.notes = write_notes(batch.raw.facts, counted, found, device.losses, sites);
+  account_for(batch.counted, batch.raw.facts, found, sites, batch.device, result.data);
   info.notes.insert(info.notes.end(), batch.notes.begin(), batch.notes.end());
   info.measures = std::move(batch.measures);
+  result.undrawn = found.undrawn;
   result.origins = std::move(found.origins);
   return result;
 }
@@ -78,12 +69,12 @@ std::vector<decoded_batch> decode_in_parts(ring_batch batch, catalog& names, con
   site_directory sites(names, read_site);
   std::vector<decoded_batch> parts;
   const auto add = [&](ring_batch part) {
-    const bool usual = part.slots.size() + 2 * part.bare.size() <= usual_slots;
+    const bool usual = part.slots.size() <= usual_slots;
     parts.push_back(decode_one(std::move(part), sites, usual ? &scratch : nullptr));
   };
   for (ring_batch& part : split_off_launches(batch, least_slots)) {
     add(std::move(part));
-    batch.ran -= std::min<u64>(batch.ran, parts.back().data.samples.view.size);
+    batch.counted.ran -= std::min<u64>(batch.counted.ran, parts.back().data.samples.view.size + parts.back().undrawn);
   }
   add(std::move(batch));
   return parts;

@@ -10,7 +10,8 @@ struct decoded_batch {
   std::vector<launch_origin> origins;
   std::vector<warp_name> recounted;
   std::vector<u32> running_grids;
-  bool bare_gap = false;
+  bool shared_gap = false;
+  u64 undrawn = 0;  ///< As in `decoded`.
 };
 
 /// Any number of threads may decode at once, if `read_site` allows it.
@@ -24,7 +25,7 @@ inline constexpr std::size_t least_part_slots = 50'000;
 /// Decoding takes 16 times the slots' size. Only up to this many is that memory kept for the next time.
 inline constexpr std::size_t usual_slots = 1 << 20;
 
-/// `decode_batch` for a stream, a few launches at a time. The last part has the measures and the losses.
+/// `decode_batch` for a stream, a few launches at a time. The last part has the measures, the totals and the losses.
 std::vector<decoded_batch> decode_in_parts(ring_batch batch, catalog& names, const site_directory::reader& read_site,
                                            host_backend& scratch, std::size_t least_slots = least_part_slots);
 

@@ -1,8 +1,7 @@
 #include "host/live/launch_joiner.hpp"
 
 #include <algorithm>
-
-#include "host/decode/launches.hpp"
+#include <utility>
 
 namespace cutictoc::detail {
 namespace {
@@ -35,7 +34,7 @@ void launch_joiner::count_on(known_launch& launch, const columns& rows, const ca
           std::find_if(own.begin(), own.end(), [&](const pass_count& c) { return c.key == key; }) - own.begin());
       if (at == own.size()) own.push_back({key, 0});
       const i64 earlier = at < before.size() ? before[at].passes : 0;
-      const bool unknown = earlier < 0 || rows.iteration[i] < 0 || (launch.bare_gap && info.sites[rows.site[i]].bare);
+      const bool unknown = earlier < 0 || rows.iteration[i] < 0 || (launch.shared_gap && info.sites[rows.site[i]].bare);
       rows.iteration[i] = unknown ? unknown_iteration : rows.iteration[i] + earlier;
       own[at].passes = unknown ? unknown_iteration : rows.iteration[i] + 1;
     }
@@ -47,9 +46,23 @@ void launch_joiner::count_on(known_launch& launch, const columns& rows, const ca
   launch.counts = std::move(merged);
 }
 
+/// Whether `next`, which has the grid id of `known`, is another replay of its graph.
+bool launch_joiner::is_replay(const known_launch& known, const launch_info& next, const sighting& lowest,
+                              const device_info& device) {
+  const double gap_ns = next.start_ns - known.end_ns, doubt_ns = 2 * device.timer_step_ns;
+  if (!is_replay_gap(gap_ns, doubt_ns)) return false;
+  if (next.measure && known.measure && next.measure != known.measure) return true;
+  if (shows_replay(known.origin.lowest, lowest, device.nominal_hz)) return true;
+  // A read can find only some higher warps of a replay ended. The counts show that they have had their cursor before.
+  const auto count = std::partition_point(known.counts.begin(), known.counts.end(),
+                                          [&](const pass_count& c) { return c.key >> 16 < lowest.warp; });
+  return count != known.counts.end() && count->key >> 16 == lowest.warp && lowest.cursor != 0 &&
+         lowest.cursor == known.origin.lowest.cursor && is_replay_gap(gap_ns - doubt_ns, 0);
+}
+
 void launch_joiner::join(decoded_batch& batch, u32& next_launch) {
   capture_info& info = batch.data.info;
-  for (auto& [grid, launch] : latest_) launch.bare_gap = launch.bare_gap || batch.bare_gap;
+  for (auto& [grid, launch] : latest_) launch.shared_gap = launch.shared_gap || batch.shared_gap;
   std::map<u32, std::vector<u64>> recounted;
   for (const warp_name& name : batch.recounted) recounted[name.grid].push_back(key_of(name.block, name.warp, 0));
   for (auto& [grid, warps] : recounted) {
@@ -79,12 +92,12 @@ void launch_joiner::join(decoded_batch& batch, u32& next_launch) {
     const launch_origin origin = batch.origins[launch.id];
     const auto [at, added] = latest_.try_emplace(origin.grid);
     known_launch& known = at->second;
-    // A graph's next replay has the same grid id. It starts after a gap, with its first warp, or in another measure.
-    const bool replay = launch.start_ns >= known.end_ns + replay_gap_ns - 2 * info.devices[0].timer_step_ns &&
-                        ((origin.first_warp <= known.origin.first_warp && origin.first_warp != ~u64{0}) ||
-                         (launch.measure && known.measure && launch.measure != known.measure));
-    if (added || replay) known = {next_launch++, origin, launch.end_ns, launch.measure, false, {}};
-    known.origin.first_warp = std::min(known.origin.first_warp, origin.first_warp);
+    if (added || is_replay(known, launch, origin.lowest, info.devices[0])) {
+      known = {next_launch++, launch.one_block_in, origin, launch.end_ns, launch.measure, false, {}};
+    } else if (std::exchange(known.one_block_in, launch.one_block_in) != launch.one_block_in) {
+      known.id = next_launch++;
+    }
+    known.origin.lowest = lower_of(known.origin.lowest, origin.lowest);
     known.end_ns = std::max(known.end_ns, launch.end_ns);
     launch.measure = known.measure;
     ids.push_back(known.id);
@@ -93,8 +106,9 @@ void launch_joiner::join(decoded_batch& batch, u32& next_launch) {
         std::upper_bound(rows.launch + first, rows.launch + rows.size, launch.id) - rows.launch);
     const bool remember =
         launch.end_ns >= counted_from || std::binary_search(running.begin(), running.end(), origin.grid);
-    if (remember || !known.counts.empty() || known.bare_gap)
+    if (remember || !known.counts.empty() || known.shared_gap)
       count_on(known, slice(rows, first, end - first), info, remember);
+    known.shared_gap = known.shared_gap || batch.shared_gap;
     first = end;
   }
   rename_launches(batch.data, ids);

@@ -8,7 +8,8 @@ namespace cutictoc::detail {
 /// For the batches of one device, in order. Its memory is bounded.
 class launch_joiner {
  public:
-  /// A new launch takes its id from `next_launch`.
+  /// A new launch takes its id from `next_launch`. So does the rest of a launch whose draw has changed since an earlier
+  /// batch, since all samples with one id have one weight.
   void join(decoded_batch& batch, u32& next_launch);
 
  private:
@@ -18,13 +19,16 @@ class launch_joiner {
   };
   struct known_launch {
     u32 id = 0;
-    launch_origin origin;
+    u32 one_block_in = 1;
+    launch_origin origin{};
     double end_ns = 0;
     std::optional<u32> measure;
-    bool bare_gap = false;
+    bool shared_gap = false;
     std::vector<pass_count> counts;  // By key.
   };
 
+  static bool is_replay(const known_launch& known, const launch_info& next, const sighting& lowest,
+                        const device_info& device);
   static void count_on(known_launch& launch, const columns& rows, const capture_info& info, bool remember);
   void forget_the_oldest(const std::vector<u32>& running_grids);
 

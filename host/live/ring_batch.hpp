@@ -5,38 +5,20 @@
 #include <vector>
 
 #include "host/decode/census.hpp"
+#include "host/live/warp_place.hpp"
 
 namespace cutictoc::detail {
 
-struct warp_name {
-  u32 grid = 0;
-  u32 block = 0;
-  u32 warp = 0;
-};
-
-/// A `running_warp`, before its launch and sites have ids.
-struct warp_place {
-  warp_name name;
-  u32 sm = 0;
-  u64 kernel = 0;
-  u64 site = 0;  ///< Zero for none.
-  bool inside = false;
-  bool has_value = false;
-  u64 since_timer = 0;
-};
-
 struct ring_batch {
-  /// The decoder's input. Its arrays are set from `slots` and `bare` only when it is decoded.
+  /// The decoder's input. Its `slots` are set from the vector below only when it is decoded.
   raw_rings raw;
   std::vector<slot> slots;
-  std::vector<bare_record> bare;
-  std::vector<shard> counters;
+  census counted;
 
-  u64 ran = 0;       ///< The regions that this batch accounts for, kept or not.
-  loss_info losses;  ///< Less `overflowed`, which is `ran` less what the decoder keeps.
-  bool bare_gap = false;
-  bool damaged = false;  ///< A state or a counter holds what no probe can have written.
-  /// Warps whose iterations do not go on from earlier batches, since entries between them are lost.
+  bool put_off = false;     ///< Records that were there before the read are left for the next.
+  bool new_epoch = false;   ///< A running warp is among those, since its clock's high half changed during the read.
+  bool shared_gap = false;  ///< A shared ring has lost records since the last read.
+  /// Warps whose iterations do not go on from earlier batches, since records between them are lost.
   std::vector<warp_name> recounted;
   std::vector<u32> running_grids;
   std::vector<warp_place> running;  ///< Only of a read that takes everything.
@@ -49,23 +31,17 @@ struct ring_batch {
   std::vector<note> notes;
 
   [[nodiscard]] bool says_nothing() const {
-    return slots.empty() && ran == 0 && losses.no_ring == 0 && losses.exact && !damaged && measures.empty() &&
-           notes.empty();
-  }
-
-  /// Makes the slots from `first` on one extent.
-  void end_extent(std::size_t first, extent_edges edges) {
-    const auto count = static_cast<u32>(slots.size() - first);
-    raw.rings.push_back({static_cast<u32>(first), count, u64{count} << 1});
-    raw.edges.push_back(edges);
+    return slots.empty() && counted.totals.empty() && counted.ran == 0 && counted.exact && !counted.damaged &&
+           measures.empty() && notes.empty();
   }
 };
 
-/// How much of a running warp's entries a read takes.
+/// How much a read takes.
 enum class reach : std::uint8_t {
-  /// Those that end before its latest reading of both clocks, so that no time is extrapolated. The rest comes later.
+  /// What ended before the read began. The rings are not copied at one moment, and batches must not overlap in time.
   settled,
-  everything,
+  current,     ///< All that it finds, except the records of warps that have only just begun.
+  everything,  ///< Those too, and where each running warp is.
 };
 
 }  // namespace cutictoc::detail

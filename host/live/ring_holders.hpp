@@ -3,18 +3,17 @@
 
 #include <vector>
 
-#include "host/decode/ring_layout.hpp"
 #include "host/live/buffer_source.hpp"
 
 namespace cutictoc::detail {
 
 struct ring_holder {
-  u32 ring = 0;
+  u32 hardware_slot = 0;
   u32 grid = 0;
-  slot claim{};  ///< Tells it from the ring's next holder.
+  u64 since_timer = 0;  ///< Tells it from the slot's next holder.
 };
 
-/// By rising ring.
+/// By rising hardware slot.
 std::vector<ring_holder> read_holders(const ring_layout& layout, buffer_source& source);
 
 }  // namespace cutictoc::detail

@@ -23,8 +23,9 @@ constexpr std::size_t other_queue_bytes = std::size_t{64} << 20;
 /// Estimates the memory that a queued part holds, names and JSON included.
 std::size_t bytes_of(const capture_data& part) {
   const file_info& info = part.info;
-  const std::size_t records = info.launches.size() + info.measures.size() + info.running.size() + info.sites.size() +
-                              info.value_names.size() + info.notes.size();
+  std::size_t records = info.launches.size() + info.measures.size() + info.running.size() + info.sites.size() +
+                        info.value_names.size() + info.notes.size();
+  for (const kernel_total& kernel : info.totals) records += 1 + kernel.regions.size();
   return 65536 + 54 * part.samples.view.size + 400 * records;
 }
 
@@ -33,6 +34,7 @@ std::size_t bytes_of(const capture_data& part) {
 void update_info(file_info& known, const file_info& part) {
   file_info earlier = std::exchange(known, part);
   known.measures.clear();
+  known.totals.clear();
   if (!part.running.empty()) return;
   known.running = std::move(earlier.running);
   known.launches = std::move(earlier.launches);

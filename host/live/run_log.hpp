@@ -26,7 +26,9 @@ class run_log {
   /// have no rows. The part's info must have:
   /// - `sampling`, `value_names`, and the regions, roles and sites so far;
   /// - devices with this part's losses, rates and errors;
-  /// - the launch of each of its rows, with what this part adds: extents join, and warps and lifetimes add up;
+  /// - the launch of each of its rows, with what this part adds: extents join, and warps and lifetimes add up. Every
+  ///   part of one launch must give it the same `one_block_in`;
+  /// - what this part adds to the totals;
   /// - the measures and notes that are new, and running warps if they are to replace the earlier ones.
   void append(capture_data part);
 

@@ -16,7 +16,7 @@ class whole_run_info {
   explicit whole_run_info(file_info process);
 
   /// Adds the info of a part that has `rows` samples. Then overwrites `part` with the whole run's names, devices and
-  /// notes; only the launches, measures and running warps remain the part's own.
+  /// notes; only the launches, measures, totals and running warps remain the part's own.
   void add_part(file_info& part, std::size_t rows);
 
   /// Returns the info so far. Later parts only append to its names and notes.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/model/joined_devices.hpp"
+#include "host/model/totals.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -38,6 +39,7 @@ capture_data concatenate(std::vector<capture_data> parts) {
     append(whole.info.measures, part.info.measures);
     append(whole.info.running, part.info.running);
     append(whole.info.notes, part.info.notes);
+    add_totals(whole.info.totals, part.info.totals);
   }
   return whole;
 }

@@ -11,10 +11,11 @@ namespace {
 /// Adds to `names`, which has the form "A or B", each name of `added` that it lacks.
 void join_names(std::string& names, std::string_view added) {
   const std::string separator = " or ";
+  const auto enclosed = [&](const std::string& text) { return separator + text + separator; };
   while (!added.empty()) {
     const std::string name(added.substr(0, added.find(separator)));
     added.remove_prefix(std::min(added.size(), name.size() + separator.size()));
-    const bool known = (separator + names + separator).find(separator + name + separator) != std::string::npos;
+    const bool known = enclosed(names).find(enclosed(name)) != std::string::npos;
     if (!known) names += names.empty() ? name : separator + name;
   }
 }

@@ -12,6 +12,7 @@ void join(launch_info& into, const launch_info& added) {
   if (!into.measure) into.measure = added.measure;
   into.start_ns = std::min(into.start_ns, added.start_ns);
   into.end_ns = std::max(into.end_ns, added.end_ns);
+  into.one_block_in = std::max(into.one_block_in, added.one_block_in);
   for (const role_time& time : added.roles) {
     auto known =
         std::find_if(into.roles.begin(), into.roles.end(), [&](const role_time& t) { return t.role == time.role; });

@@ -13,7 +13,7 @@ void check_options(const profiler_options& options) {
   };
   check("bytes", options.bytes, fewest_bytes, most_bytes);
   check("regions_per_warp", options.regions_per_warp, 1, most_regions_per_warp);
-  check("sampling.one_block_in", options.sampling.one_block_in, 1, 1 << 20);
+  check("sampling.one_block_in", options.sampling.one_block_in, 0, 1 << 20);
   check("sampling.one_launch_in", options.sampling.one_launch_in, 1, 1 << 20);
   for (const u32 block : options.sampling.blocks) check("one of sampling.blocks", block, 0, (1 << 24) - 1);
   for (const u32 warp : options.sampling.warps) check("one of sampling.warps", warp, 0, 31);

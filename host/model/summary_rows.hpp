@@ -23,8 +23,12 @@ struct row_totals {
   std::uint64_t bare = 0;
   std::uint64_t marks = 0;
   std::uint64_t unknown_iterations = 0;
+  /// These two count each launch `launch_info::one_block_in` times.
   double lifetime_ns = 0;  ///< The summed lifetime of the role's warps, in the launches that ran the region.
   double covered_ns = 0;   ///< The region's time in the launches whose lifetime is known.
+  /// The estimated passes and time of the blocks that those launches did not draw.
+  double undrawn_count = 0;
+  double undrawn_ns = 0;
 };
 
 /// The figures of one region, as the warps of one role ran it on one device.

@@ -66,15 +66,30 @@ void validate_info(const file_info& info) {
   validate_ranks(info);
   for (const launch_info& launch : info.launches) {
     require(is_time(launch.start_ns) && is_time(launch.end_ns), "a launch's time is out of range");
+    require(launch.one_block_in > 0, "a launch draws one block in zero");
     for (const role_time& time : launch.roles) require(time.role < info.roles.size(), "a launch's role is not listed");
   }
-  require(info.sampling.one_block_in > 0 && info.sampling.one_launch_in > 0, "it samples one in zero");
+  require(info.sampling.one_launch_in > 0, "it samples one in zero");
   for (const running_warp& warp : info.running) {
     require(warp.role < info.roles.size(), "a running warp's role is not listed");
     require(!warp.site || *warp.site < info.sites.size(), "a running warp's site is not listed");
   }
   for (const measure_info& measure : info.measures) {
     require(is_time(measure.start_ns) && is_time(measure.end_ns), "a measure's time is out of range");
+  }
+}
+
+void validate_totals(const file_info& info, const device_set& devices) {
+  for (const kernel_total& kernel : info.totals) {
+    require(devices.has(kernel.device), "a total's device is not listed");
+    require(kernel.role < info.roles.size(), "a total's role is not listed");
+    const auto is_own = [&](const rank_info& each) { return each.rank == kernel.rank; };
+    require(info.ranks.empty() ? !kernel.rank : std::any_of(info.ranks.begin(), info.ranks.end(), is_own),
+            "a total's rank is not listed");
+    for (const region_total& total : kernel.regions) {
+      require(total.region < info.regions.size(), "a total's region is not listed");
+      require(total.count == 0 || total.estimated_count >= 1, "a total has passes, and no estimate of their count");
+    }
   }
 }
 
@@ -88,6 +103,7 @@ template <class T>
 void validate(const file_info& info, const columns& rows) {
   validate_info(info);
   const device_set devices(info);
+  validate_totals(info, devices);
   if (rows.size > max_rows) throw format_error(fmt::format("cutictoc: a capture holds at most {} samples", max_rows));
 
   constexpr const char* unlisted = "its metadata does not list";

@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "host/model/rank.hpp"
+#include "host/model/totals.hpp"
+#include "host/profiler/thread_totals.hpp"
 
 namespace cutictoc::detail {
 
@@ -20,17 +22,23 @@ struct thread_log {
   std::mutex mutex;  // Contended only by a collect.
   std::vector<cpu_entry> ring;
   u64 written = 0;
-  std::unordered_map<u64, i64> passes;  // By measure and region.
+  std::unordered_map<u64, i64> passes;            // By measure and region.
+  std::unordered_map<u64, thread_totals> totals;  // By measure and role.
   u32 number = 0;
 
-  /// Restarts the count of written entries, and forgets the passes of the `closed` measures, which must be sorted. A
-  /// null `closed` forgets the passes of all measures.
+  /// Restarts the count of written entries, and forgets the `closed` measures, which must be sorted. A null `closed`
+  /// forgets all measures.
   void empty(const std::vector<u32>* closed) {
     written = 0;
-    for (auto each = passes.begin(); each != passes.end();) {
-      const bool over = closed == nullptr || std::binary_search(closed->begin(), closed->end(), each->first >> 16);
-      each = over ? passes.erase(each) : std::next(each);
-    }
+    const auto forget = [&](auto& by_measure) {
+      for (auto each = by_measure.begin(); each != by_measure.end();) {
+        const bool over = closed == nullptr || std::binary_search(closed->begin(), closed->end(), each->first >> 16);
+        each = over ? by_measure.erase(each) : std::next(each);
+      }
+    };
+    forget(passes);
+    forget(totals);
+    for (auto& [key, open] : totals) open.restart();
   }
 };
 
@@ -60,7 +68,7 @@ struct thread_state {
   std::shared_ptr<thread_log> log;
   // The key is the site's address, plus one if the region has a value. A cursor's entry holds its role in `site`.
   std::unordered_map<u64, catalog::ids> sites;
-  thread_role role{0, false};
+  thread_role role{};
   std::vector<u32> measures;
 
   ~thread_state() { thread_has_ended = true; }
@@ -140,6 +148,7 @@ void cpu_recorder::record(const site* where, u64 start_ns, u64 end_ns, const u32
   const cpu_entry entry{
       start_ns,      where->kind == use::mark ? start_ns : end_ns, iteration, measure, value != nullptr ? *value : 0,
       known->second, static_cast<std::uint16_t>(own.role.role)};
+  log->totals[u64{measure} << 16 | entry.role].add(entry.ids, where->kind == use::mark, start_ns, entry.end_ns);
   if (log->ring.size() < recorder.capacity_) {
     log->ring.push_back(entry);
   } else if (recorder.keep_ == keep::latest) {
@@ -148,21 +157,26 @@ void cpu_recorder::record(const site* where, u64 start_ns, u64 end_ns, const u32
   ++log->written;
 }
 
+void cpu_recorder::lap(const site* where, u64 end_ns, const u32* value) {
+  if (!thread_has_ended) record(where, std::exchange(this_thread.role.lap_start_ns, end_ns), end_ns, value);
+}
+
 thread_role cpu_recorder::enter(const site* kernel, bool wanted) {
   if (this_thread_log() == nullptr) return {};
   thread_state& own = this_thread;
   const auto [known, added] = own.sites.try_emplace(reinterpret_cast<u64>(kernel));
   if (added) known->second.site = own.recorder->names_->add_role(*kernel);
   // The upper bits identify the profiler, in case another profiler is installed by the time the role is restored.
-  const thread_role outer{own.role.role | static_cast<u32>(own.installs_seen) << 16, own.role.silent};
-  own.role = {known->second.site, !wanted};
+  const thread_role outer{own.role.role | static_cast<u32>(own.installs_seen) << 16, own.role.silent,
+                          own.role.lap_start_ns};
+  own.role = {known->second.site, !wanted, steady_ns()};
   return outer;
 }
 
 void cpu_recorder::leave(thread_role outer) {
   if (thread_has_ended) return;
   const bool same_profiler = outer.role >> 16 == (this_thread.installs_seen & 0xFFFF);
-  this_thread.role = {same_profiler ? outer.role & 0xFFFF : 0, outer.silent};
+  this_thread.role = {same_profiler ? outer.role & 0xFFFF : 0, outer.silent, outer.lap_start_ns};
 }
 
 void cpu_recorder::open_measure(u32 id) {
@@ -180,27 +194,24 @@ void cpu_recorder::close_measure(u32 id) {
   latest_measure_ = open_measures_.empty() ? no_measure : open_measures_.back();
 }
 
-/// Sets each launch's kernel, start, end and roles. A thread's lifetime runs from its first start to its last end.
+/// Sets each launch's start, end and roles. A thread's lifetime runs from its first start to its last end.
 void cpu_recorder::describe_launches(const columns& rows, const std::map<u32, open_launch*>& by_id,
                                      capture_info& info) {
   struct life {
     double start_ns, end_ns;
-    std::uint16_t site;
   };
   std::map<std::tuple<u32, std::uint16_t, u32>, life> lives;
   for (std::size_t i = 0; i < rows.size; ++i) {
     const double end = rows.start_ns[i] + rows.duration_ns[i];
     life& own =
-        lives.try_emplace({rows.launch[i], rows.role[i], rows.block[i]}, life{rows.start_ns[i], end, rows.site[i]})
-            .first->second;
-    own = {std::min(own.start_ns, rows.start_ns[i]), std::max(own.end_ns, end), own.site};
+        lives.try_emplace({rows.launch[i], rows.role[i], rows.block[i]}, life{rows.start_ns[i], end}).first->second;
+    own = {std::min(own.start_ns, rows.start_ns[i]), std::max(own.end_ns, end)};
   }
   std::sort(info.launches.begin(), info.launches.end(), [](const auto& a, const auto& b) { return a.id < b.id; });
   auto launch = info.launches.begin();
   for (const auto& [who, own] : lives) {
     const auto [id, role, thread] = who;
     while (launch->id != id) ++launch;
-    if (launch->roles.empty()) launch->kernel = info.sites[own.site].function;
     launch->start_ns = launch->roles.empty() ? own.start_ns : std::min(launch->start_ns, own.start_ns);
     launch->end_ns = std::max(launch->end_ns, own.end_ns);
     if (launch->roles.empty() || launch->roles.back().role != role) launch->roles.push_back({role, 0, 0});
@@ -215,6 +226,7 @@ capture_data cpu_recorder::drain(u32& next_launch, mode how) {
   cpu.fit_error_ns = cpu.timer_step_ns;
   cpu.empty_region_cycles = empty_region_ns();
   std::vector<std::pair<u32, std::vector<cpu_entry>>> taken;
+  std::map<std::tuple<u32, std::uint16_t, u32>, thread_totals> totals;  // By measure, role and thread.
   std::size_t count = 0;
   std::vector<u32> closed, gone;
   {
@@ -235,6 +247,9 @@ capture_data cpu_recorder::drain(u32& next_launch, mode how) {
           cpu.losses.needed_regions_per_warp = std::max<u64>(cpu.losses.needed_regions_per_warp, own.written);
         }
         count += entries.size();
+        for (const auto& [key, added] : own.totals) {
+          if (!added.empty()) totals.try_emplace({key >> 16, key & 0xFFFF, own.number}, added);
+        }
         if (how != mode::peek) own.empty(how == mode::take ? nullptr : &closed);
       }
       if (thread_is_gone) gone.push_back((*log)->number);
@@ -249,14 +264,20 @@ capture_data cpu_recorder::drain(u32& next_launch, mode how) {
     for (const cpu_entry& entry : entries) launch_of.try_emplace(entry.measure);
   }
   capture_data data;
+  names_->describe(data.info);
+  for (const auto& [who, added] : totals) {
+    std::string& kernel = known[std::get<0>(who)].kernel;
+    if (kernel.empty()) kernel = data.info.sites[added.first_site()].function;
+    add_totals(data.info.totals, {added.as_total(kernel, std::get<1>(who))});
+  }
   std::map<u32, open_launch*> by_id;
   for (auto& [measure, launch] : launch_of) {
-    const auto [at, added] = known.try_emplace(measure);
-    if (added) at->second.id = next_launch++;
-    launch = at->second.id;
-    by_id[launch] = &at->second;
+    open_launch& open = known[measure];
+    if (!open.id) open.id = next_launch++;
+    launch = *open.id;
+    by_id[launch] = &open;
     data.info.launches.push_back(
-        {launch, cpu_device, "", measure == no_measure ? std::nullopt : std::optional(measure), 0, 0, {}});
+        {launch, cpu_device, open.kernel, measure == no_measure ? std::nullopt : std::optional(measure), 0, 0, {}});
   }
   data.samples = allocate_samples(count);
   const columns& rows = data.samples.view;
@@ -278,7 +299,6 @@ capture_data cpu_recorder::drain(u32& next_launch, mode how) {
       rows.value[i++] = entry.value;
     }
   }
-  names_->describe(data.info);
   describe_launches(rows, by_id, data.info);
   for (const u32 measure : closed) known.erase(measure);
   for (auto& [measure, launch] : known) {

@@ -5,6 +5,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 
 #include "host/decode/catalog.hpp"
 #include "host/decode/raw.hpp"
@@ -24,8 +26,9 @@ class cpu_recorder {
   /// Makes `recorder` the target of the static functions below. Null stops the recording.
   static void install(std::shared_ptr<cpu_recorder> recorder);
 
-  /// The macros reach these three functions through `hooks`.
+  /// The macros reach these four functions through `hooks`.
   static void record(const site* where, u64 start_ns, u64 end_ns, const u32* value);
+  static void lap(const site* where, u64 end_ns, const u32* value);
   static thread_role enter(const site* kernel, bool wanted);
   static void leave(thread_role outer);
 
@@ -46,13 +49,14 @@ class cpu_recorder {
     stream,  ///< Empties the rings. Launches go on until their measures close. For one thread only.
   };
 
-  /// Returns the recorded samples, with their launches and the CPU's device. New launches take their ids from
-  /// `next_launch`.
+  /// Returns the recorded samples, with their launches, their totals and the CPU's device. New launches take their ids
+  /// from `next_launch`.
   capture_data drain(u32& next_launch, mode how);
 
  private:
   struct open_launch {
-    u32 id = 0;
+    std::optional<u32> id;                                      // Empty until a sample is kept.
+    std::string kernel;                                         // The function of its first region.
     std::map<std::pair<u32, std::uint16_t>, double> last_ends;  // By thread and role.
   };
 

@@ -146,8 +146,12 @@ struct profiler::state {
     });
   }
 
-  static constexpr detail::hooks entry_points{detail::cpu_recorder::record, detail::cpu_recorder::enter,
-                                              detail::cpu_recorder::leave, loaded, unloading};
+  static constexpr detail::hooks entry_points{detail::cpu_recorder::record,
+                                              detail::cpu_recorder::lap,
+                                              detail::cpu_recorder::enter,
+                                              detail::cpu_recorder::leave,
+                                              loaded,
+                                              unloading};
   static inline std::mutex live_mutex;
   static inline state* live = nullptr;
   static inline std::atomic<pid_t> owner{0};

@@ -163,7 +163,7 @@ capture recorders::snapshot(std::optional<std::size_t> max_regions) {
     next_launch += static_cast<u32>(info.launches.size());
     loss_info& losses = info.devices[0].losses;
     if (!max_regions || losses.overflowed == 0) continue;
-    losses.needed_regions_per_warp = 0;
+    losses.needed_bytes = losses.needed_regions_per_warp = 0;
     info.notes.push_back({"trimmed", "This snapshot keeps about " + std::to_string(*max_regions) +
                                          " regions of a GPU, the latest of each ring, and counts the rest as lost."});
   }
@@ -179,6 +179,7 @@ void recorders::complete(file_info& part) const {
   part.measures = std::move(own.measures);
   part.running = std::move(own.running);
   part.notes = std::move(own.notes);
+  part.totals = std::move(own.totals);
   names->describe(part);
 }
 

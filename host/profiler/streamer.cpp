@@ -94,7 +94,7 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
                                     std::chrono::duration<double, std::nano>(longest_running_wait).count());
     pace.running_wait = std::chrono::nanoseconds(static_cast<i64>(wait_ns));
   }
-  const std::size_t bytes = batch.slots.size() * sizeof(slot) + batch.bare.size() * sizeof(bare_record);
+  const std::size_t bytes = batch.slots.size() * sizeof(slot);
   if (!forced && batch.says_nothing()) return;
 
   using parts = std::vector<decoded_batch>;
@@ -140,7 +140,8 @@ void streamer::commit_cpu_regions() {
 void streamer::commit(capture_data part, std::uint64_t ended) {
   sources_.measures.complete_part(part.info, ended);
   const bool on_gpu = !part.info.devices.empty() && part.info.devices[0].id != cpu_device;
-  if (!on_gpu && part.samples.view.size == 0 && part.info.measures.empty() && part.info.notes.empty()) return;
+  const bool has_records = part.samples.view.size != 0 || !part.info.totals.empty();
+  if (!on_gpu && !has_records && part.info.measures.empty() && part.info.notes.empty()) return;
   sources_.complete(part.info);
   if (sources_.hooks.on_streamed_part) sources_.hooks.on_streamed_part(part);
   log_.append(std::move(part));
@@ -149,7 +150,7 @@ void streamer::commit(capture_data part, std::uint64_t ended) {
 void streamer::drain_now() {
   {
     const std::lock_guard lock(reading_);
-    if (!closed_) drain(reach::settled);
+    if (!closed_) drain(reach::current);
   }
   committer_.wait();
 }

@@ -51,14 +51,16 @@ void watchdog::check(gpu_collector& gpu) {
   const std::vector<known_holder> earlier = std::exchange(known, {});
   std::set<u32> overrun;
   for (const ring_holder& each : holders) {
-    const bool same = each.ring < earlier.size() && earlier[each.ring].claim == each.claim;
-    known.resize(each.ring + 1);
-    const known_holder& own = known.back() = same ? earlier[each.ring] : known_holder{each.claim, after, false};
+    const bool same =
+        each.hardware_slot < earlier.size() && earlier[each.hardware_slot].since_timer == each.since_timer;
+    known.resize(each.hardware_slot + 1);
+    const known_holder& own = known.back() =
+        same ? earlier[each.hardware_slot] : known_holder{each.since_timer, after, false};
     if (!own.reported && before - own.first_seen > limit_) overrun.insert(each.grid);
   }
   if (overrun.empty()) return;
   for (const ring_holder& each : holders) {
-    if (overrun.count(each.grid) != 0) known[each.ring].reported = true;
+    if (overrun.count(each.grid) != 0) known[each.hardware_slot].reported = true;
   }
   save(gpu.id());
 }

@@ -21,7 +21,7 @@ class watchdog {
   /// The warp that held a ring at the last check. Its age is taken on the CPU's clock, since the estimate of a GPU's
   /// timer drifts in a long run.
   struct known_holder {
-    slot claim{};
+    u64 since_timer = 0;
     std::chrono::steady_clock::time_point first_seen;
     bool reported = false;
   };
@@ -33,7 +33,7 @@ class watchdog {
   recorders& sources_;
   const std::chrono::nanoseconds limit_;
   const std::filesystem::path path_;
-  std::map<int, std::vector<known_holder>> known_;  // By device and ring.
+  std::map<int, std::vector<known_holder>> known_;  // By device and hardware slot.
   std::mutex mutex_;
   std::condition_variable stop_asked_;
   bool stopping_ = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "host/model/summary_rows.hpp"
@@ -124,42 +125,61 @@ std::vector<group> reduce_groups(Backend& backend, const columns& rows, const ca
   return result;
 }
 
-struct role_lifetime {
-  std::uint64_t launch_and_role;
-  double lifetime_ns;
+struct keyed_figure {
+  std::uint64_t key;
+  double figure;
 };
 
 CUTICTOC_SHARED constexpr std::uint64_t launch_and_role(std::uint32_t launch, std::uint16_t role) {
   return (std::uint64_t{launch} << 16) | role;
 }
 
-/// Returns the lifetimes sorted by launch and role. A last entry sorts after every real one, so a search cannot run off
-/// the end.
-inline std::vector<role_lifetime> list_lifetimes(const capture_info& info) {
-  std::vector<role_lifetime> all;
-  for (const launch_info& launch : info.launches) {
-    for (const role_time& time : launch.roles) all.push_back({launch_and_role(launch.id, time.role), time.lifetime_ns});
-  }
+/// Sorts a list for `figure_at`. A last entry sorts after every real one, so a search cannot run off the end.
+inline std::vector<keyed_figure> searchable(std::vector<keyed_figure> all) {
   all.push_back({UINT64_MAX, 0});
-  std::sort(all.begin(), all.end(),
-            [](const role_lifetime& a, const role_lifetime& b) { return a.launch_and_role < b.launch_and_role; });
+  std::sort(all.begin(), all.end(), [](const keyed_figure& a, const keyed_figure& b) { return a.key < b.key; });
   return all;
 }
 
-struct lifetime_before {
-  array<role_lifetime> all;
+/// Returns the lifetimes by `launch_and_role`.
+inline std::vector<keyed_figure> list_lifetimes(const capture_info& info) {
+  std::vector<keyed_figure> all;
+  for (const launch_info& launch : info.launches) {
+    for (const role_time& time : launch.roles) all.push_back({launch_and_role(launch.id, time.role), time.lifetime_ns});
+  }
+  return searchable(std::move(all));
+}
+
+/// Returns the `one_block_in` of the launches that drew blocks, by their ids.
+inline std::vector<keyed_figure> list_weights(const capture_info& info) {
+  std::vector<keyed_figure> all;
+  for (const launch_info& launch : info.launches) {
+    if (launch.one_block_in > 1) all.push_back({launch.id, static_cast<double>(launch.one_block_in)});
+  }
+  return searchable(std::move(all));
+}
+
+struct key_before {
+  array<keyed_figure> all;
   std::uint64_t wanted;
 
-  CUTICTOC_SHARED bool operator()(std::size_t i) const { return all[i].launch_and_role < wanted; }
+  CUTICTOC_SHARED bool operator()(std::size_t i) const { return all[i].key < wanted; }
 };
 
-struct add_totals {
+CUTICTOC_SHARED inline double figure_at(array<keyed_figure> all, std::uint64_t wanted, double otherwise) {
+  const keyed_figure found = all[partition_point(0, all.size, key_before{all, wanted})];
+  return found.key == wanted ? found.figure : otherwise;
+}
+
+struct add_row_totals {
   CUTICTOC_SHARED row_totals operator()(row_totals a, const row_totals& b) const {
     a.bare += b.bare;
     a.marks += b.marks;
     a.unknown_iterations += b.unknown_iterations;
     a.lifetime_ns += b.lifetime_ns;
     a.covered_ns += b.covered_ns;
+    a.undrawn_count += b.undrawn_count;
+    a.undrawn_ns += b.undrawn_ns;
     return a;
   }
 };
@@ -184,6 +204,7 @@ std::vector<row_totals> total_rows(Backend& backend, const keyed_rows source, co
                                    const sorted_rows sorted, const segments groups) {
   const auto scope = backend.scope();
   const auto lifetimes = backend.upload(list_lifetimes(info));
+  const auto weights = backend.upload(list_weights(info));
   const segments parts = find_segments(backend, sorted.packed, 0);
   const auto part_sums = backend.template reduce_runs<launch_sums>(
       source.rows.size, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return parts.of[i]; },
@@ -198,14 +219,20 @@ std::vector<row_totals> total_rows(Backend& backend, const keyed_rows source, co
       parts.count(), [=] CUTICTOC_SHARED(std::size_t part) -> std::uint64_t { return groups.of[parts.start[part]]; },
       [=] CUTICTOC_SHARED(std::size_t part) -> row_totals {
         const std::uint32_t row = sorted.order[parts.start[part]];
-        const std::uint64_t wanted = launch_and_role(source.rows.launch[row], source.rows.role[row]);
-        const role_lifetime found = lifetimes[partition_point(0, lifetimes.size, lifetime_before{lifetimes, wanted})];
-        const bool known = found.launch_and_role == wanted && found.lifetime_ns > 0;
+        const std::uint32_t launch = source.rows.launch[row];
+        const double lifetime_ns = figure_at(lifetimes, launch_and_role(launch, source.rows.role[row]), 0);
+        const double weight = figure_at(weights, launch, 1);
+        const bool known = lifetime_ns > 0;
         const launch_sums sums = part_sums[part];
-        return {sums.bare, sums.marks, sums.unknown_iterations, known ? found.lifetime_ns : 0,
-                known ? sums.duration_ns : 0};
+        return {sums.bare,
+                sums.marks,
+                sums.unknown_iterations,
+                known ? weight * lifetime_ns : 0,
+                known ? weight * sums.duration_ns : 0,
+                (weight - 1) * (parts.start[part + 1] - parts.start[part]),
+                (weight - 1) * sums.duration_ns};
       },
-      add_totals{}));
+      add_row_totals{}));
 }
 
 struct group_bin {
@@ -230,7 +257,7 @@ std::vector<group_bin> count_bins(Backend& backend, array<std::uint64_t> ordered
 }
 
 /// Returns the rows that `capture::summary` is made from. `info` must have its sites, and its launches with their
-/// roles.
+/// roles and `one_block_in`.
 template <class Backend>
 summary_rows reduce_summary(Backend& backend, const columns& rows, const capture_info& info) {
   if (rows.size == 0) return {};

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/base/text.hpp"
+#include "host/model/totals.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -26,9 +27,13 @@ void run_statistics::add(const capture_info& part, const columns& rows) {
     older_.swap(recent_);
   }
   for (const launch_info& launch : part.launches) {
-    find_launch(launch.id);
-    for (const role_time& time : launch.roles) add_lifetime(find_role(launch.id, time.role), time.lifetime_ns);
+    launch_state& state = find_launch(launch.id);
+    state.weight = launch.one_block_in;
+    add_draw(draws_, launch.one_block_in);
+    for (const role_time& time : launch.roles)
+      add_lifetime(find_role(state, time.role), state.weight * time.lifetime_ns);
   }
+  add_totals(totals_, part.totals);
   add_rows(part.sites, rows);
   for (const measure_info& call : part.measures) measures_.add(call);
 }
@@ -49,8 +54,8 @@ run_statistics::launch_state& run_statistics::find_launch(std::uint32_t id) {
   return recent_[id];
 }
 
-run_statistics::role_in_launch& run_statistics::find_role(std::uint32_t launch, std::uint16_t role) {
-  launch_state& roles = find_launch(launch);
+run_statistics::role_in_launch& run_statistics::find_role(launch_state& launch, std::uint16_t role) {
+  std::vector<role_in_launch>& roles = launch.roles;
   const auto found = std::find_if(roles.begin(), roles.end(), [&](const role_in_launch& r) { return r.role == role; });
   return found != roles.end() ? *found : roles.emplace_back(role_in_launch{role, 0, {}});
 }
@@ -94,16 +99,19 @@ void run_statistics::close(const sample_run& samples, const site_info& site) {
   totals.marks += site.kind == site_kind::mark ? samples.count : 0;
   totals.unknown_iterations += samples.unknown_iterations;
 
-  role_in_launch& role = find_role(static_cast<std::uint32_t>(samples.key >> 16), row.identity.role);
+  launch_state& launch = find_launch(static_cast<std::uint32_t>(samples.key >> 16));
+  totals.undrawn_count += (launch.weight - 1) * static_cast<double>(samples.count);
+  row.undrawn_ns.add((launch.weight - 1) * samples.ns);
+  role_in_launch& role = find_role(launch, row.identity.role);
   auto ran = std::find_if(role.rows.begin(), role.rows.end(), [&](const row_in_launch& r) { return r.row == &row; });
   if (ran == role.rows.end()) {
     ran = role.rows.insert(ran, {&row, 0});
     row.lifetime_ns.add(role.lifetime_ns);
   }
   if (role.lifetime_ns > 0) {
-    row.covered_ns.add(samples.ns);
+    row.covered_ns.add(launch.weight * samples.ns);
   } else {
-    ran->pending_ns += samples.ns;
+    ran->pending_ns += launch.weight * samples.ns;
   }
 }
 
@@ -114,8 +122,10 @@ summary run_statistics::summarize(const file_info& whole) const {
     row.durations.describe(result);
     result.totals.lifetime_ns = row.lifetime_ns.value();
     result.totals.covered_ns = row.covered_ns.value();
+    result.totals.undrawn_ns = row.undrawn_ns.value();
   }
-  summary_data data = summary_of_rows(whole, reduced);
+  summary_data data = summary_of_rows(whole, reduced, totals_);
+  data.draws = draws_;
   data.launches = launches_;
   data.from_histograms = !reduced.empty();
   data.measures = measures_.sums();

@@ -25,7 +25,8 @@ class run_statistics {
   run_statistics(const run_statistics&) = delete;
   run_statistics& operator=(const run_statistics&) = delete;
 
-  /// Adds one part. `part` must have the sites of `rows`, what the part adds to each launch, and the new measures.
+  /// Adds one part. `part` must have the sites of `rows`, what the part adds to each launch and to the totals, and the
+  /// new measures.
   void add(const capture_info& part, const columns& rows);
 
   /// Returns the summary so far. `whole` must have the names, devices, notes, sampling and running warps of the run.
@@ -37,6 +38,7 @@ class run_statistics {
     duration_accumulator durations;
     compensated_sum lifetime_ns;
     compensated_sum covered_ns;
+    compensated_sum undrawn_ns;
   };
 
   /// A row that a launch ran. `pending_ns` is the row's time that cannot count until the role's lifetime is known.
@@ -51,7 +53,10 @@ class run_statistics {
     std::vector<row_in_launch> rows;
   };
 
-  using launch_state = std::vector<role_in_launch>;
+  struct launch_state {
+    double weight = 1;  ///< The launch's `one_block_in`. The times of its roles are scaled by it.
+    std::vector<role_in_launch> roles;
+  };
 
   /// Successive samples of one site in one launch, role and device. Samples of other sites may lie between them.
   struct sample_run {
@@ -64,7 +69,7 @@ class run_statistics {
 
   row_state& find_row(int device, std::uint16_t role, std::uint16_t region);
   launch_state& find_launch(std::uint32_t id);
-  role_in_launch& find_role(std::uint32_t launch, std::uint16_t role);
+  static role_in_launch& find_role(launch_state& launch, std::uint16_t role);
   void add_lifetime(role_in_launch& role, double lifetime_ns);
   void add_rows(const std::vector<site_info>& sites, const columns& rows);
   void close(const sample_run& samples, const site_info& site);
@@ -75,6 +80,8 @@ class run_statistics {
   std::unordered_map<std::uint32_t, launch_state> older_;
   std::optional<std::uint32_t> newest_forgotten_;
   std::uint64_t launches_ = 0;
+  std::vector<std::uint32_t> draws_;
+  std::vector<kernel_total> totals_;
   measure_table measures_{max_labels};
 };
 

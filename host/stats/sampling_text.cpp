@@ -29,19 +29,34 @@ std::string rule_text(const sampling& rule) {
   return parts.empty() ? "everything" : fmt::format("{}", fmt::join(parts, " and "));
 }
 
+std::string draws_text(const std::vector<std::uint32_t>& draws) {
+  if (draws.empty()) return "only some blocks";
+  const std::string least = "one block in " + count_text(draws.front());
+  return draws.size() == 1 ? least : fmt::format("from {} to one in {}", least, count_text(draws.back()));
+}
+
 }  // namespace
 
-std::string sampling_section(const std::vector<sampling>& rules) {
+std::string sampling_section(const summary_data& data) {
+  const std::vector<sampling>& rules = data.samplings;
+  const bool unasked = std::any_of(data.rows.begin(), data.rows.end(), [](const row_data& row) { return row.drawn(); });
   const auto any = [&](auto holds) { return std::any_of(rules.begin(), rules.end(), holds); };
   const bool drawn = any([](const sampling& rule) { return rule.weight() > 1; });
   const bool chosen = any([](const sampling& rule) { return !rule.blocks.empty() || !rule.warps.empty(); });
-  if (!drawn && !chosen) return "";
+  if (!drawn && !chosen && !unasked) return "";
 
   std::string text = "\nSampling\n";
   const auto say = [&](std::string_view sentence) { text += paragraph("  - ", sentence); };
-  if (rules.size() == 1) {
+  if (unasked) {
+    say(
+        fmt::format("In launches of many short warps the GPU recorded {}, drawn at random, to keep the probe light. "
+                    "Set sampling.one_block_in = 1 to keep every warp.",
+                    draws_text(data.draws)));
+    say("Shares and means weigh each launch by its draw. Percentiles weigh all samples alike.");
+  }
+  if ((drawn || chosen) && rules.size() == 1) {
     say(fmt::format("The GPU recorded {}.", rule_text(rules.front())));
-  } else {
+  } else if (drawn || chosen) {
     for (std::size_t i = 0; i < std::min(rules.size(), max_rules); ++i) {
       say(fmt::format("Some of the captures recorded {}.", rule_text(rules[i])));
     }
@@ -50,9 +65,11 @@ std::string sampling_section(const std::vector<sampling>& rules) {
     say("Shares and estimates weigh each capture by its sampling. Means and percentiles weigh all samples alike.");
   }
   if (chosen) say("The figures are of the chosen blocks and warps alone, and are not scaled up to the others.");
-  if (drawn) {
-    say("\"est.\" marks an estimate for all that ran, scaled up from the samples. The other figures, with the "
+  if (drawn || unasked) {
+    say("\"est.\" marks an estimate for all that ran, scaled up from the draw. The other figures, with the "
         "number of launches, in-kernel spans and losses, are of what was drawn.");
+  }
+  if (drawn) {
     say("The replays of a graph draw anew only if its launch is wrapped in measure or label. Otherwise each repeats "
         "the same draw.");
   }

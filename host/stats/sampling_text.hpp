@@ -1,14 +1,13 @@
 // What a summary says of sampling.
 #pragma once
 
-#include <cutictoc/capture_info.hpp>
 #include <string>
-#include <vector>
+
+#include "host/stats/summary_data.hpp"
 
 namespace cutictoc::detail {
 
-/// Says which warps recorded, and what that means for the figures. Returns nothing if all warps recorded. `rules` lists
-/// the distinct samplings of the summary's captures.
-std::string sampling_section(const std::vector<sampling>& rules);
+/// Says which warps recorded, and what that means for the figures. Returns nothing if all warps recorded.
+std::string sampling_section(const summary_data& data);
 
 }  // namespace cutictoc::detail

@@ -4,6 +4,7 @@
 #include <ostream>
 #include <tuple>
 
+#include "host/stats/joined_rows.hpp"
 #include "host/stats/reduce.hpp"
 #include "host/stats/running_warps_text.hpp"
 #include "host/stats/summary_data.hpp"
@@ -20,18 +21,33 @@ double duration_at(const std::vector<histogram_bin>& histogram, std::uint64_t ra
   return std::isnormal(middle) ? middle : 0;
 }
 
+void derive_shown(row_data& row) {
+  summary_row& shown = row.shown;
+  shown.samples = row.sampled.count;
+  shown.bare_count = row.totals.bare;
+  shown.unknown_iterations = row.totals.unknown_iterations;
+  shown.duration = row.sampled;
+  if (row.passes.count != row.sampled.count || row.drawn()) {
+    shown.duration.count = row.passes.count;
+    shown.duration.sum_ns = row.passes.total_ns;
+    shown.duration.mean_ns = row.passes.estimated_total_ns / row.passes.estimated_count;
+    shown.duration.max_ns = std::max(row.passes.max_ns, row.sampled.max_ns);
+  }
+  shown.lanes.reset();
+  if (row.passes_with_lanes > 0) {
+    shown.lanes = static_cast<double>(row.passes.lanes) / static_cast<double>(row.passes_with_lanes);
+  }
+  shown.share.reset();
+  if (row.totals.lifetime_ns > 0 && !row.passes.is_mark) {
+    const double share = row.totals.covered_ns / row.totals.lifetime_ns;
+    if (std::isfinite(share)) shown.share = share;
+  }
+}
+
 }  // namespace
 
 summary finish(summary_data data) {
-  for (row_data& row : data.rows) {
-    row.shown.bare_count = row.totals.bare;
-    row.shown.unknown_iterations = row.totals.unknown_iterations;
-    row.shown.share.reset();
-    if (row.totals.lifetime_ns > 0 && row.totals.marks < row.shown.duration.count) {
-      const double share = row.totals.covered_ns / row.totals.lifetime_ns;
-      if (std::isfinite(share)) row.shown.share = share;
-    }
-  }
+  for (row_data& row : data.rows) derive_shown(row);
   const auto place = [](const summary_row& row) {
     return std::make_tuple(row.device == cpu_device, row.device, std::string_view(row.role), -row.share.value_or(-1),
                            -row.estimated_total_ns, std::string_view(row.region));
@@ -51,7 +67,7 @@ void estimate_percentiles(statistics& result, const std::vector<histogram_bin>& 
   });
 }
 
-summary_data summary_of_rows(const file_info& info, const summary_rows& rows) {
+summary_data summary_of_rows(const file_info& info, const summary_rows& rows, const std::vector<kernel_total>& totals) {
   summary_data data;
   data.captures = 1;
   data.devices = info.devices;
@@ -60,26 +76,19 @@ summary_data summary_of_rows(const file_info& info, const summary_rows& rows) {
   data.running = running_sections(info);
   const auto is_gpu = [](const device_info& device) { return device.id != cpu_device; };
   if (std::any_of(info.devices.begin(), info.devices.end(), is_gpu)) data.samplings = {info.sampling};
-  for (const reduced_row& reduced : rows) {
-    row_data& row = data.rows.emplace_back();
-    row.shown.region = info.regions[reduced.region];
-    row.shown.role = info.roles[reduced.role];
-    row.shown.device = reduced.device;
-    row.shown.duration = reduced.duration;
-    row.totals = reduced.totals;
-    row.histogram = reduced.histogram;
-    const double weight = reduced.device == cpu_device ? 1 : info.sampling.weight();
-    row.shown.estimated_count = weight * static_cast<double>(reduced.duration.count);
-    row.shown.estimated_total_ns = weight * reduced.duration.sum_ns;
-    row.totals.lifetime_ns *= weight;
-    row.totals.covered_ns *= weight;
-  }
+  data.rows = join_samples_and_totals(info, rows, totals);
   return data;
 }
 
+void add_draw(std::vector<std::uint32_t>& draws, std::uint32_t one_block_in) {
+  const auto place = std::lower_bound(draws.begin(), draws.end(), one_block_in);
+  if (one_block_in > 1 && (place == draws.end() || *place != one_block_in)) draws.insert(place, one_block_in);
+}
+
 summary make_summary(const file_info& info, const summary_rows& rows) {
-  summary_data data = summary_of_rows(info, rows);
+  summary_data data = summary_of_rows(info, rows, info.totals);
   data.launches = info.launches.size();
+  for (const launch_info& launch : info.launches) add_draw(data.draws, launch.one_block_in);
   measure_table measures;
   for (const measure_info& call : info.measures) measures.add(call);
   data.measures = measures.sums();

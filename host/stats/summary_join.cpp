@@ -7,6 +7,7 @@
 
 #include "host/model/joined_devices.hpp"
 #include "host/model/notes.hpp"
+#include "host/model/totals.hpp"
 #include "host/stats/moments.hpp"
 #include "host/stats/reduce.hpp"
 #include "host/stats/running_warps_text.hpp"
@@ -28,13 +29,20 @@ std::vector<histogram_bin> join_histograms(const std::vector<histogram_bin>& a, 
 }
 
 void join_rows(row_data& into, const row_data& other) {
-  into.totals = add_totals{}(into.totals, other.totals);
+  into.totals = add_row_totals{}(into.totals, other.totals);
+  add_passes(into.passes, other.passes);
+  into.passes_with_lanes += other.passes_with_lanes;
+  into.has_totals = into.has_totals && other.has_totals;
   into.shown.estimated_count += other.shown.estimated_count;
   into.shown.estimated_total_ns += other.shown.estimated_total_ns;
   into.histogram = join_histograms(into.histogram, other.histogram);
 
-  statistics& a = into.shown.duration;
-  const statistics& b = other.shown.duration;
+  statistics& a = into.sampled;
+  const statistics& b = other.sampled;
+  if (a.count == 0 || b.count == 0) {
+    if (a.count == 0) a = b;
+    return;
+  }
   (moments::of(a) + moments::of(b)).describe(a);
   a.sum_ns += b.sum_ns;
   a.min_ns = std::min(a.min_ns, b.min_ns);
@@ -62,6 +70,7 @@ summary_data join_summaries(const summary_data& a, const summary_data& b) {
     joined.from_histograms = joined.from_histograms || part->from_histograms;
     joined.streamed = joined.streamed || part->streamed;
     for (const sampling& rule : part->samplings) add_sampling(joined.samplings, rule);
+    for (const std::uint32_t draw : part->draws) add_draw(joined.draws, draw);
     const std::size_t room = max_running_sections + 1 - joined.running.size();
     std::copy_n(part->running.begin(), std::min(room, part->running.size()), std::back_inserter(joined.running));
     std::map<int, int> device_ids;
@@ -74,8 +83,9 @@ summary_data join_summaries(const summary_data& a, const summary_data& b) {
       if (is_new) {
         joined.rows.emplace_back(row).shown.device = device;
       } else {
-        join_rows(joined.rows[place->second], row);
-        joined.from_histograms = true;
+        row_data& known = joined.rows[place->second];
+        joined.from_histograms = joined.from_histograms || (known.sampled.count > 0 && row.sampled.count > 0);
+        join_rows(known, row);
       }
     }
     for (const measure_data& measure : part->measures) measures.add(measure);

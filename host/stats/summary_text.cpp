@@ -56,13 +56,63 @@ std::string estimated_count_text(const summary_row& row) {
   return count_text(static_cast<std::uint64_t>(std::min(row.estimated_count, 1e19)));
 }
 
+template <class Holds>
+bool any_row(const row_list& rows, Holds holds) {
+  return std::any_of(rows.begin(), rows.end(), [&](const row_data* row) { return holds(row->shown); });
+}
+
+bool has_samples(const summary_row& row) { return row.samples > 0; }
+
+bool lacks_samples(const summary_row& row) { return row.samples < row.duration.count; }
+
+bool all_have_totals(const row_list& rows) {
+  return !rows.empty() && std::all_of(rows.begin(), rows.end(), [](const row_data* row) { return row->has_totals; });
+}
+
+/// The figures of one row, each under its title. Every row of a table has the same titles, but a mark has no times.
+class region_columns {
+ public:
+  explicit region_columns(const row_list& rows)
+      : estimated_(any_row(rows, is_estimated)),
+        percentiles_(any_row(rows, has_samples)),
+        samples_(percentiles_ && (estimated_ || any_row(rows, lacks_samples))),
+        lanes_(any_row(rows, [](const summary_row& row) { return row.lanes.value_or(32) < 32; })) {}
+
+  [[nodiscard]] std::vector<std::string> titles() const {
+    std::vector<std::string> all{"region"};
+    for_each({}, false, [&](const char* title, const std::string& /*cell*/) { all.emplace_back(title); });
+    return all;
+  }
+
+  /// Calls `put(title, cell)` for each column after the region's name.
+  template <class Put>
+  void for_each(const summary_row& row, bool is_mark, Put put) const {
+    const statistics& s = row.duration;
+    put("share", row.share ? fmt::format("{:.1f}%", 100 * *row.share) : is_mark ? "mark" : "-");
+    if (samples_) put("samples", count_text(row.samples));
+    put(estimated_ ? "est. count" : "count", estimated_ ? estimated_count_text(row) : count_text(s.count));
+    if (lanes_) put("lanes", row.lanes ? fmt::format("{:.1f}", *row.lanes) : "-");
+    if (is_mark) return;
+    put("mean", time_text(s.mean_ns));
+    if (percentiles_) {
+      put("p50", has_samples(row) ? time_text(s.p50_ns) : "-");
+      put("p99", has_samples(row) ? time_text(s.p99_ns) : "-");
+    }
+    put("max", time_text(s.max_ns));
+    put(estimated_ ? "est. total" : "total", time_text(row.estimated_total_ns));
+  }
+
+ private:
+  bool estimated_;
+  bool percentiles_;
+  bool samples_;
+  bool lanes_;
+};
+
 std::string regions_table(const row_list& rows) {
   const bool has_roles = !rows.back()->shown.role.empty();  // The unnamed role sorts first.
-  const bool estimated =
-      std::any_of(rows.begin(), rows.end(), [](const row_data* r) { return is_estimated(r->shown); });
-  table lines = estimated
-                    ? table{{"region", "share", "samples", "est. count", "mean", "p50", "p99", "max", "est. total"}}
-                    : table{{"region", "share", "count", "mean", "p50", "p99", "max", "total"}};
+  const region_columns shown(rows);
+  table lines{shown.titles()};
   const std::string* role = nullptr;
   for (const row_data* data : rows) {
     const summary_row& row = data->shown;
@@ -70,17 +120,25 @@ std::string regions_table(const row_list& rows) {
       lines.push_back({row.role.empty() ? "no role" : "role " + printable(row.role)});
     }
     role = &row.role;
-    const statistics& s = row.duration;
-    const bool is_mark = data->totals.marks == s.count;
-    const std::string share = row.share ? fmt::format("{:.1f}%", 100 * *row.share) : is_mark ? "mark" : "-";
-    lines.push_back({(has_roles ? "  " : "") + printable(row.region), share, count_text(s.count)});
-    if (estimated) lines.back().push_back(estimated_count_text(row));
-    if (is_mark) continue;
-    for (const double ns : {s.mean_ns, s.p50_ns, s.p99_ns, s.max_ns, row.estimated_total_ns}) {
-      lines.back().push_back(time_text(ns));
-    }
+    lines.push_back({(has_roles ? "  " : "") + printable(row.region)});
+    shown.for_each(row, data->passes.is_mark,
+                   [&](const char* /*title*/, const std::string& cell) { lines.back().push_back(cell); });
   }
   return table_text(lines);
+}
+
+/// Says what the percentiles cover, where that is not every pass.
+std::string coverage_remark(const row_list& rows) {
+  if (!any_row(rows, lacks_samples)) return "";
+  if (!any_row(rows, has_samples)) return remark("totals", "there are no samples, and so no percentiles");
+  std::uint64_t samples = 0;
+  std::uint64_t passes = 0;
+  for (const row_data* row : rows) {
+    samples += row->shown.samples;
+    passes += row->shown.duration.count;
+  }
+  return remark("totals", fmt::format("p50 and p99 cover only the {} kept of {}",
+                                      count_text(samples, "sample", "samples"), count_text(passes, "pass", "passes")));
 }
 
 std::string clock_remarks(const device_info& device, bool merged) {
@@ -111,39 +169,45 @@ std::string probe_remark(const device_info& device) {
   return remark("probe", text);
 }
 
+/// Says what lost samples mean for the figures. `with_no_totals` is the answer if some row has only samples.
+std::string loss_effect(const row_list& rows, const char* with_no_totals) {
+  if (!all_have_totals(rows)) return with_no_totals;
+  const bool bare_share = any_row(rows, [](const summary_row& row) { return row.bare_count > 0 && row.share; });
+  return std::string("counts, totals, means, maxima and shares still cover every pass") +
+         (bare_share ? ", except the shares of regions that ran outside every TICTOC_KERNEL()." : ".");
+}
+
 /// Describes the losses of a stream. It suggests no sizes, since those of a part would have held only that part.
 std::string missed_remark(const loss_info& losses, const row_list& rows) {
   if (losses.total() == 0 && losses.exact) return "";
   auto ran = static_cast<double>(losses.total());
-  for (const row_data* row : rows) ran += static_cast<double>(row->shown.duration.count);
-  std::string text = fmt::format("{}{}, {:.3g}% of those that ran; the figures are over kept regions only.",
-                                 losses.exact ? "" : "at least ", count_text(losses.total(), "region", "regions"),
-                                 100 * static_cast<double>(losses.total()) / std::max(ran, 1.0));
+  for (const row_data* row : rows) ran += static_cast<double>(row->shown.samples);
+  std::string text = fmt::format("{}{}, {:.3g}% of those that ran; {}", losses.exact ? "" : "at least ",
+                                 count_text(losses.total(), "region", "regions"),
+                                 100 * static_cast<double>(losses.total()) / std::max(ran, 1.0),
+                                 loss_effect(rows, "the figures are over kept regions only."));
   if (losses.overflowed > 0) {
     text += fmt::format(
         " {} came faster than the rings were drained. If that was in bursts, raise regions_per_warp and "
-        "bytes in profiler_options; if all the time, record fewer regions, or set sampling.",
+        "bytes in profiler_options; if all the time, record fewer regions, set sampling, or build with "
+        "-DCUTICTOC_TOTALS_ONLY.",
         count_text(losses.overflowed));
-  }
-  if (losses.no_ring > 0) {
-    text += fmt::format(" {} ran in warps that found no free ring: raise bytes, or lower regions_per_warp.",
-                        count_text(losses.no_ring));
   }
   return remark("missed", text);
 }
 
-std::string loss_remark(const loss_info& losses) {
+std::string loss_remark(const loss_info& losses, const row_list& rows) {
   if (losses.total() == 0 && losses.exact) return "";
   std::string text = (losses.exact ? "" : "at least ") + count_text(losses.total(), "region", "regions");
   if (losses.no_ring == 0) {
     text += " did not fit the rings";
   } else if (losses.overflowed == 0) {
-    text += " ran in warps that found no free ring";
+    text += " ran while a collect held the rings";
   } else {
-    text += fmt::format(": {} did not fit the rings, and {} ran in warps that found no free ring",
+    text += fmt::format(": {} did not fit the rings, and {} ran while a collect held the rings",
                         count_text(losses.overflowed), count_text(losses.no_ring));
   }
-  text += "; the figures cover the rest.";
+  text += "; " + loss_effect(rows, "the figures cover the rest.");
   std::vector<std::string> options;
   if (losses.needed_regions_per_warp > 0) {
     options.push_back(fmt::format("regions_per_warp = {}", losses.needed_regions_per_warp));
@@ -152,7 +216,8 @@ std::string loss_remark(const loss_info& losses) {
     options.push_back(fmt::format("bytes = {} ({:.0f} MiB)", losses.needed_bytes,
                                   std::ceil(static_cast<double>(losses.needed_bytes) / (1 << 20))));
   }
-  if (!options.empty()) text += fmt::format(" To keep all, set {} in profiler_options.", fmt::join(options, " and "));
+  if (!options.empty())
+    text += fmt::format(" To keep all samples, set {} in profiler_options.", fmt::join(options, " and "));
   return remark("lost", text);
 }
 
@@ -171,8 +236,8 @@ std::vector<std::string> regions_where(const row_list& rows, Chosen chosen) {
 std::string bare_remark(const device_info& device, const row_list& rows) {
   const double cost_ns = cycles_to_ns(device, device.bare_probe_cycles);
   const auto names = regions_where(rows, [&](const row_data& row) {
-    return row.totals.marks < row.shown.duration.count &&
-           cost_ns * static_cast<double>(row.totals.bare) > notable_cost * std::abs(row.shown.duration.sum_ns);
+    return row.totals.marks < row.sampled.count &&
+           cost_ns * static_cast<double>(row.totals.bare) > notable_cost * std::abs(row.sampled.sum_ns);
   });
   if (names.empty()) return "";
   return remark("bare",
@@ -186,20 +251,25 @@ std::string iteration_remark(const row_list& rows) {
   for (const row_data* row : rows) unknown += row->totals.unknown_iterations;
   if (unknown == 0) return "";
   const auto names = regions_where(rows, [](const row_data& row) { return row.totals.unknown_iterations > 0; });
-  return remark("note", fmt::format("the iteration is unknown for {}, since earlier entries were lost: {}",
+  return remark("note", fmt::format("the iteration is unknown for {}, since earlier samples were lost: {}",
                                     count_text(unknown, "sample", "samples"), list_names(names)));
 }
 
-std::string device_section(const summary_data& data, const device_info& device) {
+row_list rows_of(const summary_data& data, const device_info& device) {
   row_list rows;
   for (const row_data& row : data.rows) {
     if (row.shown.device == device.id) rows.push_back(&row);
   }
-  const std::string losses = data.streamed ? missed_remark(device.losses, rows) : loss_remark(device.losses);
+  return rows;
+}
+
+std::string device_section(const summary_data& data, const device_info& device) {
+  const row_list rows = rows_of(data, device);
+  const std::string losses = data.streamed ? missed_remark(device.losses, rows) : loss_remark(device.losses, rows);
   if (rows.empty() && losses.empty() && device.id == cpu_device) return "";
   return '\n' + device_heading(device) + (rows.empty() ? "  no samples\n" : regions_table(rows) + '\n') +
-         clock_remarks(device, data.captures > 1) + probe_remark(device) + losses + bare_remark(device, rows) +
-         iteration_remark(rows);
+         coverage_remark(rows) + clock_remarks(device, data.captures > 1) + probe_remark(device) + losses +
+         bare_remark(device, rows) + iteration_remark(rows);
 }
 
 std::string measures_section(std::vector<measure_row> rows, bool on_cpu) {
@@ -271,17 +341,22 @@ std::string no_data(const summary_data& data) {
 
 std::string headline(const summary_data& data) {
   std::uint64_t samples = 0;
+  std::uint64_t passes = 0;
   bool has_share = false;
   for (const summary_row& row : data.shown_rows) {
-    samples += row.duration.count;
+    samples += row.samples;
+    passes += row.duration.count;
     has_share = has_share || row.share;
   }
-  std::string text = fmt::format("cutictoc: {} from {}", count_text(samples, "sample", "samples"),
-                                 count_text(data.launches, "launch", "launches"));
+  std::string held = samples == 0 ? "no samples; totals" : count_text(samples, "sample", "samples");
+  if (passes > samples) held += " of " + count_text(passes, "pass", "passes");
+  std::string text = fmt::format("cutictoc: {} from {}", held, count_text(data.launches, "launch", "launches"));
   if (data.captures > 1) text += fmt::format(" in {} captures", count_text(data.captures));
   text += has_share ? "; a share is of the lifetime of the role's warps\n" : "\n";
   std::uint64_t missed = 0;
-  for (const device_info& device : data.devices) missed += device.losses.total();
+  for (const device_info& device : data.devices) {
+    if (!all_have_totals(rows_of(data, device))) missed += device.losses.total();
+  }
   if (data.streamed && missed > 0) {
     text += fmt::format("Streaming missed {}, so every figure is over the kept regions.\n",
                         count_text(missed, "region", "regions"));
@@ -298,7 +373,7 @@ std::string running_warps_text(const std::vector<std::string>& sections) {
 }  // namespace
 
 bool has_caveats(const summary_data& data) {
-  return has_losses(data) || !data.running.empty() || !sampling_section(data.samplings).empty();
+  return has_losses(data) || !data.running.empty() || !sampling_section(data).empty();
 }
 
 std::string summary_text(const summary& value) {
@@ -307,8 +382,8 @@ std::string summary_text(const summary& value) {
   text += running_warps_text(data.running);
   for (const device_info& device : data.devices) text += device_section(data, device);
   const std::vector<measure_row> measures = value.measures();
-  return text + measures_section(measures, false) + measures_section(measures, true) +
-         sampling_section(data.samplings) + notes_section(value, data.notes);
+  return text + measures_section(measures, false) + measures_section(measures, true) + sampling_section(data) +
+         notes_section(value, data.notes);
 }
 
 }  // namespace cutictoc::detail

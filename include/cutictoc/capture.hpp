@@ -35,7 +35,7 @@ struct sample {
   int sm = 0;
   std::uint32_t block = 0;  ///< Linear, x fastest. On the CPU, the thread's number.
   int warp = 0;             ///< Within its block.
-  /// Counts this warp's earlier passes through the region in this launch. It is -1 if lost entries hide the count.
+  /// Counts this warp's earlier passes through the region in this launch. It is -1 if lost samples hide the count.
   std::int64_t iteration = 0;
   double start_ns = 0;
   double duration_ns = 0;
@@ -103,7 +103,7 @@ class capture {
   [[nodiscard]] cutictoc::summary summary() const;
 
   /// Returns one group for each combination of `keys` that has samples, sorted by the keys. With no keys, all samples
-  /// form one group.
+  /// form one group. Each kept sample counts once; `summary` also uses the totals.
   [[nodiscard]] std::vector<group> statistics(const std::vector<key>& keys) const;
 
   /// Writes the capture as an Arrow IPC stream, and returns the path written. Throws

@@ -31,11 +31,11 @@ struct site_info {
   std::string function;
 };
 
-/// Regions that ran and are not in the capture.
+/// Passes that ran and have no sample in the capture. The totals still count them.
 struct loss_info {
   std::uint64_t overflowed = 0;  ///< Did not fit their ring.
-  std::uint64_t no_ring = 0;     ///< Ran in a warp that found every ring taken.
-  bool exact = true;             ///< False once a counter may have wrapped; the counts are then lower bounds.
+  std::uint64_t no_ring = 0;     ///< Ran while a collect held the rings.
+  bool exact = true;             ///< False if some passes may be uncounted; the counts are then lower bounds.
   /// The values of `bytes` and `regions_per_warp` that would have kept everything; zero if the option need not change.
   std::uint64_t needed_bytes = 0;
   std::uint64_t needed_regions_per_warp = 0;
@@ -54,7 +54,7 @@ struct device_info {
   double fit_error_ns = 0;                    ///< The estimated worst error of a time against others of this device.
   double host_error_ns = 0;                   ///< Bounds the error of this device's times against the CPU's.
   double empty_region_cycles = 0;             ///< What a region with nothing in it reads. Never subtracted.
-  double probe_cycles = 0;                    ///< What one region adds to a lone warp, on the fast path.
+  double probe_cycles = 0;                    ///< What one region adds to a lone warp, under a cursor.
   double bare_probe_cycles = 0;               ///< The same for a region with no cursor in scope.
   loss_info losses;
 
@@ -62,8 +62,8 @@ struct device_info {
   [[nodiscard]] bool throttled() const noexcept { return measured_hz > 0 && measured_hz < 0.97 * nominal_hz; }
 };
 
-/// How long the warps of one role lived, as far as their regions were kept. A region's share is a fraction of this
-/// time.
+/// How long the warps of one role lived, as far as their samples were kept. A share that comes from the samples is a
+/// fraction of this time.
 struct role_time {
   std::uint16_t role = 0;  ///< Index into `capture_info::roles`.
   std::uint64_t warps = 0;
@@ -79,6 +79,34 @@ struct launch_info {
   double start_ns = 0;
   double end_ns = 0;
   std::vector<role_time> roles;
+  /// Above 1 if the launch's warps were short enough for the automatic draw. Each sample then stands for this many.
+  std::uint32_t one_block_in = 1;
+};
+
+/// Every pass of the recording warps through one region, whether or not the rings kept its sample.
+struct region_total {
+  std::uint16_t region = 0;  ///< Index into `capture_info::regions`.
+  bool is_mark = false;
+  std::uint64_t count = 0;
+  double total_ns = 0;
+  double max_ns = 0;
+  std::uint64_t lanes = 0;  ///< The lanes that took part, summed over the passes.
+  /// The count and the time, scaled up to the blocks that the automatic draw left out. `capture_info::sampling` does
+  /// not scale them.
+  double estimated_count = 0;
+  double estimated_total_ns = 0;
+};
+
+/// The totals of the warps that had one role in one kernel, over all launches.
+struct kernel_total {
+  int device = cpu_device;
+  std::optional<int> rank;  ///< Set only in a merge of several ranks.
+  std::string kernel;       ///< The function that holds the `TICTOC_KERNEL()`. Empty for regions that ran under none.
+  std::uint16_t role = 0;   ///< Index into `capture_info::roles`.
+  std::uint64_t warps = 0;  ///< Those that recorded and have ended.
+  /// Summed over those warps, and scaled as `region_total::estimated_total_ns` is.
+  double estimated_lifetime_ns = 0;
+  std::vector<region_total> regions;
 };
 
 /// One call of `measure` or `label`, or one replay of a graph that captured the call.
@@ -94,7 +122,7 @@ struct measure_info {
 
 /// Something that the reader must know in order to trust the numbers.
 struct note {
-  std::string code;  ///< Stable, for scripts: `nominal_fallback`, `other_lanes`, ...
+  std::string code;  ///< Stable, for scripts: `nominal_fallback`, `totals_full`, ...
   std::string text;
 };
 
@@ -107,13 +135,15 @@ struct value_name {
 
 /// Which warps of a GPU record. A warp must pass every rule. CPU threads always record.
 struct sampling {
-  std::uint32_t one_block_in = 1;     ///< One block, drawn at random, of every this many.
+  /// One block, drawn at random, of each run of this many. 1 keeps every block. 0 is the automatic draw: every warp
+  /// records, except in a launch of many short warps, which then states its own `launch_info::one_block_in`.
+  std::uint32_t one_block_in = 0;
   std::uint32_t one_launch_in = 1;    ///< One launch in this many, drawn at random.
   std::vector<std::uint32_t> blocks;  ///< Only these blocks, by linear index. Empty for all.
   std::vector<std::uint32_t> warps;   ///< Only these warps of a block. Empty for all.
 
   /// Returns how many samples each recorded sample stands for. Choosing `blocks` or `warps` does not change the weight.
-  [[nodiscard]] double weight() const noexcept { return static_cast<double>(one_block_in) * one_launch_in; }
+  [[nodiscard]] double weight() const noexcept { return (one_block_in == 0 ? 1.0 : one_block_in) * one_launch_in; }
 };
 
 /// A warp that was still under its `TICTOC_KERNEL()` at a snapshot, or when its kernel crashed.
@@ -149,6 +179,8 @@ struct capture_info {
   cutictoc::sampling sampling;
   std::vector<running_warp> running;  ///< By device, launch, block and warp.
   std::vector<note> notes;
+  /// Empty in captures of timers, in those that 0.1.0 saved, and where samples have been filtered out.
+  std::vector<kernel_total> totals;
 };
 
 }  // namespace cutictoc

@@ -3,6 +3,9 @@
 
 #ifndef __CUDACC_RTC__
 #include <cutictoc/detail/macros.hpp>
+#ifdef CUTICTOC_DETAIL_TIMES_PROBE
+#include <cutictoc/detail/probe_timing.cuh>
+#endif
 #else
 // NVRTC can be handed this one file as a string, so below is a copy of what macros.hpp includes, with no comments.
 // tools/join_header.py writes the copy. Read and edit the files in detail/ instead.
@@ -17,7 +20,6 @@ using u32 = unsigned;
 using u64 = unsigned long long;
 enum class use : u32 { region, mark, token, cursor };
 inline constexpr u32 counter_count = 31;
-inline constexpr u32 counter_groups = (counter_count + 3) / 4;
 struct name_in {
   static constexpr u32 longest = 127;
   const char* first;
@@ -27,10 +29,10 @@ struct name_in {
     while (size < longest && first[size] != 0 && first[size] != stop) ++size;
     while (size > 0 && first[size - 1] == ' ') --size;
   }
-  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 key(u32 serial) const {
-    u32 hash = 0x811C9DC5;
-    for (u32 i = 0; i < size; ++i) hash = (hash ^ static_cast<unsigned char>(first[i])) * 0x01000193;
-    return (hash ^ hash >> 27) << 5 | serial % counter_count;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 hash() const {
+    u32 mixed = 0x811C9DC5;
+    for (u32 i = 0; i < size; ++i) mixed = (mixed ^ static_cast<unsigned char>(first[i])) * 0x01000193;
+    return mixed;
   }
   [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool is_in(const char* list) const {
     for (bool at_name = true; *list != 0; ++list) {
@@ -47,17 +49,16 @@ struct name_in {
   CUTICTOC_DETAIL_FN static constexpr bool ends_a_name(char c) { return c == 0 || c == ':' || c == ',' || c == '"'; }
 };
 struct alignas(256) site {
-  static constexpr u64 signature = 0x31434F5443495443;
+  static constexpr u64 signature = 0x32434F5443495443;
   u64 magic = signature;
   u32 line = 0;
   use kind = use::region;
-  u32 key = 0;
   char name[name_in::longest + 1] = {};
-  char function[108] = {};
+  char function[112] = {};
   char file[256] = {};
   constexpr site() = default;
-  CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, const char* holder, u32 at, u32 serial)
-      : line(at), kind(what), key(text.key(serial)) {
+  CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, const char* holder, u32 at)
+      : line(at), kind(what) {
     for (u32 i = 0; i < text.size; ++i) name[i] = text.first[i];
     for (u32 i = 0; i + 1 < sizeof function && holder[i] != 0; ++i) function[i] = holder[i];
     u32 length = 0;
@@ -82,15 +83,15 @@ struct tied<T, Rest...> {
   T& first;
   tied<Rest...> rest;
 };
-struct reading {
-  u64 clock = 0;
-  u64 timer = 0;
+struct region_id {
+  const site* where;
+  u32 name;
 };
-struct opened {
-  reading start;
-  u64 tag = 0;
+struct start_time {
+  u64 clock;
+  u32 timer;
 };
-class lease;
+class warp_writer;
 struct access;
 template <class... T>
 CUTICTOC_DETAIL_FN bool mention(const T&... /*unused*/) {
@@ -112,7 +113,8 @@ class token {
   CUTICTOC_DETAIL_FN ~token() {}
 #else
   friend detail::access;
-  detail::opened region_;
+  detail::region_id region_;
+  detail::start_time start_{};
   detail::payload value_;
   bool live_ = false;
 #endif
@@ -123,76 +125,381 @@ class cursor {
 #ifndef CUTICTOC_DISABLE
  private:
   friend detail::access;
-  detail::lease* lease_ = nullptr;
+  detail::warp_writer* writer_ = nullptr;
 #endif
 };
 }
 struct cutictoc_cursor : cutictoc::cursor {};
 #ifndef CUTICTOC_DISABLE
 namespace cutictoc::detail {
+enum class record_kind : u32 { pass, detailed_pass, opening, detail, tally, exit, identity, epoch, origin, padding };
 struct alignas(16) slot {
-  u32 a, b, c, d;
+  static constexpr u32 lap_mask = 3;
+  u32 a, b, c;
+  u32 tag;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 lap() const { return tag & lap_mask; }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr record_kind kind() const {
+    return static_cast<record_kind>(tag >> 2 & 15);
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool is_blank() const { return (a | b | c | tag) == 0; }
 };
 static_assert(sizeof(slot) == 16);
-enum reminder : u32 { claim_again, lifetime_for_claim, lifetime_beside_claim };
-inline constexpr u32 slot_bytes = sizeof(slot);
-inline constexpr u32 value_tag = ~0U;
-inline constexpr u32 tally_from = 8;
-[[maybe_unused]] inline constexpr u32 brief_flag = 1U << 31;
-[[maybe_unused]] inline constexpr u32 brief_bits = 28;
-[[maybe_unused]] inline constexpr u32 lived_shift = 4;
-[[maybe_unused]] inline constexpr u32 short_life = 1U << 16;
-[[maybe_unused]] inline constexpr u32 trailer_slots = 2 * counter_groups + 4;
+CUTICTOC_DETAIL_FN constexpr u32 tag_of(record_kind kind) { return static_cast<u32>(kind) << 2; }
+CUTICTOC_DETAIL_FN constexpr u32 low(u64 x) { return static_cast<u32>(x); }
+CUTICTOC_DETAIL_FN constexpr u32 high(u64 x) { return static_cast<u32>(x >> 32); }
+CUTICTOC_DETAIL_FN constexpr u64 join_halves(u32 low_half, u32 high_half) { return u64{high_half} << 32 | low_half; }
+CUTICTOC_DETAIL_FN constexpr u64 address_near(u64 near, u32 low_half) {
+  return near + static_cast<u64>(static_cast<int>(low_half - low(near)));
+}
+struct alignas(16) reading {
+  u64 clock = 0;
+  u64 timer = 0;
+};
 inline constexpr u32 timer_shift = 5;
-struct bare_record {
-  slot opening, closing, origin;
+struct pass_record {
+  record_kind kind;
+  u32 end;
+  u32 cycles;
+  u32 timer;
+  u32 site; 
+  bool bare;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr slot pack() const {
+    return {end, cycles, timer, site + tag_of(kind) + (bare ? 64 : 0)};
+  }
+  CUTICTOC_DETAIL_FN static constexpr pass_record unpack(slot s) {
+    return {s.kind(), s.a, s.b, s.c, s.tag & ~255U, (s.tag & 64) != 0};
+  }
 };
-struct alignas(64) ring_state {
-  u64 word;
-  u32 last_grid;         
-  alignas(32) slot claim;
-  slot identity;         
+struct detail_record {
+  u32 value;
+  u32 cycles_high;
+  u32 start_timer;
+  bool has_value;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr slot pack() const {
+    return {value, cycles_high, start_timer, tag_of(record_kind::detail) + (has_value ? 64 : 0)};
+  }
+  CUTICTOC_DETAIL_FN static constexpr detail_record unpack(slot s) { return {s.a, s.b, s.c, (s.tag & 64) != 0}; }
 };
-inline constexpr u32 overhead_shift = 40;
-struct alignas(128) shard {
-  u64 bare_tickets;
-  u64 no_ring;  
-  u64 first_run;
-  u64 kernel;   
-  u32 unshared; 
-  u32 orphaned; 
-  u64 framed;   
+struct tally_record {
+  u32 passes;
+  u32 site;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr slot pack() const { return {passes, site, 0, tag_of(record_kind::tally)}; }
+  CUTICTOC_DETAIL_FN static constexpr tally_record unpack(slot s) { return {s.a, s.b}; }
 };
+CUTICTOC_DETAIL_FN constexpr u32 high_halves(reading at) { return (high(at.clock) & 0xFFFF) | high(at.timer) << 16; }
+CUTICTOC_DETAIL_FN constexpr reading whole_reading(u32 clock, u32 timer, u32 highs) {
+  return {join_halves(clock, highs & 0xFFFF), join_halves(timer, highs >> 16)};
+}
+struct clock_record {
+  record_kind kind;
+  reading at;
+  u32 sm;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr slot pack() const {
+    return {low(at.clock), low(at.timer), high_halves(at), sm * 256 + tag_of(kind)};
+  }
+  CUTICTOC_DETAIL_FN static constexpr clock_record unpack(slot s) {
+    return {s.kind(), whole_reading(s.a, s.b, s.c), s.tag >> 8};
+  }
+};
+struct warp_name {
+  u32 grid;
+  u32 block;
+  u32 warp;
+  u32 luck;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 hash() const { return (grid * 0x9E3779B9U + block) * 32 + warp; }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 tag_bits() const { return (luck * 32 + warp) << 24; }
+  CUTICTOC_DETAIL_FN static constexpr warp_name of(slot s) { return {s.a, s.b, s.tag >> 24 & 31, s.tag >> 29}; }
+};
+struct identity_record {
+  warp_name who;
+  u64 cursor;
+  u32 level; 
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr slot pack() const {
+    return {who.grid, who.block, low(cursor) + level,
+            who.tag_bits() + high(cursor) % 65536 * 256 + tag_of(record_kind::identity)};
+  }
+  CUTICTOC_DETAIL_FN static constexpr identity_record unpack(slot s) {
+    return {warp_name::of(s), join_halves(s.c & ~255U, s.tag >> 8 & 0xFFFF), s.c % 8};
+  }
+};
+struct origin_record {
+  warp_name who;
+  u32 highs;
+  u32 row;  
+  CUTICTOC_DETAIL_FN static constexpr u32 highs_of(reading at) { return high_halves({at.clock << 1, at.timer << 1}); }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr reading rough_end() const {
+    const reading doubled = whole_reading(0, 0, highs);
+    return {doubled.clock >> 1, doubled.timer >> 1};
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr slot pack() const {
+    return {who.grid, who.block, highs, who.tag_bits() + row * 256 + tag_of(record_kind::origin)};
+  }
+  CUTICTOC_DETAIL_FN static constexpr origin_record unpack(slot s) {
+    return {warp_name::of(s), s.c, s.tag >> 8 & 0xFFFF};
+  }
+};
+}
+#ifdef __CUDA_ARCH__
+namespace cutictoc::detail {
+#define CUTICTOC_DETAIL_REGISTER(name, type, constraint, text)      \
+  __device__ __forceinline__ type name() {                          \
+    type v;                                                         \
+    asm volatile("mov." text ";" : "=" constraint(v) : : "memory"); \
+    return v;                                                       \
+  }
+CUTICTOC_DETAIL_REGISTER(read_clock, u64, "l", "u64 %0, %%clock64")
+CUTICTOC_DETAIL_REGISTER(read_timer, u64, "l", "u64 %0, %%globaltimer")
+CUTICTOC_DETAIL_REGISTER(sm_id, u32, "r", "u32 %0, %%smid")
+CUTICTOC_DETAIL_REGISTER(warp_slot, u32, "r", "u32 %0, %%warpid")
+CUTICTOC_DETAIL_REGISTER(grid_id, u64, "l", "u64 %0, %%gridid")
+CUTICTOC_DETAIL_REGISTER(lanes_below, u32, "r", "u32 %0, %%lanemask_lt")
+CUTICTOC_DETAIL_REGISTER(block_x, u32, "r", "u32 %0, %%ctaid.x")
+CUTICTOC_DETAIL_REGISTER(block_y, u32, "r", "u32 %0, %%ctaid.y")
+CUTICTOC_DETAIL_REGISTER(block_z, u32, "r", "u32 %0, %%ctaid.z")
+CUTICTOC_DETAIL_REGISTER(thread_x, u32, "r", "u32 %0, %%tid.x")
+CUTICTOC_DETAIL_REGISTER(thread_y, u32, "r", "u32 %0, %%tid.y")
+CUTICTOC_DETAIL_REGISTER(thread_z, u32, "r", "u32 %0, %%tid.z")
+#undef CUTICTOC_DETAIL_REGISTER
+__device__ __forceinline__ u32 block_id() { return (block_z() * gridDim.y + block_y()) * gridDim.x + block_x(); }
+__device__ __forceinline__ u32 warp_id() {
+  return ((thread_z() * blockDim.y + thread_y()) * blockDim.x + thread_x()) / 32;
+}
+__device__ __forceinline__ bool is_first_of(u32 lanes) { return (lanes & lanes_below()) == 0; }
+__device__ __forceinline__ reading read_clocks() {
+  const u64 clock = read_clock();
+  return {clock, read_timer()};
+}
+__device__ __forceinline__ void wait_for_barrier() { __syncwarp(__activemask()); }
+__device__ __forceinline__ u32 differs_or(u32 a, u32 b, u32 c) {
+  u32 v;
+  asm("lop3.b32 %0, %1, %2, %3, 0xBE;" : "=r"(v) : "r"(a), "r"(b), "r"(c));
+  return v;
+}
+__device__ __forceinline__ u64 from_here_on(u64 x) {
+  asm volatile("" : "+l"(x));
+  return x;
+}
+__device__ __forceinline__ u32 from_here_on(u32 x) {
+  asm volatile("" : "+r"(x));
+  return x;
+}
+__device__ __forceinline__ u32 stack_pointer() {
+  u32 stack;
+  asm("stacksave.u32 %0;" : "=r"(stack));
+  return stack;
+}
+__device__ __forceinline__ u32 load(const u32& from) {
+  u32 v;
+  asm volatile("ld.global.u32 %0, [%1];" : "=r"(v) : "l"(&from));
+  return v;
+}
+template <class T>
+__device__ __forceinline__ T load(const T& from) {
+  static_assert(sizeof(T) == alignof(T) && (sizeof(T) == 8 || sizeof(T) == 16));
+  u32 w[4];
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(&from));
+  } else {
+    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
+                 : "l"(&from));
+  }
+  T v;
+  memcpy(static_cast<void*>(&v), w, sizeof v);
+  return v;
+}
+__device__ __forceinline__ void store_if(bool on, u32& to, u32 v) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u32 [%1], %2;}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(&to), "r"(v));
+}
+__device__ __forceinline__ void store(u32& to, u32 v) { asm volatile("st.global.u32 [%0], %1;" : : "l"(&to), "r"(v)); }
+template <class T>
+__device__ __forceinline__ void store(T& to, const T& v) {
+  static_assert(sizeof(T) == alignof(T) && (sizeof(T) == 8 || sizeof(T) == 16));
+  u32 w[4];
+  memcpy(w, &v, sizeof v);
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};" : : "l"(&to), "r"(w[0]), "r"(w[1]));
+  } else {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" : : "l"(&to), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]));
+  }
+}
+__device__ __forceinline__ void store_if(bool on, slot* to, slot s, [[maybe_unused]] u64 policy) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.L2::cache_hint.v4.u32 [%1], {%2, %3, %4, %5}, %6;}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(to), "r"(s.a), "r"(s.b), "r"(s.c), "r"(s.tag), "l"(policy));
+#else
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5};}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(to), "r"(s.a), "r"(s.b), "r"(s.c), "r"(s.tag));
+#endif
+}
+__device__ __forceinline__ void add_if(bool on, u64& counter, u64 amount) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p red.global.add.u64 [%1], %2;}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(&counter), "l"(amount));
+}
+__device__ __forceinline__ void raise_if(bool on, u64& most, u64 amount) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p red.global.max.u64 [%1], %2;}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(&most), "l"(amount));
+}
+__device__ __forceinline__ void add_to(u64& counter, u64 amount) { add_if(true, counter, amount); }
+__device__ __forceinline__ void raise_to(u64& most, u64 amount) { raise_if(true, most, amount); }
+__device__ __forceinline__ u64 fetch_add(u64& counter, u64 amount) {
+  u64 before;
+  asm volatile("atom.global.add.u64 %0, [%1], %2;" : "=l"(before) : "l"(&counter), "l"(amount));
+  return before;
+}
+}
+#endif
+namespace cutictoc::detail {
+enum ring_kind : u32 { cursor_ring, shared_ring, ring_kinds };
+inline constexpr u32 most_extents = 24;
+CUTICTOC_DETAIL_FN constexpr u32 extent_slots(u32 first, u32 index) {
+  return index == 0 ? first : first << (index - 1);
+}
+inline constexpr u32 spare_slots = 8;
+struct alignas(8) ring_head {
+  u32 next; 
+  u32 limit;
+};
+struct alignas(8) ring_growth {
+  u32 step;   
+  u32 extents;
+  static constexpr u32 lap_step = 32;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 laps() const { return step / lap_step; }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 extent() const { return step % lap_step; }
+};
+struct alignas(16) ring_state {
+  ring_head head;
+  ring_growth growth;
+};
+struct alignas(8) slot_holder {
+  u32 warp;  
+  u32 cursor;
+};
+struct alignas(16) slot_claim {
+  slot_holder holder;
+  u32 frozen;     
+  u32 counts_bare;
+};
+struct alignas(16) arrival {
+  u32 grid;
+  u32 block;
+  u64 clock;
+};
+struct alignas(128) slot_state {
+  ring_state rings[ring_kinds];
+  slot_claim claim;
+  arrival latest;
+  slot identity, epoch;
+  reading counted_to;  
+};
+inline constexpr u32 hashed_rows = 8192;
+inline constexpr u32 cells_a_row = 64;
+inline constexpr u32 overflow_row = hashed_rows + 255;
+struct total_key {
+  u64 site;
+  u32 cursor;
+  u32 level;
+  bool sampled;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u64 pack() const {
+    const u32 distance = cursor == 0 ? 1U << 19 : (cursor - low(site)) >> 8;
+    return join_halves(low(site >> 8), distance << 12 | (sampled ? 1U << 11 : 0) | level << 8 | high(site >> 8) % 256);
+  }
+  CUTICTOC_DETAIL_FN static constexpr total_key unpack(u64 key) {
+    const u64 site = join_halves(low(key), high(key) % 256) << 8;
+    const int distance = static_cast<int>(high(key)) >> 12;
+    return {site, distance == -(1 << 19) ? 0 : low(site) + static_cast<u32>(distance) * 256, high(key) >> 8 & 7,
+            (high(key) >> 11 & 1) != 0};
+  }
+};
+struct region_sums {
+  u64 passes;
+  u64 cycles;
+  u64 lanes;  
+  u64 longest;
+};
+struct lifetime_sums {
+  u64 warps;
+  u64 cycles;
+  u64 timed_ns;
+  u64 timed_cycles;
+};
+union alignas(32) total_cell {
+  region_sums region;
+  lifetime_sums lifetime;
+};
+inline constexpr u32 rows_a_line = 4;
+CUTICTOC_DETAIL_FN constexpr u32 cell_index(u32 row, u32 sm) {
+  return (row / rows_a_line * cells_a_row + sm % cells_a_row) * rows_a_line + row % rows_a_line;
+}
+struct recent_passes {
+  static constexpr u32 cycle_limit = 1U << 20, one_pass = 2 * cycle_limit, pass_limit = 1U << 31,
+                       nothing = 0 - one_pass;
+  u32 sums;   
+  u32 longest;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 passes() const { return sums / one_pass; }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 cycles() const { return sums % one_pass; }
+  static constexpr u32 full_mask = cycle_limit | pass_limit, long_mask = ~(cycle_limit - 1);
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool has_room_for(u64 added) const {
+    return ((sums & full_mask) | (low(added) & long_mask) | high(added)) == 0;
+  }
+  CUTICTOC_DETAIL_FN constexpr void add(u32 added) {
+    sums += one_pass + added;
+    longest = static_cast<int>(longest) < static_cast<int>(added) ? added : longest;
+  }
+};
+inline constexpr u32 bare_counters = 16;
+struct alignas(32) bare_counter {
+  struct alignas(16) counts {
+    u32 owner;
+    u32 lanes;
+    recent_passes recent;
+    [[nodiscard]] CUTICTOC_DETAIL_FN constexpr region_sums sums() const {
+      return {recent.passes(), recent.cycles(), lanes, recent.longest};
+    }
+  } now;
+  slot origin;
+};
+inline constexpr u32 draw_words = 256;
+inline constexpr u32 highest_level = 7;
+inline constexpr u32 fewest_blocks_shift = 7;
+inline constexpr u32 short_cycles = 65536;
+inline constexpr u32 short_wave_cycles = 8 * short_cycles;
+inline constexpr u32 frame_words = 64;
 [[maybe_unused]] inline constexpr u32 frame_bits = 16;
-inline constexpr u32 shards = 64;
 struct config {
   u32 recording;
   u32 zero;     
-  u32 huge_grid;
+  u32 large_grid;    
+  float wave_threads;
   u32 warps_per_sm;
-  u32 ring_count;
-  u32 ring_reciprocal;
-  u32 ring_shift;
-  u32 stack_top;
-  u32 ring_bytes;
-  u32 last_byte;
-  u32 byte_mask;
-  u32 trailer_mask;
+  u32 stack_top;                               
+  u32 first_cursor_extent, first_shared_extent;
+  u32 slot_count;
   u32 keep_first;
-  char* rings;
-  ring_state* states;
-  u64 entry_policy;
-  u64 trailer_policy;
-  shard* counters;
-  bare_record* bare;
-  u32 bare_shift;
+  slot* slots;
+  u64* pool;
+  slot_state* states;
+  u32* extents;
+  u32* passes; 
+  bare_counter* bare;
+  u64* keys;
+  total_cell* cells;
+  u32* draws;
+  u64* frames;
+  u64 store_policy;
   u32 block_odds;
   u32 launch_odds;
   u32 warp_mask;
   u32 last_block;   
   const u32* blocks;
 };
-CUTICTOC_DETAIL_FN bool is_drawn(const config& settings, u32 grid, u32 block, u32 warp) {
+CUTICTOC_DETAIL_FN bool is_chosen(const config& settings, u32 grid, u32 block, u32 warp) {
   const auto mix = [](u32 x) {
     x *= 0x9E3779B1U;
     x = (x ^ x >> 15) * 0x85EBCA6BU;
@@ -217,376 +524,510 @@ __device__ u64 cutictoc_anchor = site::signature;
 #elif defined(__CUDACC__)
 [[maybe_unused]] static __constant__ config unit_config;
 [[maybe_unused]] static __device__ u64 unit_anchor = site::signature;
-static unit this_unit([](void** settings, void** anchor) -> int {
+static int locate_unit(void** settings, void** anchor) {
   const cudaError_t status = cudaGetSymbolAddress(settings, unit_config);
   return status != cudaSuccess ? status : cudaGetSymbolAddress(anchor, unit_anchor);
-});
+}
+#ifdef __CUDACC_DEBUG__
+#define CUTICTOC_DETAIL_TIMES_PROBE
+static int launch_probe_timing(void* stream, u64* cycles);
+static unit this_unit(locate_unit, launch_probe_timing);
 #else
-static unit this_unit(nullptr);
+static unit this_unit(locate_unit, nullptr);
+#endif
+#else
+static unit this_unit(nullptr, nullptr);
 #endif
 }
 #ifdef __CUDA_ARCH__
 namespace cutictoc::detail {
-#define CUTICTOC_DETAIL_REGISTER(name, type, constraint, text)      \
-  __device__ __forceinline__ type name() {                          \
-    type v;                                                         \
-    asm volatile("mov." text ";" : "=" constraint(v) : : "memory"); \
-    return v;                                                       \
+__device__ __forceinline__ u32 block_hash() {
+  return block_x() * 0x9E3779B9U + block_y() * 0xC13FA9A9U + low(grid_id()) * 0x6A09E667U;
+}
+__device__ __forceinline__ u32 luck_of(u32 hash) { return __clz(static_cast<int>(hash | 1U << 24)); }
+__device__ __forceinline__ bool is_large_grid() { return (gridDim.x * gridDim.y & unit_config.large_grid) != 0; }
+__device__ __forceinline__ bool is_recording() { return unit_config.recording % 2 != 0; }
+__device__ __forceinline__ u32 launch_odds() {
+  const u32 grid = low(grid_id());
+  return load(unit_config.draws[grid % draw_words]) - grid * 256;
+}
+__device__ __forceinline__ bool is_drawn(u32 odds) { return block_hash() >> 24 <= odds; }
+__device__ __forceinline__ u32 level_of(u32 odds) { return luck_of(min(odds, 255U) << 24); }
+__device__ __forceinline__ bool is_chosen_warp(const warp_name& who) {
+  return (unit_config.recording & 256) == 0 || is_chosen(unit_config, who.grid, who.block, who.warp);
+}
+__device__ __forceinline__ u32 judge_launch(const arrival& before, u32 block, u32 odds) {
+  const auto threads = static_cast<float>(from_here_on(blockDim.x) * blockDim.y * blockDim.z);
+  const u32 blocks = from_here_on(gridDim.x) * gridDim.y;
+  if (before.grid != low(grid_id()) || before.block >= block ||
+      static_cast<float>(blocks * gridDim.z) * threads < unit_config.wave_threads)
+    return odds;
+  const auto cycles = static_cast<float>(read_clock() - before.clock);
+  u32 next = 255;
+  if (odds >= 255) {
+    if (cycles >= short_cycles) return odds;
+    next >>= min(31 - __clz(static_cast<int>(blocks)) - fewest_blocks_shift, highest_level);
+  } else {
+    const float if_short = static_cast<float>(block - before.block) * threads * short_wave_cycles;
+    if (cycles * unit_config.wave_threads <= if_short) return odds;
   }
-CUTICTOC_DETAIL_REGISTER(read_clock, u64, "l", "u64 %0, %%clock64")
-CUTICTOC_DETAIL_REGISTER(read_timer, u64, "l", "u64 %0, %%globaltimer")
-CUTICTOC_DETAIL_REGISTER(grid_id, u64, "l", "u64 %0, %%gridid")
-CUTICTOC_DETAIL_REGISTER(sm_id, u32, "r", "u32 %0, %%smid")
-CUTICTOC_DETAIL_REGISTER(warp_slot, u32, "r", "u32 %0, %%warpid")
-CUTICTOC_DETAIL_REGISTER(block_x, u32, "r", "u32 %0, %%ctaid.x")
-CUTICTOC_DETAIL_REGISTER(block_y, u32, "r", "u32 %0, %%ctaid.y")
-CUTICTOC_DETAIL_REGISTER(block_z, u32, "r", "u32 %0, %%ctaid.z")
-CUTICTOC_DETAIL_REGISTER(thread_x, u32, "r", "u32 %0, %%tid.x")
-CUTICTOC_DETAIL_REGISTER(thread_y, u32, "r", "u32 %0, %%tid.y")
-CUTICTOC_DETAIL_REGISTER(thread_z, u32, "r", "u32 %0, %%tid.z")
-#undef CUTICTOC_DETAIL_REGISTER
-__device__ __forceinline__ u32 lanes_below() {
-  u32 mask;
-  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
-  return mask;
+  store(unit_config.draws[low(grid_id()) % draw_words], low(grid_id()) * 256 + next);
+  return min(odds, next);
 }
-__device__ __forceinline__ u32 own_lane() {
-  u32 mask;
-  asm("mov.u32 %0, %%lanemask_eq;" : "=r"(mask));
-  return mask;
 }
-__device__ __forceinline__ u32 block_id() { return (block_z() * gridDim.y + block_y()) * gridDim.x + block_x(); }
-__device__ __forceinline__ u32 warp_id() {
-  return ((thread_z() * blockDim.y + thread_y()) * blockDim.x + thread_x()) / 32;
-}
-__device__ __forceinline__ u32 low(u64 x) { return static_cast<u32>(x); }
-__device__ __forceinline__ u32 high(u64 x) { return static_cast<u32>(x >> 32); }
-__device__ __forceinline__ u64 join(u32 low_half, u32 high_half) {
-  u64 x;
-  asm("mov.b64 %0, {%1, %2};" : "=l"(x) : "r"(low_half), "r"(high_half));
-  return x;
-}
-__device__ __forceinline__ void pin(u32 x) { asm volatile("" : : "r"(x)); }
-__device__ __forceinline__ void store_if(bool on, u64 address, slot s,
-                                         [[maybe_unused]] u64 policy = unit_config.trailer_policy) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.L2::cache_hint.v4.u32 [%1], {%2, %3, %4, %5}, %6;}"
-               :
-               : "r"(static_cast<u32>(on)), "l"(address), "r"(s.a), "r"(s.b), "r"(s.c), "r"(s.d), "l"(policy));
-#else
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5};}"
-               :
-               : "r"(static_cast<u32>(on)), "l"(address), "r"(s.a), "r"(s.b), "r"(s.c), "r"(s.d));
 #endif
+#ifdef __CUDA_ARCH__
+namespace cutictoc::detail {
+__device__ __forceinline__ u32 hardware_slot() { return sm_id() * unit_config.warps_per_sm + warp_slot(); }
+__device__ __forceinline__ void append(bool on, ring_head& head, slot record) {
+  record.tag |= head.limit & slot::lap_mask;
+  store_if(on, unit_config.slots + head.next, record, unit_config.store_policy);
+  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, 1;}" : "+r"(head.next) : "r"(static_cast<u32>(on)));
 }
-__device__ __forceinline__ slot load(const slot& from) {
-  slot s;
-  asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(s.a), "=r"(s.b), "=r"(s.c), "=r"(s.d) : "l"(&from));
-  return s;
+struct closed_pass {
+  region_id region;
+  u32 end, timer;
+  u64 cycles;
+  payload value;
+  bool is_opening;
+  __device__ __forceinline__ static closed_pass of(region_id region, u64 start, reading end, payload value,
+                                                   bool is_opening = false) {
+    return {region, low(end.clock), low(end.timer >> timer_shift), end.clock - start, value, is_opening};
+  }
+  [[nodiscard]] __device__ __forceinline__ u64 site_address() const {
+    return from_here_on(reinterpret_cast<u64>(region.where));
+  }
+  [[nodiscard]] __device__ __forceinline__ closed_pass never_negative() const {
+    return {region, end, timer, static_cast<int>(high(cycles)) < 0 ? 0 : cycles, value, is_opening};
+  }
+  [[nodiscard]] __device__ __forceinline__ reading whole_end() const {
+    const u64 clock = read_clock(), now = read_timer() >> timer_shift;
+    return {clock - (low(clock) - end), (now - (low(now) - timer)) << timer_shift};
+  }
+  __device__ __forceinline__ void append_to(bool on, ring_head& head, u32 cycles_high, bool bare = false,
+                                            u32 start_timer = 0) const {
+    const bool detailed = value.given || (cycles_high | start_timer) != 0;
+    if (detailed) append(on, head, detail_record{value.bits, cycles_high, start_timer, value.given}.pack());
+    const record_kind kind = is_opening ? record_kind::opening
+                             : detailed ? record_kind::detailed_pass
+                                        : record_kind::pass;
+    append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack());
+  }
+};
+__device__ __forceinline__ void move_to_next_extent(u32 own_slot, ring_kind kind, ring_head& head) {
+#pragma unroll 1
+  while (head.next < (head.limit & ~slot::lap_mask) + spare_slots)
+    append(true, head, {0, 0, 0, tag_of(record_kind::padding)});
+  const u32 first = kind == cursor_ring ? unit_config.first_cursor_extent : unit_config.first_shared_extent;
+  const u32 table = (own_slot * ring_kinds + kind) * most_extents;
+  ring_growth growth = load(unit_config.states[own_slot].rings[kind].growth);
+  if (++growth.step == growth.extents) {
+    const u64 taken = fetch_add(*unit_config.pool, first << (growth.step - 1));
+    if (taken + (first << (growth.step - 1)) <= unit_config.slot_count)
+      store(unit_config.extents[table + growth.extents++], low(taken));
+  }
+  if (growth.extent() == growth.extents) growth.step = (growth.laps() + 1) * ring_growth::lap_step;
+  head.next = load(unit_config.extents[table + growth.extent()]);
+  head.limit = head.next + extent_slots(first, growth.extent()) - spare_slots + (growth.laps() & slot::lap_mask);
+  if (growth.laps() * unit_config.keep_first != 0) head.next = 0;
+  store(unit_config.states[own_slot].rings[kind], {head, growth});
 }
-__device__ __forceinline__ void add_to(u64* counter, u64 amount) {
-  asm volatile("red.global.add.u64 [%0], %1;" : : "l"(counter), "l"(amount));
+__device__ __forceinline__ warp_name own_name() {
+  return {low(grid_id()), block_id(), warp_id(), luck_of(block_hash())};
 }
-__device__ __forceinline__ u64 take_ticket_if(bool on, u64* counter) {
-  u64 ticket = 0;
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p atom.global.add.u64 %0, [%2], 1;}"
-               : "+l"(ticket)
-               : "r"(static_cast<u32>(on)), "l"(counter));
-  return ticket;
-}
-__device__ __forceinline__ bool is_recording() {
-  u32 on = unit_config.recording;
-  if (on > 1) on &= is_drawn(unit_config, low(grid_id()), block_id(), warp_id()) ? 1 : 0;
-  return on != 0;
-}
-__device__ __forceinline__ reading read_clocks() {
-  const u64 timer = read_timer();
-  return {read_clock(), timer};
-}
-__device__ __forceinline__ u32 stack_pointer() {
-  u32 stack;
-  asm("stacksave.u32 %0;" : "=r"(stack));
-  return stack;
-}
-__device__ __forceinline__ void remark_on_local_memory(const site* where) {
+__device__ __forceinline__ void remark_on_local_memory(u64 site) {
   const u32 stack = stack_pointer();
   if (stack >= unit_config.stack_top) return;
-  const u64 address = reinterpret_cast<u64>(where);
-  u64& framed = unit_config.counters[low(address >> 9) % shards].framed;
-  if (framed == 0) framed = address >> 8 << frame_bits | (unit_config.stack_top - stack) / 8;
+  store(unit_config.frames[low(site >> 9) % frame_words],
+        site >> 8 << frame_bits | (unit_config.stack_top - stack) / 8);
 }
-__device__ __forceinline__ opened open_at(const site* where, reading start) {
-  const u32 tag = __byte_perm(low(reinterpret_cast<u64>(where)), high(start.clock), 0x4210);
-  pin(tag);
-  return {start, tag};
 }
-class lease {
+#endif
+#ifdef __CUDA_ARCH__
+namespace cutictoc::detail {
+#ifdef CUTICTOC_TOTALS_ONLY
+#define CUTICTOC_DETAIL_SAMPLED false
+#else
+#define CUTICTOC_DETAIL_SAMPLED true
+#endif
+__device__ __forceinline__ total_key key_of(u64 site, u32 cursor) {
+  return {site, cursor & ~255U, cursor / 2 % 8, CUTICTOC_DETAIL_SAMPLED};
+}
+__device__ __forceinline__ u32 find_row(const total_key& wanted) {
+  static_assert(hashed_rows == 1U << (32 - 19));
+  const u64 key = wanted.pack();
+  u32 row = (low(key) + high(key) * 0x85EBCA6BU) * 0x9E3779B9U >> 19;
+  u64 seen = load(unit_config.keys[row]);
+  if (__builtin_expect(seen == key, 1)) return row;
+#pragma unroll 1
+  while (seen != key && seen != 0 && row < overflow_row - 2) seen = load(unit_config.keys[++row]);
+  if (seen == 0) seen = atomicCAS(&unit_config.keys[row], 0, key);
+  if (seen != key && seen != 0) seen = atomicCAS(&unit_config.keys[++row], 0, key);
+  return seen == key || seen == 0 ? row : overflow_row;
+}
+__device__ __forceinline__ region_sums& cell_of(u32 row) { return unit_config.cells[cell_index(row, sm_id())].region; }
+__device__ __forceinline__ void add_to_totals(u32 row, const region_sums& added) {
+  region_sums& sums = cell_of(row);
+  add_to(sums.passes, added.passes);
+  add_to(sums.cycles, added.cycles);
+  add_to(sums.lanes, added.lanes);
+  raise_to(sums.longest, added.longest);
+}
+}
+#endif
+#ifdef __CUDA_ARCH__
+namespace cutictoc::detail {
+__device__ __forceinline__ ring_head shared_head(const slot_state& state) {
+  ring_head head = load(state.rings[shared_ring].head);
+  if (!CUTICTOC_DETAIL_SAMPLED || load(state.claim.frozen) != 0) head.next = 0;
+  return head;
+}
+__device__ __forceinline__ slot origin_of(const warp_name& who, u32 row) {
+  return origin_record{who, origin_record::highs_of(read_clocks()), row}.pack();
+}
+__device__ __forceinline__ void append_origin(slot_state& state, ring_head head, slot origin) {
+  if (head.next == 0) return;
+  append(true, head, origin);
+  store(state.rings[shared_ring].head.next, head.next);
+}
+__device__ __forceinline__ void take_counter(slot_state& state, bare_counter& counter, u32 owner, const warp_name& who,
+                                             u32 row) {
+  const bare_counter::counts before = load(counter.now);
+  store(counter.now, {owner, 0, {0, 0}});
+  store(state.claim.counts_bare, 1U);
+  if (before.recent.sums != 0)
+    add_to_totals(origin_record::unpack({0, 0, 0, load(counter.origin.tag)}).row, before.sums());
+  store(counter.origin, origin_of(who, row));
+}
+__device__ __forceinline__ void note_arrival(slot_state& state, u32 block, u32 odds, bool has_cursor) {
+  const arrival latest = load(state.latest);
+  if (latest.grid == low(grid_id()) && latest.block == block) return;
+  if (!has_cursor) judge_launch(latest, block, odds);
+  store(state.latest, {low(grid_id()), block, has_cursor ? load(state.counted_to.clock) : read_clock()});
+}
+template <u32 Counter>
+__device__ __forceinline__ bare_counter& bare_counter_of(u32 own_slot) {
+  return unit_config.bare[own_slot * bare_counters + Counter % bare_counters];
+}
+template <u32 Counter>
+__device__ __forceinline__ void begin_bare(const closed_pass& pass, const warp_name& who, u32 odds, u32 owner,
+                                           u32 lanes, u32 start_timer) {
+  if (!is_chosen_warp(who)) return;
+  const u32 own_slot = hardware_slot();
+  slot_state& state = unit_config.states[own_slot];
+  const slot_holder holder = load(state.claim.holder);
+  const bool has_cursor = holder.warp == who.hash() && holder.cursor != 0;
+  const u32 row = find_row(key_of(pass.site_address(), (has_cursor ? holder.cursor & ~255U : 0) + level_of(odds) * 2));
+  add_to_totals(row, {1, pass.cycles, lanes, pass.cycles});
+  if (load(state.claim.frozen) != 0) return;
+  ring_head head = shared_head(state);
+  if (head.next >= head.limit) move_to_next_extent(own_slot, shared_ring, head);
+  pass.append_to(head.next != 0, head, high(pass.cycles), true, start_timer);
+  bare_counter& counter = bare_counter_of<Counter>(own_slot);
+  take_counter(state, counter, owner, who, row);
+  append_origin(state, head, load(counter.origin));
+  remark_on_local_memory(pass.site_address());
+  if (is_large_grid()) note_arrival(state, who.block, odds, has_cursor);
+}
+template <u32 Counter>
+__device__ __forceinline__ void record_bare(const closed_pass& pass, u64 moment, u32 odds, u32 start_timer) {
+  constexpr u32 shortest_timed = 2048;
+  const u32 own_slot = hardware_slot();
+  slot_state& state = unit_config.states[own_slot];
+  bare_counter& counter = bare_counter_of<Counter>(own_slot);
+  const slot_claim claim = load(state.claim);
+  bare_counter::counts now = load(counter.now);
+  ring_head head = CUTICTOC_DETAIL_SAMPLED ? load(state.rings[shared_ring].head) : ring_head{0, 1};
+  const u32 lanes = __activemask();
+  const u32 warp = block_hash() + block_z() * 0x2545F491U + thread_x() / 32 * 0x7FEB352DU + thread_y() * 0x68E31DA5U;
+  const u32 owner = warp + (low(pass.site_address()) + low(moment >> 31)) * 0x846CA68BU +
+                    (odds + unit_config.recording) * 0x85EBCA6BU + claim.holder.cursor * 0xC2B2AE35U +
+                    claim.frozen * 0x27D4EB2FU;
+  const bool leads = is_first_of(lanes);
+  const bool fits = (now.owner == owner) & now.recent.has_room_for(pass.cycles) & (head.next < head.limit);
+  now.recent.add(low(pass.cycles));
+  store_if(leads & fits, reinterpret_cast<slot*>(&counter.now),
+           {owner, now.lanes + __popc(lanes), now.recent.sums, now.recent.longest}, unit_config.store_policy);
+  if (CUTICTOC_DETAIL_SAMPLED) {
+    const bool writes = leads & fits & (head.next != 0);
+    pass.append_to(writes, head, 0, true);
+    append(writes, head, load(counter.origin));
+    store_if(writes, state.rings[shared_ring].head.next, head.next);
+  }
+  if (leads & !fits) {
+    const closed_pass first = pass.never_negative();
+    begin_bare<Counter>(first, own_name(), from_here_on(odds), owner, __popc(lanes),
+                        first.cycles < shortest_timed ? 0 : start_timer);
+  }
+}
+}
+#endif
+#ifdef __CUDA_ARCH__
+namespace cutictoc::detail {
+struct pass_counter {
+  region_id region;    
+  recent_passes recent;
+  [[nodiscard]] __device__ __forceinline__ bool is_used() const { return recent.longest != 0; }
+};
+class warp_writer {
  public:
-  CUTICTOC_DETAIL_FN lease(const site* kernel, bool wanted) : kernel_(kernel) {
+  CUTICTOC_DETAIL_FN warp_writer(const site* kernel, bool wanted) : kernel_(reinterpret_cast<u64>(kernel)) {
+    if (!is_recording()) return;
+    u32 odds = launch_odds();
+    if (!is_drawn(odds)) return;
+    const u32 own_slot = hardware_slot();
+    const slot_state& state = unit_config.states[own_slot];
+    const ring_head head = load(state.rings[cursor_ring].head);
+    const slot_claim claim = load(state.claim);
+    const warp_name who = own_name();
+    if (is_large_grid() && claim.holder.cursor == 0) odds = judge_launch(load(state.latest), who.block, odds);
     const u32 lanes = __activemask();
-    const bool taking_part = wanted && is_recording();
-    const u32 willing = __ballot_sync(lanes, taking_part);
-    status_ = taking_part ? follower : idle;
-    if (willing != 0) claim(lanes, (willing & (0 - willing)) == own_lane());
-    has_ring_ = static_cast<int>(status_) >= 0;
+    const u32 willing = __ballot_sync(lanes, wanted && is_drawn(odds) && is_chosen_warp(who));
+    if (willing == 0) return;
+    drawn_ = 1;
+    for_each_counter([](pass_counter& each, u32 /*index*/) { each.recent = {0, 0}; });
+    begin(who, own_slot, head, claim, level_of(odds), is_first_of(willing) && wanted);
     __syncwarp(lanes);
+    lap_start_ = read_clock();
   }
-  lease(const lease&) = delete;
-  lease& operator=(const lease&) = delete;
-  CUTICTOC_DETAIL_FN ~lease() {
-    u32 regions = 0 - open_tokens_, seen = 0;
-#pragma unroll
-    for (u32 i = 0; i < counter_count; ++i) {
-      regions += passes_[i];
-      seen |= passes_[i] != 0 ? 1U << i : 0;
+  warp_writer(const warp_writer&) = delete;
+  warp_writer& operator=(const warp_writer&) = delete;
+  CUTICTOC_DETAIL_FN ~warp_writer() {
+    if (!is_drawn_warp()) return;
+    const reading now = read_clocks();
+    const u32 lanes = __activemask();
+    const bool leaves = __any_sync(lanes, is_recorder()) ? is_recorder() : is_first_of(lanes);
+    lifetime_sums life{};
+    if (leaves) life = leave(now);
+    flush_all(lanes, life, leaves);
+  }
+  [[nodiscard]] __device__ __forceinline__ bool is_drawn_warp() const { return drawn_ != 0; }
+  __device__ __forceinline__ u64 next_lap(u64 now) {
+    const u64 start = lap_start_;
+    lap_start_ = now;
+    return start;
+  }
+  template <u32 Counter>
+  __device__ __forceinline__ void record(const closed_pass& pass, u32 start_high, u32 end_high) {
+    pass_counter& own = counters_[Counter];
+    if (!pass.is_opening) {
+      if (own.is_used() && own.region.name != pass.region.name) evict(own);
+      own.region = pass.region;
     }
-    const u32 shared = from_recorder(seen);
-    if (static_cast<int>(status_) >= 0) {
-      release(regions);
-    } else if (status_ < follower) {
-      add_to(status_ == homeless ? &counters().no_ring : &counters().first_run, regions);
-    } else if (status_ == follower && (seen & ~shared) != 0) {
-      remark_on_own_regions(seen & ~shared, shared == 0);
+    const u32 lanes = __activemask();
+    const bool has_slots = head_.next < head_.limit;
+    const bool holder_can = __any_sync(lanes, has_slots) != 0;
+    const u32 known_early =
+        differs_or(start_high, epoch_, pass.is_opening ? 0 : own.recent.sums & recent_passes::full_mask);
+    const u32 misfit = differs_or(end_high, epoch_, known_early) | (low(pass.cycles) & recent_passes::long_mask);
+    const bool fits = (misfit == 0) & holder_can;
+    const bool usual = __all_sync(lanes, fits) != 0;
+    if (CUTICTOC_DETAIL_SAMPLED) pass.append_to(fits & (head_.next != 0), head_, 0);
+    u32 cycles = low(pass.cycles);
+    if (!usual) {
+      record_unusual<Counter>(pass.never_negative(), fits);
+      cycles = recent_passes::nothing;
     }
-  }
-  template <u32 Key>
-  __device__ __forceinline__ void count_pass() {
-    passes_[Key % 32] += 1;
-    keys_[Key % 32] = Key;
-    pin(passes_[Key % 32]);
-  }
-  __device__ __forceinline__ void count_open_tokens(int change) { open_tokens_ += static_cast<u32>(change); }
-  __device__ __forceinline__ void advance() { address_ = next_address(unit_config.byte_mask); }
-  __device__ __forceinline__ void note_opening(const opened& region) {
-    advance();
-    store_entry(region, region.start.clock);
-    values_ += 1;
-  }
-  __device__ __forceinline__ void close(const opened& region, payload value) {
-    const u64 end = read_clock();
-    if (value.given) {
-      store({value.bits, low(region.start.clock), value_tag, value_tag});
-      advance();
-      values_ += 1;
-    }
-    store_entry(region, end);
+    if (!pass.is_opening) own.recent.add(cycles);
   }
  private:
-  static constexpr u32 idle = ~0U, follower = ~1U, homeless = ~2U, too_late = ~3U;
-  static constexpr int attempts = 24;
-  __device__ __forceinline__ static bool keeps_first() { return unit_config.keep_first != 0; }
-  __device__ __forceinline__ static shard& counters() { return unit_config.counters[sm_id() % shards]; }
-  __device__ __forceinline__ static bool in_huge_grid() {
-    return (blockDim.x * blockDim.y >= 128 ? gridDim.x * gridDim.y : 0) >= unit_config.huge_grid;
+  static constexpr u32 holds_flag = 1, recorder_flag = 16;
+  static constexpr u32 flushed_flag = 32;
+  static constexpr u32 evicted_flag = 64;
+  static constexpr u32 frozen_flag = 128;
+  static constexpr u32 slot_shift = 8;
+  static constexpr u32 tally_from = 8;
+  [[nodiscard]] __device__ __forceinline__ bool holds_slot() const { return (flags_ & holds_flag) != 0; }
+  [[nodiscard]] __device__ __forceinline__ bool is_recorder() const { return (flags_ & recorder_flag) != 0; }
+  [[nodiscard]] __device__ __forceinline__ u32 own_slot() const { return from_here_on(flags_) >> slot_shift; }
+  [[nodiscard]] __device__ __forceinline__ u64 kernel_address() const { return from_here_on(kernel_); }
+  [[nodiscard]] __device__ __forceinline__ u32 cursor_word() const {
+    return low(kernel_address()) + from_here_on(flags_) % 16;
   }
-  struct place {
-    u32 sm, block, warp;
-  };
-  [[nodiscard]] __device__ __forceinline__ slot identity(place at, u32 flag) const {
-    const u64 where = reinterpret_cast<u64>(kernel_) >> 8;
-    return {low(grid_id()), at.block, low(where), high(where) + ((flag + at.warp * 2 + at.sm * 64) << 16)};
+  [[nodiscard]] __device__ __forceinline__ u32 row_of(u64 site) const { return find_row(key_of(site, cursor_word())); }
+  [[nodiscard]] __device__ __forceinline__ u32& slot_passes(u32 index) const {
+    return unit_config.passes[own_slot() * counter_count + index];
   }
-  __device__ __forceinline__ static u32 within(u32 from, u32 to, u32 mask) {
-    asm volatile("lop3.b32 %0, %0, %1, %2, 0xD8;" : "+r"(from) : "r"(to), "r"(mask));
-    return from;
+  [[nodiscard]] __device__ __forceinline__ bool has_moved() const {
+    return holds_slot() && own_slot() - sm_id() * unit_config.warps_per_sm >= unit_config.warps_per_sm;
   }
-  [[nodiscard]] __device__ __forceinline__ u32 next_address(u32 mask) const {
-    return within(address_, min(address_ + slot_bytes, last_), mask);
-  }
-  __device__ __forceinline__ void store(slot s) const {
-    store_if(has_ring_, join(address_, status_), s, unit_config.entry_policy);
-  }
-  __device__ __forceinline__ void store_entry(const opened& region, u64 end) const {
-    store({low(region.start.clock), low(region.start.timer >> timer_shift), low(end),
-           __byte_perm(low(region.tag), high(end), 0x3214)});
-  }
-  struct search {
-    u32 ring;
-    u32 head = 0;
-    bool choosy = false;
-    int attempt = 0;
-  };
-  __device__ __forceinline__ static search next_in_order(place own) {
-    const u32 rings = unit_config.ring_count;
-    const u32 block_warps = (blockDim.x * blockDim.y * blockDim.z + 31) / 32;
-    const u32 grid_warps = gridDim.x * gridDim.y * gridDim.z * block_warps;
-    u32 ring = low(grid_id()) * grid_warps + own.block * block_warps + own.warp;
-    ring -= __umulhi(ring, unit_config.ring_reciprocal) * rings;
-    return {min(ring, ring - rings), 0, grid_warps <= rings / 4};
-  }
-  __device__ __forceinline__ static bool is_crowded(u32 head, u32 last_grid) {
-    const u32 size = unit_config.ring_bytes / slot_bytes;
-    return head > size / 2 && (head <= size || static_cast<int>(last_grid - low(grid_id())) >= 0);
-  }
-  __device__ __forceinline__ bool try_ring(search& at) {
-    ring_state& state = unit_config.states[at.ring];
-    const u32 word = low(atomicOr(&state.word, 1ULL));
-    const u32 last_grid = atomicExch(&state.last_grid, low(grid_id()));
-    at.head = word / 2;
-    const bool crowded = at.choosy && is_crowded(at.head, last_grid);
-    const bool full = (at.head + 1) * slot_bytes >= unit_config.last_byte;
-    status_ = 0;
-    if (word % 4 == 0 && !crowded && !full) return false;
-    status_ = homeless;
-    if (word % 4 == 2) {
-      add_to(&state.word, (1ULL << overhead_shift) + 1);
-      return ++at.attempt < attempts;
-    }
-    if (word % 4 == 0) {
-      add_to(&state.word, ~0ULL);
-      if (full) status_ = too_late;
-      if (!at.choosy) return false;
-      at.choosy = false;
-    }
-    at.ring = __umulhi((at.ring * 0x85EBCA6BU + low(read_clock())) * 0x9E3779B1U, unit_config.ring_count);
-    return ++at.attempt < attempts;
-  }
-  __device__ __forceinline__ void claim(u32 lanes, bool recorder) {
-    const u32 sm = sm_id();
-    search at{sm * unit_config.warps_per_sm + warp_slot()};
-    u32 word = 1;
-    if (recorder & in_huge_grid() & (at.ring < unit_config.ring_count))
-      word = low(atomicOr(&unit_config.states[at.ring].word, 1ULL));
-    const place own{sm, block_id(), warp_id()};
-    const u32 resident = ~word & 1;
-    at.head = word / 2 - 1;
-    if (recorder) status_ = 0;
-    if (bool searching = recorder & (resident == 0); __any_sync(lanes, searching)) {
-      at = next_in_order(own);
-#pragma unroll 1
-      do {
-        if (searching) searching = try_ring(at);
-      } while (__any_sync(lanes, searching));
-    }
-    const bool taken = status_ == 0;
-    const u64 base = reinterpret_cast<u64>(unit_config.rings) + u64{at.ring} * unit_config.ring_bytes;
-    address_ = within(low(base), at.head * slot_bytes, unit_config.trailer_mask);
-    last_ = low(base) | unit_config.last_byte;
-    if (taken) status_ = high(base);
-    const ring_state& state = unit_config.states[at.ring];
-    remark_on_local_memory(kernel_);
-    const slot who = identity(own, resident);
-    const u64 timer = read_timer();
-    const u64 clock = read_clock();
-    const slot pair{low(clock), high(clock), low(timer), high(timer)};
-    store_if(taken, reinterpret_cast<u64>(&state.claim), pair);
-    store_if(taken, reinterpret_cast<u64>(&state.identity), who);
-    store_if(taken && resident == 0, join(address_, status_), pair);
-    claimed_ = (low(clock >> lived_shift) & ~1U) | resident;
-    pin(claimed_);
-  }
-  [[nodiscard]] __device__ __forceinline__ ring_state& state() const {
-    const u64 offset = join(address_, status_) - reinterpret_cast<u64>(unit_config.rings);
-    return unit_config.states[__funnelshift_r(low(offset), high(offset), unit_config.ring_shift)];
-  }
-  __device__ __forceinline__ void append(slot s) {
-    store_if(true, join(address_, status_), s);
-    address_ = within(address_, address_ + slot_bytes, unit_config.trailer_mask);
-  }
-  __device__ __forceinline__ u32 append_tally(u32 regions, u32 slots, u32 lived) {
-    u32 groups = 0;
-#pragma unroll
-    for (u32 i = 0; i < counter_groups; ++i) {
-      const slot counts{passes_[4 * i], passes_[4 * i + 1], passes_[4 * i + 2], passes_[4 * i + 3]};
-      if ((counts.a | counts.b | counts.c | counts.d) == 0) continue;
-      append(counts);
-      append({keys_[4 * i], keys_[4 * i + 1], keys_[4 * i + 2], keys_[4 * i + 3]});
-      groups |= 1U << i;
-    }
-    const bool spared = lived < short_life && slots + trailer_slots < unit_config.ring_bytes / slot_bytes;
-    const reminder kind = claimed_ % 2 != 0 ? lifetime_for_claim : spared ? lifetime_beside_claim : claim_again;
-    append(kind == claim_again ? load(state().claim) : slot{lived, 0, 0, 0});
-    append({regions, groups, open_tokens_, kind});
-    return 2 + 2 * __popc(groups);
-  }
-  __device__ __forceinline__ void leave(u32 length, bool with_tally, u32 resident, u64 slots, u32 overhead) {
-    u64* const word = &state().word;
-    append(identity({sm_id(), block_id(), warp_id()}, with_tally ? 1 : 0));
-    const bool blank = (address_ & slot_bytes) == 0;
-    store_if(blank, join(address_, status_) + slot_bytes, {});
-    const u64 timer = read_timer();
-    const u64 clock = read_clock();
-    append({length, low(clock), low(timer), __byte_perm(high(clock), high(timer), 0x5410)});
-    const u32 last = blank && resident == 0 ? 3 : 2;
-    add_to(word, join(2 * last - 1, (overhead + last) << (overhead_shift - 32)) + 2 * slots);
-  }
-  __device__ __forceinline__ void release(u32 regions) {
-    address_ = next_address(unit_config.trailer_mask);
-    const u32 resident = claimed_ % 2;
-    const u32 lived = low(read_clock() >> lived_shift) - claimed_;
-    const bool long_lived = lived >> brief_bits != 0;
-    u32 slots = values_ + regions;
-    if (resident != 0 && slots < tally_from && !long_lived)
-      return leave(brief_flag + lived * tally_from + slots, false, 1, slots, values_);
-    slots += 1 - resident;
-    const bool with_tally = slots >= tally_from || long_lived;
-    if (keeps_first()) {
-      slots = (address_ & unit_config.trailer_mask) / slot_bytes - low(__ldcg(&state().word) >> 1);
-      add_to(&counters().first_run, regions);
-    }
-    const u32 tally_slots = with_tally ? append_tally(regions, slots, lived) : 0;
-    leave(slots, with_tally, resident, u64{slots} + tally_slots, 1 - resident + values_ + tally_slots);
-  }
-  [[nodiscard]] __device__ __forceinline__ u32 from_recorder(u32 seen) const {
-    constexpr u32 present = 1U << counter_count;
-    const u32 lanes = __activemask();
-#if __CUDA_ARCH__ >= 800
-    return __reduce_or_sync(lanes, status_ < follower ? seen | present : 0);
+  template <u32 Index = 0, class F>
+  __device__ __forceinline__ void for_each_counter(F f) {
+#ifdef __CUDACC_DEBUG__
+    for (u32 i = 0; i < counter_count; ++i) f(counters_[i], i);
 #else
-    const int lane = __ffs(static_cast<int>(__ballot_sync(lanes, status_ < follower))) - 1;
-    return lane < 0 ? 0 : __shfl_sync(lanes, seen, lane) | present;
+    f(counters_[Index], Index);
+    if constexpr (Index + 1 < counter_count) for_each_counter<Index + 1>(f);
 #endif
   }
-  __device__ __forceinline__ void remark_on_own_regions(u32 own, bool orphaned) const {
-    const u64 kernel = reinterpret_cast<u64>(kernel_);
-    shard& remarks = unit_config.counters[low(kernel >> 9) % shards];
-    u32* const bits = orphaned ? &remarks.orphaned : &remarks.unshared;
-    if ((*bits & own) == own) return;
-    remarks.kernel = kernel;
-    atomicOr(bits, own);
+  __device__ __forceinline__ void begin(const warp_name& who, u32 own_slot, ring_head head, slot_claim claim, u32 level,
+                                        bool records) {
+    const reading now = read_clocks();
+    flags_ = level * 2 + (claim.frozen != 0 ? frozen_flag : 0);
+    head_ = {0, 0};
+    epoch_ = high(now.clock);
+    if (!records) return;
+    remark_on_local_memory(kernel_address());
+    if ((claim.holder.cursor | claim.frozen) != 0) {
+      flags_ |= recorder_flag | high(now.clock) << slot_shift;
+      epoch_ = low(now.clock);
+      return;
+    }
+    flags_ |= recorder_flag | holds_flag | own_slot << slot_shift;
+    head_ = head;
+    slot_state& state = unit_config.states[own_slot];
+    store(state.counted_to, now);
+    if (head.next != 0) store(state.epoch, clock_record{record_kind::epoch, now, sm_id()}.pack());
+    if (head.next != 0) store(state.identity, identity_record{who, kernel_address(), level}.pack());
+    store(state.claim.holder, {who.hash(), cursor_word()});
   }
-  const site* kernel_;
-  u32 address_ = 0;
-  u32 status_ = 0; 
-  u32 last_ = 0;   
-  u32 claimed_ = 0;
-  bool has_ring_ = false;
-  u32 passes_[4 * counter_groups] = {};
-  u32 keys_[4 * counter_groups];
-  u32 values_ = 0;              
-  u32 open_tokens_ = 0;
+  template <u32 Counter>
+  __device__ __forceinline__ void record_unusual(const closed_pass& pass, bool fits) {
+    pass_counter& own = counters_[Counter];
+    const u32 lanes = __activemask();
+    const bool held = __any_sync(lanes, holds_slot()) != 0;
+    const bool acts = held ? holds_slot() : is_first_of(lanes);
+    u32 row = 0;
+    if (!pass.is_opening) {
+      row = row_of(pass.site_address());
+      own.recent.longest = max(own.recent.longest, 1U);
+      if (holds_slot()) store(slot_passes(Counter), load(slot_passes(Counter)) + own.recent.passes() + 1);
+      flags_ |= flushed_flag;
+      flush(own, row, 1, pass.cycles, acts);
+    }
+    if (held && !(CUTICTOC_DETAIL_SAMPLED && holds_slot())) epoch_ = high(read_clock());
+    if (CUTICTOC_DETAIL_SAMPLED && acts && !fits && (held || (!pass.is_opening && (flags_ & frozen_flag) == 0)))
+      write_sample(pass, row);
+    __syncwarp(lanes);
+  }
+  __device__ __forceinline__ void write_sample(const closed_pass& pass, u32 row) {
+    const u32 slot_index = holds_slot() ? own_slot() : hardware_slot();
+    if (!holds_slot()) head_ = shared_head(unit_config.states[slot_index]);
+    if (head_.next >= head_.limit) move_to_next_extent(slot_index, holds_slot() ? cursor_ring : shared_ring, head_);
+    if (holds_slot() && high(pass.whole_end().clock) != epoch_) {
+      append(head_.next != 0, head_, load(unit_config.states[own_slot()].epoch));
+      const reading end = pass.whole_end();
+      if (head_.next != 0)
+        store(unit_config.states[own_slot()].epoch, clock_record{record_kind::epoch, end, sm_id()}.pack());
+      epoch_ = high(end.clock);
+    }
+    pass.append_to(head_.next != 0, head_, high(pass.cycles));
+    if (holds_slot()) return;
+    append_origin(unit_config.states[hardware_slot()], head_, origin_of(own_name(), row));
+    head_ = {0, 0};
+  }
+  __device__ __forceinline__ void evict(pass_counter& own) {
+    flush(own, row_of(reinterpret_cast<u64>(own.region.where)), 0, 0, holds_slot());
+    own.recent.longest = 0;
+    flags_ |= evicted_flag;
+  }
+  __device__ __forceinline__ void flush(pass_counter& each, u32 row, u32 more, u64 cycles, bool acts) const {
+    const u32 passes = each.recent.passes() + more;
+    const u32 alike = __match_any_sync(__activemask(), passes + (row << 16));
+    region_sums& sums = cell_of(row);
+    if (is_first_of(alike)) add_to(sums.lanes, passes * __popc(alike));
+    if (acts && !has_moved()) {
+      const recent_passes recent = holds_slot() ? each.recent : recent_passes{0, 0};
+      add_to(sums.passes, recent.passes() + more);
+      add_to(sums.cycles, recent.cycles() + cycles);
+      raise_to(sums.longest, max(cycles, u64{recent.longest}));
+    }
+    each.recent.sums = 0;
+  }
+  __device__ __forceinline__ void flush_all(u32 lanes, const lifetime_sums& life, bool leaves) {
+    constexpr u32 words = sizeof(total_cell) / sizeof(u64);
+    u32 hash = 0, jobs = words;
+    for_each_counter([&](const pass_counter& each, u32 index) {
+      const u32 own = (each.recent.sums * 0x85EBCA6BU + each.recent.longest) ^ (each.is_used() ? each.region.name : 0);
+      hash += own * ((index * 2 + 1) * 0x9E3779B9U);
+      jobs += each.is_used() ? words : 0;
+    });
+    const u32 team = __match_any_sync(lanes, hash);
+    const bool is_warps = (__ballot_sync(lanes, holds_slot() && !has_moved()) & team) != 0;
+    const u32 leaver = __ballot_sync(lanes, leaves);
+    const u32 from = 31 - __clz(static_cast<int>(leaver));
+    const u32 warps = __shfl_sync(lanes, low(life.warps), from);
+    const u64 cycles = __shfl_sync(lanes, life.cycles, from), ns = __shfl_sync(lanes, life.timed_ns, from);
+    const bool is_timed = __any_sync(lanes, life.timed_cycles != 0) != 0;
+    u32 job = __popc(team & lanes_below()) + ((leaver & team) != 0 ? 0 : words);
+#pragma unroll 1
+    do {
+      u64 site = kernel_;
+      recent_passes recent{0, 0};
+      u32 place = 0;
+      for_each_counter([&](const pass_counter& each, u32 /*index*/) {
+        place += each.is_used() ? 1 : 0;
+        if (each.is_used() & (place == job / words))
+          site = reinterpret_cast<u64>(each.region.where), recent = each.recent;
+      });
+      const u32 word = job % words;
+      const u32 timed = word == 0 ? recent.passes() : word == 1 ? recent.cycles() : recent.longest;
+      u64 added = word == 2 ? recent.passes() * __popc(team) : is_warps ? timed : 0;
+      if (job < words) added = word == 0 ? warps : word == 2 ? ns : word == 1 || is_timed ? cycles : 0;
+      u64& sum = (&cell_of(row_of(site)).passes)[word];
+      const bool is_longest = job > words && word == 3;
+      add_if(added != 0 && !is_longest, sum, added);
+      raise_if(added != 0 && is_longest, sum, added);
+      job += __popc(team);
+    } while (__any_sync(lanes, job < jobs));
+  }
+  __device__ __forceinline__ lifetime_sums leave(reading now) {
+    if (is_recorder() && !holds_slot())
+      return {1, (now.clock - join_halves(epoch_, own_slot())) << slot_shift >> slot_shift, 0, 0};
+    if (holds_slot()) end_segment(now);
+    flags_ = from_here_on(flags_);
+    slot_state& state = unit_config.states[holds_slot() ? own_slot() : hardware_slot()];
+    if (!holds_slot()) {
+      const slot_holder holder = load(state.claim.holder);
+      if (holder.warp != own_name().hash() || holder.cursor != 0) return {};
+    }
+    const reading since = load(state.counted_to);
+    store(state.counted_to, now);
+    if (has_moved()) return {};
+    return {is_recorder() ? 1U : 0U, now.clock - since.clock, now.timer - since.timer, now.clock - since.clock};
+  }
+  __device__ __forceinline__ void end_segment(reading now) {
+    u32 passes = (flags_ & flushed_flag) != 0 ? tally_from : 0, slots = 3;
+    for_each_counter([&](const pass_counter& each, u32 /*index*/) {
+      passes += each.recent.passes(), slots += each.is_used() ? 1 : 0;
+    });
+    if (head_.next != 0 && head_.next + slots >= head_.limit) move_to_next_extent(own_slot(), cursor_ring, head_);
+    if (passes >= tally_from) {
+      for_each_counter([&](const pass_counter& each, u32 index) {
+        if (each.is_used()) append_tally(each, index);
+      });
+    }
+    slot_state& state = unit_config.states[own_slot()];
+    if (head_.next != 0) {
+      append(true, head_, clock_record{record_kind::exit, now, sm_id()}.pack());
+      append(true, head_, load(state.identity));
+      append(true, head_, load(state.epoch));
+      store(state.rings[cursor_ring].head.next, head_.next);
+    }
+    if (passes != 0 && is_large_grid()) store(state.latest, {low(grid_id()), block_id(), load(state.counted_to.clock)});
+    store(state.claim.holder.cursor, 0U);
+  }
+  __device__ __forceinline__ void append_tally(const pass_counter& each, u32 index) {
+    u32 passes = each.recent.passes();
+    if ((flags_ & flushed_flag) != 0) {
+      passes += load(slot_passes(index));
+      store(slot_passes(index), 0U);
+    }
+    append(CUTICTOC_DETAIL_SAMPLED && head_.next != 0 && (flags_ & evicted_flag) == 0, head_,
+           tally_record{passes, low(reinterpret_cast<u64>(each.region.where))}.pack());
+  }
+  u64 kernel_;
+  u32 drawn_ = 0;
+  u32 flags_;
+  ring_head head_;
+  u32 epoch_;
+  u64 lap_start_;
+  pass_counter counters_[counter_count];
 };
-__device__ __forceinline__ void close_bare(const opened& region, payload value, const site* nearby) {
-  const u64 timer = read_timer();
-  const u64 end = read_clock();
-  bool recorder = (__activemask() & lanes_below()) == 0;
-  if (unit_config.recording != 1 || stack_pointer() < unit_config.stack_top) {
-    recorder = recorder && is_recording();
-    if (recorder) remark_on_local_memory(nearby);
-  }
-  const u32 grid = low(grid_id());
-  const u32 index = (grid * 11 + blockIdx.x * 37 + blockIdx.y * 5 + threadIdx.x / 32) % shards;
-  const u64 ticket = take_ticket_if(recorder, &unit_config.counters[index].bare_tickets);
-  const u32 block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-  const u32 warp = ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / 32;
-  const u32 who = (value.given ? 1 : 0) | warp << 1 | sm_id() << 6;
-  const u32 shift = unit_config.bare_shift;
-  const u32 lap = low(ticket >> shift) & 0xFFFF;
-  const bool on = recorder && (unit_config.keep_first == 0 || ticket >> shift == 0);
-  const u64 address = reinterpret_cast<u64>(unit_config.bare + (index << shift | (low(ticket) & ((1U << shift) - 1))));
-  store_if(on, address,
-           {lap | who << 16, low(region.start.clock), low(region.start.timer >> timer_shift), low(region.tag)});
-  store_if(on, address + slot_bytes,
-           {lap | high(end) << 16, low(end), value.bits, low(reinterpret_cast<u64>(nearby) >> 20)});
-  store_if(on, address + u64{2} * slot_bytes, {lap | high(timer) << 16, low(timer), grid, block});
 }
-__device__ __forceinline__ void close_on(lease* held, const opened& region, payload value, const site* nearby) {
-  if (held != nullptr) {
-    held->close(region, value);
-  } else {
-    close_bare(region, value, nearby);
-  }
-}
+#endif
+#ifdef __CUDA_ARCH__
+namespace cutictoc::detail {
 template <class T>
 __device__ __forceinline__ void start_after(u64 clock, T& x) {
   u32 words[(sizeof(T) + 3) / 4] = {};
@@ -604,7 +1045,6 @@ __device__ __forceinline__ void start_after(u64 clock, T* __restrict__& x) {
   start_after(clock, plain);
   x = plain;
 }
-__device__ __forceinline__ void wait_for_barrier() { asm volatile("pmevent.mask 0;" : : : "memory"); }
 template <class T>
 __device__ __forceinline__ void wait_for(const T& x) {
   u32 words[(sizeof(T) + 3) / 4] = {};
@@ -615,10 +1055,50 @@ __device__ __forceinline__ void wait_for(const T& x) {
 }
 }
 #endif
+#ifdef __CUDA_ARCH__
+namespace cutictoc::detail {
+__device__ __forceinline__ start_time read_start(const warp_writer* writer) {
+  wait_for_barrier();
+  const u32 timer = writer == nullptr && CUTICTOC_DETAIL_SAMPLED ? low(read_timer() >> timer_shift) : 0;
+  return {read_clock(), timer};
+}
+__device__ __forceinline__ reading read_end() {
+  return CUTICTOC_DETAIL_SAMPLED ? read_clocks() : reading{read_clock(), 0};
+}
+template <u32 Counter, bool IsMark>
+__device__ __forceinline__ void close_pass(warp_writer* writer, region_id region, start_time start, payload value) {
+  if (writer == nullptr) {
+    wait_for_barrier();
+    const reading end = read_end();
+    if (!is_recording()) return;
+    const u32 odds = launch_odds();
+    if (!is_drawn(odds)) return;
+    record_bare<Counter>(closed_pass::of(region, IsMark ? end.clock - 1 : start.clock, end, value), end.clock, odds,
+                         start.timer);
+  } else if (writer->is_drawn_warp()) {
+    const reading end = read_end();
+    writer->record<Counter>(closed_pass::of(region, IsMark ? end.clock - 1 : start.clock, end, value),
+                            high(IsMark ? end.clock : start.clock), high(end.clock));
+  }
+}
+template <u32 Counter>
+__device__ __forceinline__ void close_lap(warp_writer* writer, region_id region, payload value) {
+  if (writer == nullptr || !writer->is_drawn_warp()) return;
+  const reading end = read_end();
+  const u64 start = writer->next_lap(end.clock);
+  writer->record<Counter>(closed_pass::of(region, start, end, value), high(start), high(end.clock));
+}
+__device__ __forceinline__ void note_opening(warp_writer* writer, region_id region) {
+  if (!CUTICTOC_DETAIL_SAMPLED || writer == nullptr || !writer->is_drawn_warp()) return;
+  const reading now = read_clocks();
+  writer->record<0>(closed_pass::of(region, now.clock, now, {}, true), high(now.clock), high(now.clock));
+}
+}
+#endif
 #undef unit_config
 namespace cutictoc::detail {
-template <bool Value>
-constexpr bool constant = Value;
+template <auto Value>
+constexpr auto constant = Value;
 template <class T>
 constexpr bool never = false;
 template <class T>
@@ -656,97 +1136,70 @@ constexpr bool is_payload = false;
 template <>
 [[maybe_unused]] inline constexpr bool is_payload<payload> = true;
 template <class T>
-constexpr bool is_barrier_tie = false;
+constexpr bool is_no_cursor = false;
 template <>
-[[maybe_unused]] inline constexpr bool is_barrier_tie<tied<>> = true;
-template <class... Extra>
-CUTICTOC_DETAIL_FN void wait_if_tied_to_barrier() {
-  if constexpr ((is_barrier_tie<Extra> || ...)) wait_for_barrier();
-}
+[[maybe_unused]] inline constexpr bool is_no_cursor<cutictoc_cursor> = true;
 struct access {
-  CUTICTOC_DETAIL_FN static cursor handle([[maybe_unused]] lease& held) {
+  CUTICTOC_DETAIL_FN static cursor handle([[maybe_unused]] warp_writer& writer) {
     cursor made;
 #ifdef __CUDA_ARCH__
-    made.lease_ = &held;
+    made.writer_ = &writer;
 #endif
     return made;
   }
   template <class Word, class... Extra>
-  CUTICTOC_DETAIL_FN static void tic(Word& clock, Word& timer, Extra... extra) {
+  CUTICTOC_DETAIL_FN static void tic(cursor at, Word& timer, Word& clock, Extra... extra) {
     static_assert(!(is_payload<Extra> || ...), "cutictoc::value(v) belongs in the TOC, not in the TIC");
-    wait_if_tied_to_barrier<Extra...>();
-    const reading now = read_clocks();
+    const start_time now = read_start(at.writer_);
     extras found;
     (found.take(extra, now.clock), ...);
     clock = static_cast<Word>(now.clock);
     timer = static_cast<Word>(now.timer);
   }
-  CUTICTOC_DETAIL_FN static void note_opening(cursor at, const site* where, u64 clock, u64 timer) {
-    if (at.lease_ != nullptr) at.lease_->note_opening(open_at(where, {clock, timer}));
-  }
-  template <u32 Key, class... Extra>
-  CUTICTOC_DETAIL_FN static void toc(cursor at, const site* where, u64 clock, u64 timer, Extra... extra) {
-    if (at.lease_ != nullptr) at.lease_->count_pass<Key>();
-    close(at, open_at(where, {clock, timer}), {}, where, extra...);
-  }
-  template <u32 Key, class... Extra>
-  CUTICTOC_DETAIL_FN static void mark(cursor at, const site* where, Extra... extra) {
-    if (at.lease_ != nullptr) {
-      at.lease_->count_pass<Key>();
-      at.lease_->advance();
-    }
+  CUTICTOC_DETAIL_FN static void opening(cursor at, region_id region) { note_opening(at.writer_, region); }
+  template <u32 Serial, bool IsMark, class... Extra>
+  CUTICTOC_DETAIL_FN static void toc(cursor at, region_id region, u64 clock, u64 timer, Extra... extra) {
     extras found;
     (found.take(extra), ...);
-    wait_if_tied_to_barrier<Extra...>();
-    const reading now = read_clocks();
-    close_on(at.lease_, open_at(where, now), found.value, where);
+    close_pass<Serial % counter_count, IsMark>(at.writer_, region, {clock, low(timer)}, found.value);
   }
-  template <u32 Key, class... Extra>
-  CUTICTOC_DETAIL_FN static token start(cursor at, const site* where, Extra... extra) {
-    if (at.lease_ != nullptr) {
-      at.lease_->count_pass<Key>();
-      at.lease_->count_open_tokens(1);
-    }
-    wait_if_tied_to_barrier<Extra...>();
-    const reading now = read_clocks();
+  template <u32 Serial, class Cursor, class... Extra>
+  CUTICTOC_DETAIL_FN static void lap(Cursor at, region_id region, Extra... extra) {
+    static_assert(!is_no_cursor<Cursor>, "TICTOC_LAP needs TICTOC_KERNEL() or TICTOC_USE(cursor) in scope");
     extras found;
-    (found.take(extra, now.clock), ...);
+    (found.take(extra), ...);
+    close_lap<Serial % counter_count>(at.writer_, region, found.value);
+  }
+  template <class... Extra>
+  CUTICTOC_DETAIL_FN static token start(cursor at, region_id region, Extra... extra) {
+#ifdef CUTICTOC_OPEN_REGIONS
+    opening(at, region);
+#endif
     token made;
-    made.region_ = open_at(where, now);
+    made.start_ = read_start(at.writer_);
+    extras found;
+    (found.take(extra, made.start_.clock), ...);
+    made.region_ = region;
     made.value_ = found.value;
     made.live_ = true;
-#if defined(CUTICTOC_OPEN_REGIONS) && defined(__CUDA_ARCH__)
-    note_opening(at, where, now.clock, now.timer);
-#endif
     return made;
   }
-  template <class... Extra>
-  CUTICTOC_DETAIL_FN static void end(cursor at, const site* nearby, token& open, Extra... extra) {
+  template <u32 Serial, class... Extra>
+  CUTICTOC_DETAIL_FN static void end(cursor at, token& open, Extra... extra) {
     if (!open.live_) return;
     open.live_ = false;
-    if (at.lease_ != nullptr) at.lease_->count_open_tokens(-1);
-    close(at, open.region_, open.value_, nearby, extra...);
-  }
- private:
-  template <class... Extra>
-  CUTICTOC_DETAIL_FN static void close(cursor at, const opened& region, payload value, const site* nearby,
-                                       Extra... extra) {
-    if (at.lease_ != nullptr) at.lease_->advance();
-    extras found{value};
-    (found.take(extra), ...);
-    wait_if_tied_to_barrier<Extra...>();
-    close_on(at.lease_, region, found.value, nearby);
+    toc<Serial, false>(at, open.region_, open.start_.clock, open.start_.timer, open.value_, extra...);
   }
 };
+template <u32 Serial>
 class scope {
  public:
-  CUTICTOC_DETAIL_FN scope(cursor at, const site* where, token open) : at_(at), where_(where), open_(open) {}
+  CUTICTOC_DETAIL_FN scope(cursor at, token open) : at_(at), open_(open) {}
   scope(const scope&) = delete;
   scope& operator=(const scope&) = delete;
-  CUTICTOC_DETAIL_FN ~scope() { access::end(at_, where_, open_); }
+  CUTICTOC_DETAIL_FN ~scope() { access::end<Serial>(at_, open_); }
  private:
   cursor at_;
-  const site* where_;
   token open_;
 };
 }
@@ -763,85 +1216,78 @@ class scope {
 #define CUTICTOC_DETAIL_PASTE(a, b) CUTICTOC_DETAIL_PASTE_NOW(a, b)
 #define CUTICTOC_DETAIL_PASTE_NOW(a, b) a##b
 #define CUTICTOC_DETAIL_FIRST(first, ...) first
-#define CUTICTOC_DETAIL_SITE(variable, kind, text, stop, serial)                                            \
+#define CUTICTOC_DETAIL_SITE(variable, kind, text, stop)                                                    \
   static constexpr ::cutictoc::detail::site variable(::cutictoc::detail::use::kind, {text, stop}, __FILE__, \
-                                                     __builtin_FUNCTION(), __LINE__, serial)
-#define CUTICTOC_DETAIL_KEY(text, serial) (::cutictoc::detail::name_in(text, ',').key(serial))
+                                                     __builtin_FUNCTION(), __LINE__)
+#define CUTICTOC_DETAIL_REGION(text, where) \
+  (::cutictoc::detail::region_id{where, ::cutictoc::detail::constant<::cutictoc::detail::name_in(text, ',').hash()>})
 #define CUTICTOC_DETAIL_QUOTE(...) CUTICTOC_DETAIL_QUOTE_NOW(__VA_ARGS__)
 #define CUTICTOC_DETAIL_QUOTE_NOW(...) #__VA_ARGS__
 #define CUTICTOC_DETAIL_IS_ON(text)                                           \
   ::cutictoc::detail::constant<!::cutictoc::detail::name_in(text, ',').is_in( \
       CUTICTOC_DETAIL_QUOTE(CUTICTOC_DISABLE_REGIONS))>
 #ifdef CUTICTOC_OPEN_REGIONS
-#define CUTICTOC_DETAIL_OPENING(text, clock)                                         \
-  CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ',', 0);                         \
-  ::cutictoc::detail::access::note_opening(cutictoc_cursor(), &cutictoc_site, clock, \
-                                           CUTICTOC_DETAIL_PASTE(clock, _timer_));
+#define CUTICTOC_DETAIL_OPENING(text)                     \
+  CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ','); \
+  ::cutictoc::detail::access::opening(cutictoc_cursor(), CUTICTOC_DETAIL_REGION(text, &cutictoc_site));
 #else
-#define CUTICTOC_DETAIL_OPENING(text, clock)
+#define CUTICTOC_DETAIL_OPENING(text)
 #endif
-#define CUTICTOC_DETAIL_TIC(text, key, serial, clock, ...)                                                   \
-  CUTICTOC_DETAIL_DECLARE(key, CUTICTOC_DETAIL_PASTE(key, _f), clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), \
-                          CUTICTOC_DETAIL_PASTE(key, CUTICTOC_DETAIL_PASTE(_skip_, serial)))                 \
-  do {                                                                                                       \
-    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                                 \
-    ::cutictoc::detail::access::tic(clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__);              \
-    CUTICTOC_DETAIL_OPENING(text, clock)                                                                     \
+#define CUTICTOC_DETAIL_TIC(text, key, serial, clock, ...)                                   \
+  CUTICTOC_DETAIL_DECLARE(key, CUTICTOC_DETAIL_PASTE(key, _f), clock##_timer, clock,         \
+                          CUTICTOC_DETAIL_PASTE(key, CUTICTOC_DETAIL_PASTE(_skip_, serial))) \
+  do {                                                                                       \
+    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                 \
+    CUTICTOC_DETAIL_OPENING(text)                                                            \
+    ::cutictoc::detail::access::tic(cutictoc_cursor(), clock##_timer, clock, __VA_ARGS__);   \
   } while (false)
-#define CUTICTOC_DETAIL_DECLARE(key, f, clock, timer, skip)                                               \
+#define CUTICTOC_DETAIL_DECLARE(key, f, timer, clock, skip)                                               \
   CUTICTOC_DETAIL_QUIET(enum key : ::cutictoc::detail::u64; if (::cutictoc::detail::mention()) goto skip; \
-                        key & (*f)(), key, clock, timer; skip : (void)sizeof(::cutictoc::detail::mention(&key, &f));)
-#define CUTICTOC_DETAIL_TOC(text, serial, clock, ...)                                                  \
-  do {                                                                                                 \
-    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                           \
-    CUTICTOC_DETAIL_SITE(cutictoc_site, region, text, ',', serial);                                    \
-    ::cutictoc::detail::access::toc<CUTICTOC_DETAIL_KEY(text, serial)>(                                \
-        cutictoc_cursor(), &cutictoc_site, clock, CUTICTOC_DETAIL_PASTE(clock, _timer_), __VA_ARGS__); \
+                        key & (*f)(), key, timer, clock; skip : (void)sizeof(::cutictoc::detail::mention(&key, &f));)
+#define CUTICTOC_DETAIL_AT_SITE(kind, text, function, ...)                                                         \
+  do {                                                                                                             \
+    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                                       \
+    CUTICTOC_DETAIL_SITE(cutictoc_site, kind, text, ',');                                                          \
+    CUTICTOC_DETAIL_ACCESS function(cutictoc_cursor(), CUTICTOC_DETAIL_REGION(text, &cutictoc_site), __VA_ARGS__); \
   } while (false)
-#define CUTICTOC_DETAIL_MARK(text, serial, name, ...)                                                      \
-  do {                                                                                                     \
-    if (!CUTICTOC_DETAIL_IS_ON(text)) break;                                                               \
-    CUTICTOC_DETAIL_SITE(cutictoc_site, mark, text, ',', serial);                                          \
-    ::cutictoc::detail::access::mark<CUTICTOC_DETAIL_KEY(text, serial)>(cutictoc_cursor(), &cutictoc_site, \
-                                                                        __VA_ARGS__);                      \
-  } while (false)
-#define CUTICTOC_DETAIL_OPEN(text, serial, where, ...)                                                               \
-  (CUTICTOC_DETAIL_IS_ON(text)                                                                                       \
-       ? ::cutictoc::detail::access::start<CUTICTOC_DETAIL_KEY(text, serial)>(cutictoc_cursor(), where, __VA_ARGS__) \
+#define CUTICTOC_DETAIL_ACCESS(...) ::cutictoc::detail::access::__VA_ARGS__
+#define CUTICTOC_DETAIL_TOC(text, serial, clock, ...) \
+  CUTICTOC_DETAIL_AT_SITE(region, text, (toc<serial, false>), clock, clock##_timer, __VA_ARGS__)
+#define CUTICTOC_DETAIL_MARK(text, serial, name, ...) \
+  CUTICTOC_DETAIL_AT_SITE(mark, text, (toc<serial, true>), 0, 0, __VA_ARGS__)
+#define CUTICTOC_DETAIL_LAP(text, serial, name, ...) CUTICTOC_DETAIL_AT_SITE(region, text, (lap<serial>), __VA_ARGS__)
+#define CUTICTOC_DETAIL_OPEN(text, where, ...)                                                                  \
+  (CUTICTOC_DETAIL_IS_ON(text)                                                                                  \
+       ? ::cutictoc::detail::access::start(cutictoc_cursor(), CUTICTOC_DETAIL_REGION(text, where), __VA_ARGS__) \
        : ::cutictoc::token())
-#define CUTICTOC_DETAIL_SCOPE(text, serial, name, ...)                                            \
-  CUTICTOC_DETAIL_SITE(CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), region, text, ',', serial); \
-  const ::cutictoc::detail::scope CUTICTOC_DETAIL_PASTE(cutictoc_scope_, serial)(                 \
-      (cutictoc_cursor()), &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial),                        \
-      CUTICTOC_DETAIL_OPEN(text, serial, &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), __VA_ARGS__))
+#define CUTICTOC_DETAIL_SCOPE(text, serial, name, ...)                                    \
+  CUTICTOC_DETAIL_SITE(CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), region, text, ','); \
+  const ::cutictoc::detail::scope<serial> CUTICTOC_DETAIL_PASTE(cutictoc_scope_, serial)( \
+      (cutictoc_cursor()), CUTICTOC_DETAIL_OPEN(text, &CUTICTOC_DETAIL_PASTE(cutictoc_site_, serial), __VA_ARGS__))
 #ifdef __CUDACC_RTC__
-#define CUTICTOC_DETAIL_TOKEN_SITE(text, serial)                   \
-  [] {                                                             \
-    CUTICTOC_DETAIL_SITE(cutictoc_site, token, text, ',', serial); \
-    return &cutictoc_site;                                         \
+#define CUTICTOC_DETAIL_TOKEN_SITE(text)                   \
+  [] {                                                     \
+    CUTICTOC_DETAIL_SITE(cutictoc_site, token, text, ','); \
+    return &cutictoc_site;                                 \
   }()
 #else
-#define CUTICTOC_DETAIL_TOKEN_SITE(text, serial)                                                                     \
+#define CUTICTOC_DETAIL_TOKEN_SITE(text)                                                                             \
   __extension__({                                                                                                    \
     constexpr const char* cutictoc_function = __builtin_FUNCTION();                                                  \
     [] {                                                                                                             \
       static constexpr ::cutictoc::detail::site cutictoc_site(::cutictoc::detail::use::token, {text, ','}, __FILE__, \
-                                                              cutictoc_function, __LINE__, serial);                  \
+                                                              cutictoc_function, __LINE__);                          \
       return &cutictoc_site;                                                                                         \
     }();                                                                                                             \
   })
 #endif
-#define CUTICTOC_DETAIL_START(text, serial, name, ...) \
-  CUTICTOC_DETAIL_OPEN(text, serial, CUTICTOC_DETAIL_TOKEN_SITE(text, serial), __VA_ARGS__)
-#define CUTICTOC_END(...)                                                            \
-  do {                                                                               \
-    CUTICTOC_DETAIL_SITE(cutictoc_site, token, "", 0, 0);                            \
-    ::cutictoc::detail::access::end(cutictoc_cursor(), &cutictoc_site, __VA_ARGS__); \
-  } while (false)
-#define CUTICTOC_DETAIL_KERNEL(condition, role, ...)                                                               \
-  CUTICTOC_DETAIL_QUIET(CUTICTOC_DETAIL_SITE(cutictoc_kernel, cursor, "" role, 0, 0);                              \
-                        ::cutictoc::detail::lease cutictoc_lease(&cutictoc_kernel, static_cast<bool>(condition));) \
-  CUTICTOC_USE(::cutictoc::detail::access::handle(cutictoc_lease))
+#define CUTICTOC_DETAIL_START(text, name, ...) CUTICTOC_DETAIL_OPEN(text, CUTICTOC_DETAIL_TOKEN_SITE(text), __VA_ARGS__)
+#define CUTICTOC_END(...) ::cutictoc::detail::access::end<CUTICTOC_DETAIL_SERIAL>(cutictoc_cursor(), __VA_ARGS__)
+#define CUTICTOC_DETAIL_KERNEL(condition, role, ...)                                                    \
+  CUTICTOC_DETAIL_QUIET(                                                                                \
+      CUTICTOC_DETAIL_SITE(cutictoc_kernel, cursor, "" role, 0);                                        \
+      ::cutictoc::detail::warp_writer cutictoc_writer(&cutictoc_kernel, static_cast<bool>(condition));) \
+  CUTICTOC_USE(::cutictoc::detail::access::handle(cutictoc_writer))
 #define CUTICTOC_CURSOR() ::cutictoc::cursor(cutictoc_cursor())
 #define CUTICTOC_USE(...) \
   CUTICTOC_DETAIL_QUIET(const ::cutictoc::cursor cutictoc_cursor = (__VA_ARGS__);)(void) cutictoc_cursor
@@ -851,7 +1297,8 @@ class scope {
 #define CUTICTOC_DETAIL_TOC(text, serial, clock, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
 #define CUTICTOC_DETAIL_MARK(text, serial, name, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
 #define CUTICTOC_DETAIL_SCOPE(text, serial, name, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
-#define CUTICTOC_DETAIL_START(text, serial, name, ...) (CUTICTOC_DETAIL_IGNORE(__VA_ARGS__), ::cutictoc::token())
+#define CUTICTOC_DETAIL_LAP(text, serial, name, ...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
+#define CUTICTOC_DETAIL_START(text, name, ...) (CUTICTOC_DETAIL_IGNORE(__VA_ARGS__), ::cutictoc::token())
 #define CUTICTOC_END(...) CUTICTOC_DETAIL_IGNORE(__VA_ARGS__)
 #define CUTICTOC_DETAIL_KERNEL(condition, role, ...) CUTICTOC_DETAIL_IGNORE(static_cast<bool>(condition))
 #define CUTICTOC_CURSOR() ::cutictoc::cursor()
@@ -865,10 +1312,11 @@ class scope {
                       ::cutictoc::detail::no_more{})
 #define CUTICTOC_MARK(...) \
   CUTICTOC_DETAIL_MARK(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
+#define CUTICTOC_LAP(...) \
+  CUTICTOC_DETAIL_LAP(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
 #define CUTICTOC_SCOPE(...) \
   CUTICTOC_DETAIL_SCOPE(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
-#define CUTICTOC_START(...) \
-  CUTICTOC_DETAIL_START(#__VA_ARGS__, CUTICTOC_DETAIL_SERIAL, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
+#define CUTICTOC_START(...) CUTICTOC_DETAIL_START(#__VA_ARGS__, u8##__VA_ARGS__, ::cutictoc::detail::no_more{})
 #define CUTICTOC_KERNEL(...) CUTICTOC_DETAIL_KERNEL(true, __VA_ARGS__, )
 #define CUTICTOC_KERNEL_IF(...) CUTICTOC_DETAIL_KERNEL(__VA_ARGS__, , )
 #define CUTICTOC_BARE() CUTICTOC_USE(::cutictoc::cursor())
@@ -876,6 +1324,7 @@ class scope {
 #define TIC CUTICTOC_TIC
 #define TOC CUTICTOC_TOC
 #define TICTOC_MARK CUTICTOC_MARK
+#define TICTOC_LAP CUTICTOC_LAP
 #define TICTOC_SCOPE CUTICTOC_SCOPE
 #define TICTOC_START CUTICTOC_START
 #define TICTOC_END CUTICTOC_END

@@ -25,7 +25,7 @@ struct profiler_hooks;
 /// `cudaStream_t`, without CUDA's headers.
 using stream_handle = CUstream_st*;
 
-/// Which entries a full ring keeps.
+/// Which samples a full ring keeps. The totals cover every pass either way.
 enum class keep : std::uint8_t { latest, first };
 
 /// Where the rings are kept. Rings in pinned host memory outlive a crash, but each region then costs far more.
@@ -43,9 +43,10 @@ struct watchdog_options {
 };
 
 struct profiler_options {
-  /// Memory for each device's rings. By default at most 256 MiB, or what `regions_per_warp` needs, up to 4 GiB.
+  /// Memory for each device's rings and tables. By default at most 256 MiB, or what `regions_per_warp` needs, up to
+  /// 4 GiB. If the tables and the smallest rings do not fit, they are allocated on top of this amount.
   std::optional<std::size_t> bytes;
-  /// The most regions kept of one warp under one `TICTOC_KERNEL()`, or of one CPU thread between collects.
+  /// The most samples kept of one warp under one `TICTOC_KERNEL()`, or of one CPU thread between collects.
   std::optional<std::size_t> regions_per_warp;
   cutictoc::keep keep = keep::latest;
   clock_model clock = clock_model::measured;
@@ -117,8 +118,9 @@ class profiler {
   void detach(CUmod_st* module);
   void detach(CUlib_st* library);
 
-  /// Waits for the devices, returns everything recorded, and leaves the rings empty. Nothing is lost if the call
-  /// throws. Throws `cuda_error` after a crash, unless the rings are in host memory, and `usage_error` while streaming.
+  /// Waits for the devices, returns everything recorded, and empties the rings and the totals. Nothing is lost if the
+  /// call throws. Throws `cuda_error` after a crash, unless the rings are in host memory, and `usage_error` while
+  /// streaming.
   [[nodiscard]] capture collect();
 
   /// Returns what the rings hold now, and where each running warp is. The call waits for no kernel, needs no SM and

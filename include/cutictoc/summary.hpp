@@ -20,15 +20,20 @@ struct summary_row {
   std::string region;
   std::string role;
   int device = cpu_device;
-  /// The region's fraction of those warps' lifetime, over the launches that ran the region. The shares of regions that
-  /// nest or overlap can add up to more than 1. Empty for marks, and where no lifetime is known.
+  /// The region's fraction of those warps' lifetime, over the launches that ran the region, or over the kernels that
+  /// ran it where the share comes from totals. The shares of regions that nest or overlap can add up to more than 1.
+  /// Empty for marks, and where no lifetime is known.
   std::optional<double> share;
-  statistics duration;  ///< Of the samples.
-  /// The estimated count and sum of all passes. Where `sampling` drew only some, each sample counts `weight()` times.
+  /// The count, sum, mean and maximum cover every pass of the recording warps if the capture has totals. The other
+  /// figures cover the `samples`, and are zero if there are none.
+  statistics duration;
+  /// The estimated count and sum of all passes, with those of the blocks and launches that were not drawn.
   double estimated_count = 0;
   double estimated_total_ns = 0;
   std::uint64_t bare_count = 0;          ///< Samples recorded with no cursor in scope.
   std::uint64_t unknown_iterations = 0;  ///< Samples whose iteration is -1.
+  std::uint64_t samples = 0;             ///< The passes whose samples were kept.
+  std::optional<double> lanes;           ///< The mean number of lanes in a pass. Empty on the CPU, and with no totals.
 };
 
 /// The calls of `measure` and `label` that share a label. Times are means.

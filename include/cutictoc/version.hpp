@@ -6,4 +6,4 @@
 #define CUTICTOC_VERSION_PATCH 0
 
 // Rises with each release that changes what instrumented code shares with a profiler: slots, sites, `config` or hooks.
-#define CUTICTOC_DETAIL_PROTOCOL 1
+#define CUTICTOC_DETAIL_PROTOCOL 2

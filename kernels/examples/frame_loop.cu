@@ -26,7 +26,7 @@ __global__ void frame_loop(unsigned* states) {
     TICTOC_KERNEL("sensor");
     auto due = clock::now();
     for (int frame = 0; frame < frames; ++frame) {
-      TIC(idle, cutictoc::tie());
+      TIC(idle);
       for (due += cuda::std::chrono::microseconds(100); clock::now() < due;) {
       }
       TOC(idle);
@@ -41,7 +41,7 @@ __global__ void frame_loop(unsigned* states) {
     for (int frame = 0; frame < frames; ++frame) {
       TIC(wait);
       asm volatile("bar.sync 1, 64;" : : : "memory");
-      TOC(wait, cutictoc::tie());
+      TOC(wait);
       TIC(filter, cutictoc::tie(state));
       state = filter(state ^ readings[frame % 2][lane], frame);
       TOC(filter, cutictoc::tie(state), cutictoc::value(is_heavy(frame)));

@@ -22,14 +22,14 @@ __global__ void __launch_bounds__(256) gemm(const float* a, const float* b, floa
       b_tile[i / tile][i % tile] = b[(step + i / tile) * n + column + i % tile];
     }
     __syncthreads();
-    TOC(load, cutictoc::tie());  // The empty tie keeps the barrier's wait inside the region.
+    TOC(load);
 
     TIC(math);
     for (int k = 0; k < depth; ++k) {
       for (int i = 0; i < 16; ++i) sum[i] += a_tile[k][thread / 16 + i / 4 * 16] * b_tile[k][thread % 16 + i % 4 * 16];
     }
     __syncthreads();
-    TOC(math, cutictoc::tie());
+    TOC(math);
   }
 
   TICTOC_SCOPE(store);

@@ -38,8 +38,7 @@ int main(int argc, char** argv) {
 
     constexpr std::size_t steps = std::size_t{launches} * (size / hopper::block_rows) * (size / hopper::block_columns) *
                                   (size / hopper::tile_columns);
-    const std::size_t untimed = std::size_t{launches} * stages * hopper::sm_count();
-    require(capture.samples("copy").size() == steps - untimed, "one copy a k-step, but for each stage's first");
+    require(capture.samples("copy").size() == steps, "one copy a k-step");
     require(capture.samples("mma").size() == steps * hopper::consumer_warps, "one mma a consumer warp a k-step");
   });
 }

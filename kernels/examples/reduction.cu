@@ -33,7 +33,7 @@ __global__ void reduce(const int* values, int n, int* total) {
 
   TIC(barrier);
   __syncthreads();
-  TOC(barrier, cutictoc::tie());
+  TOC(barrier);
   if (threadIdx.x >= 32) return;
   sum = warp_sum(threadIdx.x < threads / 32 ? partial[threadIdx.x] : 0, TICTOC_CURSOR());
   if (threadIdx.x == 0) atomicAdd(total, sum);

@@ -18,14 +18,19 @@ namespace cutictoc::detail {
 namespace {
 
 file_info info_from_batches(std::string_view fields, const std::vector<nb::bytes>& launches,
-                            const std::vector<nb::bytes>& measures) {
+                            const std::vector<nb::bytes>& measures, const std::vector<nb::bytes>& totals) {
   const auto views = [](const std::vector<nb::bytes>& lists) {
     std::vector<std::string_view> result;
     result.reserve(lists.size());
     for (const nb::bytes& list : lists) result.emplace_back(list.c_str(), list.size());
     return result;
   };
-  return from_batches(fields, views(launches), views(measures));
+  return from_batches(fields, views(launches), views(measures), views(totals));
+}
+
+file_info without_totals(file_info info) {
+  info.totals.clear();
+  return info;
 }
 
 std::string joined_devices_json(std::string_view devices) {
@@ -41,17 +46,24 @@ bool throttled(const double nominal_hz, const double measured_hz) {
   return device.throttled();
 }
 
+double sampling_weight(const std::uint32_t one_block_in, const std::uint32_t one_launch_in) {
+  return sampling{one_block_in, one_launch_in, {}, {}}.weight();
+}
+
 }  // namespace
 
 void bind_metadata(nb::module_& module) {
   module.attr("FORMAT_VERSION") = format_version;
   nb::class_<file_info>(module, "Metadata")
       .def_static("from_json", &from_json, nb::arg("text"))
-      .def_static("from_batches", &info_from_batches, nb::arg("fields"), nb::arg("launches"), nb::arg("measures"))
+      .def_static("from_batches", &info_from_batches, nb::arg("fields"), nb::arg("launches"), nb::arg("measures"),
+                  nb::arg("totals"))
+      .def("without_totals", &without_totals)
       .def("to_json", &to_json);
   module.def("join_devices", &joined_devices_json, nb::arg("devices"),
              "Joins those devices of a JSON list that share an id.");
   module.def("throttled", &throttled, nb::arg("nominal_hz"), nb::arg("measured_hz"));
+  module.def("sampling_weight", &sampling_weight, nb::arg("one_block_in"), nb::arg("one_launch_in"));
 }
 
 }  // namespace cutictoc::detail

@@ -58,6 +58,11 @@ if(CUTICTOC_WITH_CUDA)
     add_dependencies(gpu_tests plugin_${name})
   endforeach()
 
+  cutictoc_test_program(debug_tests tests/gpu/debug)
+  if(TARGET debug_tests)
+    target_compile_options(debug_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-G>)
+  endif()
+
   cutictoc_test_program(rdc_tests tests/gpu/rdc)
   if(TARGET rdc_tests)
     set_target_properties(rdc_tests PROPERTIES

@@ -70,7 +70,13 @@ void finish(std::chrono::seconds for_kernels) {
     if (s.now.exchange(process_state::phase::over) != process_state::phase::recording) return;
     report_foreign_code();
     for (const note& each : s.active->wait_for_kernels(for_kernels)) command->report("error", each.text);
-    command->report("closed", std::to_string(s.active->close()));
+    std::uint64_t samples = 0;
+    std::uint64_t passes = 0;
+    for (const summary_row& row : s.active->close().rows()) {
+      samples += row.samples;
+      passes += row.duration.count;
+    }
+    command->report("closed", std::to_string(samples) + ' ' + std::to_string(passes));
   });
 }
 
@@ -101,6 +107,11 @@ void record(const detail::site* where, detail::u64 start_ns, detail::u64 end_ns,
   if (is_recording()) cpu_recorder::record(where, start_ns, end_ns, value);
 }
 
+void lap(const detail::site* where, detail::u64 end_ns, const unsigned* value) {
+  const busy_scope busy;
+  if (is_recording()) cpu_recorder::lap(where, end_ns, value);
+}
+
 detail::thread_role enter(const detail::site* kernel, bool wanted) {
   const busy_scope busy;
   return is_recording() ? cpu_recorder::enter(kernel, wanted) : detail::thread_role{};
@@ -123,7 +134,7 @@ void unloading(const unit* leaving) {
   });
 }
 
-constexpr detail::hooks entry_points{record, enter, cpu_recorder::leave, loaded, unloading};
+constexpr detail::hooks entry_points{record, lap, enter, cpu_recorder::leave, loaded, unloading};
 
 /// Gives a forked child a fresh state. The parent's state is left untouched, since its threads are gone and its locks
 /// may be held.

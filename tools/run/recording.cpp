@@ -79,16 +79,14 @@ std::vector<note> recording::wait_for_kernels(std::chrono::seconds limit) {
   return troubles;
 }
 
-std::uint64_t recording::close() {
+summary recording::close() {
   watchdog_.reset();
   try {
     streamer_.close();
   } catch (const cuda_error&) {
     if (!crashed_) throw;  // A crash also fails the stream, whose error says less. The file is ended all the same.
   }
-  std::uint64_t count = 0;
-  for (const summary_row& row : streamer_.summary().rows()) count += row.duration.count;
-  return count;
+  return streamer_.summary();
 }
 
 }  // namespace cutictoc::run

@@ -25,8 +25,8 @@ class recording {
 
   /// Waits up to `limit` for all GPUs. Returns a note for each GPU that has crashed or is still running a kernel.
   std::vector<note> wait_for_kernels(std::chrono::seconds limit);
-  /// Ends the file, and returns how many samples it has.
-  std::uint64_t close();
+  /// Ends the file, and returns the run's summary.
+  summary close();
 
  private:
   detail::recorders sources_;

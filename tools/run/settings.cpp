@@ -52,7 +52,7 @@ settings::settings() : folder_(variable("FOLDER")), command_pid_(number<long>("P
   options_.regions_per_warp = number<std::size_t>("REGIONS_PER_WARP");
   options_.devices = numbers<int>("DEVICES");
   options_.memory = number<int>("HOST_RINGS") == 1 ? ring_memory::host : ring_memory::device;
-  options_.sampling.one_block_in = number<std::uint32_t>("ONE_BLOCK_IN").value_or(1);
+  options_.sampling.one_block_in = number<std::uint32_t>("ONE_BLOCK_IN").value_or(0);
   options_.sampling.one_launch_in = number<std::uint32_t>("ONE_LAUNCH_IN").value_or(1);
   options_.sampling.blocks = numbers<std::uint32_t>("BLOCKS");
   options_.sampling.warps = numbers<std::uint32_t>("WARPS");

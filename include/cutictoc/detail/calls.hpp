@@ -8,8 +8,8 @@
 
 namespace cutictoc::detail {
 
-template <bool Value>
-constexpr bool constant = Value;
+template <auto Value>
+constexpr auto constant = Value;
 template <class T>
 constexpr bool never = false;
 template <class T>
@@ -52,108 +52,80 @@ template <>
 [[maybe_unused]] inline constexpr bool is_payload<payload> = true;
 
 template <class T>
-constexpr bool is_barrier_tie = false;
+constexpr bool is_no_cursor = false;
 template <>
-[[maybe_unused]] inline constexpr bool is_barrier_tie<tied<>> = true;
+[[maybe_unused]] inline constexpr bool is_no_cursor<cutictoc_cursor> = true;
 
-template <class... Extra>
-CUTICTOC_DETAIL_FN void wait_if_tied_to_barrier() {
-  if constexpr ((is_barrier_tie<Extra> || ...)) wait_for_barrier();
-}
-
+/// One function for each macro. `extra` holds the values and ties that follow the name.
 struct access {
-  CUTICTOC_DETAIL_FN static cursor handle([[maybe_unused]] lease& held) {
+  CUTICTOC_DETAIL_FN static cursor handle([[maybe_unused]] warp_writer& writer) {
     cursor made;
 #ifdef __CUDA_ARCH__
-    made.lease_ = &held;
+    made.writer_ = &writer;
 #endif
     return made;
   }
 
   template <class Word, class... Extra>
-  CUTICTOC_DETAIL_FN static void tic(Word& clock, Word& timer, Extra... extra) {
+  CUTICTOC_DETAIL_FN static void tic(cursor at, Word& timer, Word& clock, Extra... extra) {
     static_assert(!(is_payload<Extra> || ...), "cutictoc::value(v) belongs in the TOC, not in the TIC");
-    wait_if_tied_to_barrier<Extra...>();
-    const reading now = read_clocks();
+    const start_time now = read_start(at.writer_);
     extras found;
     (found.take(extra, now.clock), ...);
     clock = static_cast<Word>(now.clock);
     timer = static_cast<Word>(now.timer);
   }
 
-  CUTICTOC_DETAIL_FN static void note_opening(cursor at, const site* where, u64 clock, u64 timer) {
-    if (at.lease_ != nullptr) at.lease_->note_opening(open_at(where, {clock, timer}));
-  }
+  CUTICTOC_DETAIL_FN static void opening(cursor at, region_id region) { note_opening(at.writer_, region); }
 
-  template <u32 Key, class... Extra>
-  CUTICTOC_DETAIL_FN static void toc(cursor at, const site* where, u64 clock, u64 timer, Extra... extra) {
-    if (at.lease_ != nullptr) at.lease_->count_pass<Key>();
-    close(at, open_at(where, {clock, timer}), {}, where, extra...);
-  }
-
-  template <u32 Key, class... Extra>
-  CUTICTOC_DETAIL_FN static void mark(cursor at, const site* where, Extra... extra) {
-    if (at.lease_ != nullptr) {
-      at.lease_->count_pass<Key>();
-      at.lease_->advance();
-    }
+  template <u32 Serial, bool IsMark, class... Extra>
+  CUTICTOC_DETAIL_FN static void toc(cursor at, region_id region, u64 clock, u64 timer, Extra... extra) {
     extras found;
     (found.take(extra), ...);
-    wait_if_tied_to_barrier<Extra...>();
-    const reading now = read_clocks();
-    close_on(at.lease_, open_at(where, now), found.value, where);
+    close_pass<Serial % counter_count, IsMark>(at.writer_, region, {clock, low(timer)}, found.value);
   }
 
-  template <u32 Key, class... Extra>
-  CUTICTOC_DETAIL_FN static token start(cursor at, const site* where, Extra... extra) {
-    if (at.lease_ != nullptr) {
-      at.lease_->count_pass<Key>();
-      at.lease_->count_open_tokens(1);
-    }
-    wait_if_tied_to_barrier<Extra...>();
-    const reading now = read_clocks();
+  template <u32 Serial, class Cursor, class... Extra>
+  CUTICTOC_DETAIL_FN static void lap(Cursor at, region_id region, Extra... extra) {
+    static_assert(!is_no_cursor<Cursor>, "TICTOC_LAP needs TICTOC_KERNEL() or TICTOC_USE(cursor) in scope");
     extras found;
-    (found.take(extra, now.clock), ...);
+    (found.take(extra), ...);
+    close_lap<Serial % counter_count>(at.writer_, region, found.value);
+  }
+
+  template <class... Extra>
+  CUTICTOC_DETAIL_FN static token start(cursor at, region_id region, Extra... extra) {
+#ifdef CUTICTOC_OPEN_REGIONS
+    opening(at, region);
+#endif
     token made;
-    made.region_ = open_at(where, now);
+    made.start_ = read_start(at.writer_);
+    extras found;
+    (found.take(extra, made.start_.clock), ...);
+    made.region_ = region;
     made.value_ = found.value;
     made.live_ = true;
-#if defined(CUTICTOC_OPEN_REGIONS) && defined(__CUDA_ARCH__)
-    note_opening(at, where, now.clock, now.timer);
-#endif
     return made;
   }
 
-  template <class... Extra>
-  CUTICTOC_DETAIL_FN static void end(cursor at, const site* nearby, token& open, Extra... extra) {
+  template <u32 Serial, class... Extra>
+  CUTICTOC_DETAIL_FN static void end(cursor at, token& open, Extra... extra) {
     if (!open.live_) return;
     open.live_ = false;
-    if (at.lease_ != nullptr) at.lease_->count_open_tokens(-1);
-    close(at, open.region_, open.value_, nearby, extra...);
-  }
-
- private:
-  template <class... Extra>
-  CUTICTOC_DETAIL_FN static void close(cursor at, const opened& region, payload value, const site* nearby,
-                                       Extra... extra) {
-    if (at.lease_ != nullptr) at.lease_->advance();
-    extras found{value};
-    (found.take(extra), ...);
-    wait_if_tied_to_barrier<Extra...>();
-    close_on(at.lease_, region, found.value, nearby);
+    toc<Serial, false>(at, open.region_, open.start_.clock, open.start_.timer, open.value_, extra...);
   }
 };
 
+template <u32 Serial>
 class scope {
  public:
-  CUTICTOC_DETAIL_FN scope(cursor at, const site* where, token open) : at_(at), where_(where), open_(open) {}
+  CUTICTOC_DETAIL_FN scope(cursor at, token open) : at_(at), open_(open) {}
   scope(const scope&) = delete;
   scope& operator=(const scope&) = delete;
-  CUTICTOC_DETAIL_FN ~scope() { access::end(at_, where_, open_); }
+  CUTICTOC_DETAIL_FN ~scope() { access::end<Serial>(at_, open_); }
 
  private:
   cursor at_;
-  const site* where_;
   token open_;
 };
 

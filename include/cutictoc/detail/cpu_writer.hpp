@@ -8,49 +8,48 @@
 
 namespace cutictoc::detail {
 
-[[gnu::always_inline]] inline reading read_clocks() { return {live_hooks() != nullptr ? steady_ns() : 0, 0}; }
-
-[[gnu::always_inline]] inline opened open_at(const site* where, reading start) {
-  return {start, reinterpret_cast<u64>(where)};
+/// On the CPU a clock counts nanoseconds.
+[[gnu::always_inline]] inline start_time read_start(const warp_writer* /*writer*/) {
+  return {live_hooks() != nullptr ? steady_ns() : 0, 0};
 }
 
 /// Gives the thread a role, or silences it, until the end of its scope.
-class lease {
+class warp_writer {
  public:
-  CUTICTOC_DETAIL_FN lease(const site* kernel, bool wanted) : hooks_(live_hooks()) {
+  CUTICTOC_DETAIL_FN warp_writer(const site* kernel, bool wanted) : hooks_(live_hooks()) {
     if (hooks_ != nullptr) outer_ = hooks_->enter(kernel, wanted);
   }
-  lease(const lease&) = delete;
-  lease& operator=(const lease&) = delete;
-  CUTICTOC_DETAIL_FN ~lease() {
+  warp_writer(const warp_writer&) = delete;
+  warp_writer& operator=(const warp_writer&) = delete;
+  CUTICTOC_DETAIL_FN ~warp_writer() {
     if (hooks_ != nullptr) hooks_->leave(outer_);
   }
-
-  template <u32 Key>
-  void count_pass() {}
-  void count_open_tokens(int /*change*/) {}
-  void advance() {}
-  void note_opening(const opened& /*region*/) {}
 
  private:
   const hooks* hooks_;
   thread_role outer_{};
 };
 
-[[gnu::always_inline]] inline void close_on(lease* /*held*/, const opened& region, payload value,
-                                            const site* /*nearby*/) {
+template <u32 Counter, bool IsMark>
+[[gnu::always_inline]] inline void close_pass(warp_writer* /*writer*/, region_id region, start_time start,
+                                              payload value) {
   if (const hooks* live = live_hooks()) {
-    const auto* where = reinterpret_cast<const site*>(region.tag);  // NOLINT(performance-no-int-to-ptr)
-    live->record(where, region.start.clock, steady_ns(), value.given ? &value.bits : nullptr);
+    const u64 end = steady_ns();
+    live->record(region.where, IsMark ? end : start.clock, end, value.given ? &value.bits : nullptr);
   }
 }
+
+template <u32 Counter>
+[[gnu::always_inline]] inline void close_lap(warp_writer* /*writer*/, region_id region, payload value) {
+  if (const hooks* live = live_hooks()) live->lap(region.where, steady_ns(), value.given ? &value.bits : nullptr);
+}
+
+inline void note_opening(warp_writer* /*writer*/, region_id /*region*/) {}
 
 template <class T>
 void start_after(u64 /*clock*/, T& x) {
   asm volatile("" : : "r"(&x) : "memory");
 }
-
-inline void wait_for_barrier() {}
 
 template <class T>
 void wait_for(const T& x) {

@@ -1,101 +1,212 @@
-// What the GPU writer puts in device memory and the decoder reads, and the settings that the host gives the writer.
+// What the GPU writer keeps in device memory besides its records, and the settings that the host gives the writer.
 #pragma once
 
-#include <cutictoc/detail/site.hpp>
+#include <cutictoc/detail/records.hpp>
 
 namespace cutictoc::detail {
 
-/// The unit of a ring. One warp's visit to a ring is these slots, in order:
-///
-///     claim     clock (64 bits), timer (64)                   unless the warp is resident
-///     value     value, its entry's start, value_tag twice     before each entry that has a value
-///     entry     start (low 32), timer >> 5, end (low 32), tag one for each region
-///     opening   an entry that ends where it starts            at each TIC, with CUTICTOC_OPEN_REGIONS
-///     counts    four counters; then their sites' keys         with a tally, for each group that is not all zero
-///     reminder  the claim again, or only the lifetime         with a tally
-///     tally     regions, a bit for each group, open tokens, what the reminder is
-///                                                             only after `tally_from` slots or more
-///     identity  grid, block, site >> 8 (48), tally? (1), warp (5), SM (10)
-///     close     slots before the trailer, clock (48), timer (48)
-///     blank     zeros                                         if the close is the first of a sector's two slots
-///
-/// A resident warp is one of a huge grid that holds the ring of its hardware slot. Each of its bytes counts, so the
-/// next resident writes over its blank, and it has only a lifetime for a claim. With no tally that stands in the first
-/// word of `close`: `brief_flag`, lifetime (28), slots (3). Lifetimes are in cycles >> `lived_shift`.
-///
-/// From its low byte up, an entry's tag has bits 32-39 of the end, bits 8-23 of the site, and bits 32-39 of the start.
-struct alignas(16) slot {
-  u32 a, b, c, d;
-};
-static_assert(sizeof(slot) == 16);
+// ---- Rings ----
+//
+// Each hardware slot in which an SM can hold a warp has two rings, so only one warp at a time writes to a ring.
+// A ring consists of extents, which it takes from a pool that all rings share. Each new extent doubles the ring.
+// Once the pool is empty, the ring wraps.
 
-enum reminder : u32 { claim_again, lifetime_for_claim, lifetime_beside_claim };
+/// The ring that a cursor writes to, and the ring for passes that run without the cursor or without its lane.
+enum ring_kind : u32 { cursor_ring, shared_ring, ring_kinds };
 
-inline constexpr u32 slot_bytes = sizeof(slot);
-inline constexpr u32 value_tag = ~0U;
-inline constexpr u32 tally_from = 8;
-[[maybe_unused]] inline constexpr u32 brief_flag = 1U << 31;
-[[maybe_unused]] inline constexpr u32 brief_bits = 28;
-[[maybe_unused]] inline constexpr u32 lived_shift = 4;
-/// About half a millisecond. A visit that is shorter, and did not wrap, has a lifetime for its reminder.
-[[maybe_unused]] inline constexpr u32 short_life = 1U << 16;
-[[maybe_unused]] inline constexpr u32 trailer_slots = 2 * counter_groups + 4;  // At most, less the blank.
-inline constexpr u32 timer_shift = 5;
+inline constexpr u32 most_extents = 24;
 
-/// A region with no cursor. Each slot starts with its lap of the ring, in 16 bits, which exposes a torn record.
-///
-///     opening   lap, value? (1), warp (5), SM (10); start (low 32), timer >> 5, tag
-///     closing   lap, end (bits 32-47); end (low 32), value, a nearby site >> 20
-///     origin    lap, timer (bits 32-47); timer (low 32), grid, block
-struct bare_record {
-  slot opening, closing, origin;
+/// The slots of extent `index`, in a ring whose first extent has `first` slots.
+CUTICTOC_DETAIL_FN constexpr u32 extent_slots(u32 first, u32 index) {
+  return index == 0 ? first : first << (index - 1);
+}
+
+/// A ring moves on to its next extent once fewer slots than this are left, so the next pass always has room.
+inline constexpr u32 spare_slots = 8;
+
+/// Where a ring is being written. Slots are numbered from the start of the buffer, and slot 0 is never used.
+struct alignas(8) ring_head {
+  u32 next;   ///< Zero once the ring is full under keep::first.
+  u32 limit;  ///< The end of the current extent, less `spare_slots`, plus the lap modulo 4.
 };
 
-/// From the top: slots that are no entry (24 bits), all slots (39), busy (1). One add both publishes and frees a ring.
-struct alignas(64) ring_state {
-  u64 word;
-  u32 last_grid;           ///< Of the last warp that tried for the ring, residents apart.
-  alignas(32) slot claim;  ///< That of the warp that holds the ring, for those who read it meanwhile, ...
-  slot identity;           ///< ... and its identity. The flag says that it is resident.
-};
-inline constexpr u32 overhead_shift = 40;
+struct alignas(8) ring_growth {
+  u32 step;     ///< The laps so far, above 5 bits with the extent that holds the head.
+  u32 extents;  ///< How many the ring has.
 
-/// Counters that many warps add to; there are `shards` of them, so that no address is contended.
-struct alignas(128) shard {
-  u64 bare_tickets;
-  u64 no_ring;    ///< Regions of warps that found no free ring.
-  u64 first_run;  ///< With keep::first, regions that were run, kept or not.
-  u64 kernel;     ///< The site of a cursor whose other lanes ran regions, ...
-  u32 unshared;   ///< ... the counters, as bits, of those that their recorder did not run, ...
-  u32 orphaned;   ///< ... and of those where the recorder left apart, and could not be asked.
-  u64 framed;     ///< A site in a kernel that uses local memory, above `frame_bits` with its bytes a thread / 8.
+  static constexpr u32 lap_step = 32;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 laps() const { return step / lap_step; }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 extent() const { return step % lap_step; }
 };
+
+struct alignas(16) ring_state {
+  ring_head head;
+  ring_growth growth;
+};
+
+/// The cursor that holds a hardware slot.
+struct alignas(8) slot_holder {
+  u32 warp;    ///< Its `warp_name::hash`. It stays when the cursor ends.
+  u32 cursor;  ///< The low half of the cursor's site, plus twice its level, plus one. Zero once the cursor has ended.
+};
+
+/// What a warp must know before it writes to a hardware slot's rings.
+struct alignas(16) slot_claim {
+  slot_holder holder;
+  u32 frozen;       ///< Set by the host during a collect. Warps then add to the totals, and leave the rings alone.
+  u32 counts_bare;  ///< Set once a `bare_counter` of this hardware slot is in use.
+};
+
+/// The latest warp of a large grid that ran a region in a hardware slot.
+struct alignas(16) arrival {
+  u32 grid;
+  u32 block;
+  u64 clock;
+};
+
+struct alignas(128) slot_state {
+  ring_state rings[ring_kinds];
+  slot_claim claim;
+  arrival latest;
+  slot identity, epoch;  ///< Those of the cursor ring's last segment.
+  reading counted_to;    ///< The holder's lifetime up to this moment is in the totals already.
+};
+
+// ---- Totals ----
+//
+// A hash table has a row for each site under each cursor. Warps add to a row's cells, and nothing overwrites those.
+
+inline constexpr u32 hashed_rows = 8192;
+inline constexpr u32 cells_a_row = 64;  ///< Each SM adds to one of these, so that few wait for the same address.
+/// A search goes up from its first row, and does not wrap. This last row takes what finds no other.
+inline constexpr u32 overflow_row = hashed_rows + 255;
+
+struct total_key {
+  u64 site;
+  u32 cursor;  ///< The low half of the cursor's site, or zero for none. A cursor's own row counts its lifetime.
+  u32 level;
+  bool sampled;  ///< False under CUTICTOC_TOTALS_ONLY, where the passes are not meant to be in a ring.
+
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u64 pack() const {
+    const u32 distance = cursor == 0 ? 1U << 19 : (cursor - low(site)) >> 8;
+    return join_halves(low(site >> 8), distance << 12 | (sampled ? 1U << 11 : 0) | level << 8 | high(site >> 8) % 256);
+  }
+  CUTICTOC_DETAIL_FN static constexpr total_key unpack(u64 key) {
+    const u64 site = join_halves(low(key), high(key) % 256) << 8;
+    const int distance = static_cast<int>(high(key)) >> 12;
+    return {site, distance == -(1 << 19) ? 0 : low(site) + static_cast<u32>(distance) * 256, high(key) >> 8 & 7,
+            (high(key) >> 11 & 1) != 0};
+  }
+};
+
+struct region_sums {
+  u64 passes;
+  u64 cycles;
+  u64 lanes;    ///< Summed over the passes.
+  u64 longest;  ///< In cycles.
+};
+
+struct lifetime_sums {
+  u64 warps;
+  u64 cycles;
+  u64 timed_ns;  ///< These two cover the warps whose lifetime is known on both clocks, and give the clock rate.
+  u64 timed_cycles;
+};
+
+union alignas(32) total_cell {
+  region_sums region;
+  lifetime_sums lifetime;
+};
+
+inline constexpr u32 rows_a_line = 4;
+
+/// A few rows share a line of the cache, and the cells of one row lie in different lines, since L2 adds to one line at
+/// a time.
+CUTICTOC_DETAIL_FN constexpr u32 cell_index(u32 row, u32 sm) {
+  return (row / rows_a_line * cells_a_row + sm % cells_a_row) * rows_a_line + row % rows_a_line;
+}
+
+/// The latest passes of one region, in two words. They go to the totals before they can overflow.
+struct recent_passes {
+  static constexpr u32 cycle_limit = 1U << 20, one_pass = 2 * cycle_limit, pass_limit = 1U << 31,
+                       nothing = 0 - one_pass;
+
+  u32 sums;     ///< The passes, in units of `one_pass`, plus their cycles.
+  u32 longest;  ///< In cycles.
+
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 passes() const { return sums / one_pass; }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 cycles() const { return sums % one_pass; }
+  static constexpr u32 full_mask = cycle_limit | pass_limit, long_mask = ~(cycle_limit - 1);
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool has_room_for(u64 added) const {
+    return ((sums & full_mask) | (low(added) & long_mask) | high(added)) == 0;
+  }
+  /// `added` is the length of a pass that has room, or `nothing`.
+  CUTICTOC_DETAIL_FN constexpr void add(u32 added) {
+    sums += one_pass + added;
+    longest = static_cast<int>(longest) < static_cast<int>(added) ? added : longest;
+  }
+};
+
+/// Each hardware slot has this many `bare_counter`s, among which a site chooses by its macro's serial number.
+inline constexpr u32 bare_counters = 16;
+
+/// What a cursor would keep in registers for one site, for a warp that has none in scope. The host adds these passes
+/// to those of the origin's row.
+struct alignas(32) bare_counter {
+  struct alignas(16) counts {
+    u32 owner;  ///< A hash of the site, and of all that `origin` depends on.
+    u32 lanes;
+    recent_passes recent;
+
+    [[nodiscard]] CUTICTOC_DETAIL_FN constexpr region_sums sums() const {
+      return {recent.passes(), recent.cycles(), lanes, recent.longest};
+    }
+  } now;
+  slot origin;
+};
+
+// ---- Settings ----
+
+/// A launch whose warps prove short is drawn from then on. Its word in a table of this size says at what odds.
+inline constexpr u32 draw_words = 256;
+/// A draw takes one block in 2^7 at the fewest.
+inline constexpr u32 highest_level = 7;
+
+/// A draw leaves a launch at least 2^7 blocks.
+inline constexpr u32 fewest_blocks_shift = 7;
+/// Warps that follow each other in a hardware slot within this many cycles are short: on a full SM, the probe would
+/// slow them by about a tenth or more.
+inline constexpr u32 short_cycles = 65536;
+/// The time for short warps to fill the device once. It is several lifetimes where few warps fit an SM.
+inline constexpr u32 short_wave_cycles = 8 * short_cycles;
+
+/// Words that name a kernel with local memory: its site >> 8, above `frame_bits` with its bytes a thread / 8.
+inline constexpr u32 frame_words = 64;
 [[maybe_unused]] inline constexpr u32 frame_bits = 16;
-inline constexpr u32 shards = 64;
 
 /// All zero with no profiler. Only `recording` changes while kernels run.
 struct config {
-  u32 recording;  ///< From its low byte up: 1 unless paused, 1 with sampling, and two bytes that seed the draws.
+  u32 recording;  ///< From its low byte up: 1 unless paused, 1 with the user's sampling, and two bytes that seed draws.
   u32 zero;       ///< ptxas cannot know its value, which is what makes a tie hold.
-  u32 huge_grid;  ///< From this many blocks on, warps go by their hardware slot.
+  u32 large_grid;      ///< Only a grid whose x times y shares a bit with this mask is ever drawn by default.
+  float wave_threads;  ///< In a grid with this many threads, some blocks have to wait for others to end.
   u32 warps_per_sm;
-  u32 ring_count;
-  u32 ring_reciprocal;  ///< (2^32 - 1) / ring_count.
-  u32 ring_shift;
-  u32 stack_top;  ///< The stack pointer of a kernel with no local memory.
-  u32 ring_bytes;
-  u32 last_byte;  ///< Where a cursor stops advancing: all ones, except with keep::first.
-  u32 byte_mask;
-  u32 trailer_mask;  ///< `byte_mask` again. If the exit shared that, ptxas would copy it to a register in every loop.
+  u32 stack_top;                                 ///< The stack pointer of a kernel with no local memory.
+  u32 first_cursor_extent, first_shared_extent;  ///< In slots.
+  u32 slot_count;
   u32 keep_first;
-  char* rings;  ///< Aligned to a ring's size.
-  ring_state* states;
+  slot* slots;
+  u64* pool;  ///< The first slot that no ring has taken. It goes on rising once the pool is empty.
+  slot_state* states;
+  u32* extents;  ///< For each ring, the first slot of each of `most_extents`.
+  u32* passes;   ///< For each hardware slot and counter, the passes of its cursor that have left the registers.
+  bare_counter* bare;
+  u64* keys;
+  total_cell* cells;
+  u32* draws;
+  u64* frames;
   /// L2's evict_last. A warp fills a line in eight steps, and evicted in between it goes to memory at each of them.
-  u64 entry_policy;
-  u64 trailer_policy;  ///< The same again, for the reason given at `trailer_mask`.
-  shard* counters;
-  bare_record* bare;
-  u32 bare_shift;  ///< Each shard has 2^bare_shift bare records.
+  u64 store_policy;
   u32 block_odds;  ///< A draw of 32 bits wins if it is at most this.
   u32 launch_odds;
   u32 warp_mask;
@@ -103,8 +214,9 @@ struct config {
   const u32* blocks;  ///< A bit for each chosen block; null for all.
 };
 
-/// Whether sampling lets a warp record. Each run of 2^32 / (block_odds + 1) blocks has one winner, at a random place.
-CUTICTOC_DETAIL_FN bool is_drawn(const config& settings, u32 grid, u32 block, u32 warp) {
+/// Whether the user's sampling lets a warp record. Each run of 2^32 / (block_odds + 1) blocks has one winner, at a
+/// random place.
+CUTICTOC_DETAIL_FN bool is_chosen(const config& settings, u32 grid, u32 block, u32 warp) {
   const auto mix = [](u32 x) {
     x *= 0x9E3779B1U;
     x = (x ^ x >> 15) * 0x85EBCA6BU;

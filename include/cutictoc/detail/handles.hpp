@@ -21,19 +21,19 @@ struct tied<T, Rest...> {
   tied<Rest...> rest;
 };
 
-/// The two clocks at a TIC. On the CPU, `clock` is in nanoseconds.
-struct reading {
-  u64 clock = 0;
-  u64 timer = 0;
+/// A site, and the hash of its name. The compiler can compare two hashes, where it cannot read a site.
+struct region_id {
+  const site* where;
+  u32 name;
 };
 
-/// A region that is open.
-struct opened {
-  reading start;
-  u64 tag = 0;  ///< On the GPU an entry's tag, less the end; on the CPU the site's address.
+/// What a TIC read.
+struct start_time {
+  u64 clock;
+  u32 timer;  ///< Read only with no cursor in scope, and zero otherwise.
 };
 
-class lease;
+class warp_writer;
 struct access;
 
 template <class... T>
@@ -49,7 +49,7 @@ CUTICTOC_DETAIL_FN constexpr detail::payload value(T v) {
   return {static_cast<detail::u32>(v), true};
 }
 
-/// Ties a TIC or a TOC to a barrier just before it. Without that the clock is read before the barrier blocks.
+/// A tie of no variables, which changes nothing.
 CUTICTOC_DETAIL_FN constexpr detail::tied<> tie() { return {}; }
 
 /// At a TIC, work on these variables starts after it. At a TOC, they are ready before it.
@@ -65,13 +65,14 @@ class token {
   CUTICTOC_DETAIL_FN ~token() {}  // NOLINT: not trivial, so that no compiler calls a token unused.
 #else
   friend detail::access;
-  detail::opened region_;
+  detail::region_id region_;  // Not initialised, so that it is a constant where the token has one start.
+  detail::start_time start_{};
   detail::payload value_;
   bool live_ = false;
 #endif
 };
 
-/// Refers to the cursor of a `TICTOC_KERNEL()`, and must not outlive its scope. An empty one takes the bare path.
+/// Refers to the cursor of a `TICTOC_KERNEL()`, and must not outlive its scope. An empty one refers to none.
 class cursor {
  public:
   CUTICTOC_DETAIL_FN cursor operator()() const { return *this; }
@@ -79,7 +80,7 @@ class cursor {
 #ifndef CUTICTOC_DISABLE
  private:
   friend detail::access;
-  detail::lease* lease_ = nullptr;  // Stays null on the CPU, so that a __device__ lambda may capture it there.
+  detail::warp_writer* writer_ = nullptr;  // Stays null on the CPU, so that a __device__ lambda may capture it there.
 #endif
 };
 

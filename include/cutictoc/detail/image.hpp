@@ -27,11 +27,13 @@ class unit;
 struct thread_role {
   unsigned role;
   bool silent;
+  unsigned long long lap_start_ns;
 };
 
 /// The live profiler's entry points. They stay callable after it is gone.
 struct hooks {
   void (*record)(const site* where, unsigned long long start_ns, unsigned long long end_ns, const unsigned* value);
+  void (*lap)(const site* where, unsigned long long end_ns, const unsigned* value);
   thread_role (*enter)(const site* kernel, bool wanted);  ///< Returns the role to restore.
   void (*leave)(thread_role outer);
   void (*loaded)(const unit* added);
@@ -135,8 +137,12 @@ class unit {
   /// Gives the device addresses of the unit's `config` and anchor, and returns a `cudaError_t`.
   using locator = int (*)(void** settings, void** anchor);
 
-  /// `find` is null for a unit with no device code.
-  [[gnu::visibility("hidden")]] explicit unit(locator find) noexcept : locate(find), next(this_image().units) {
+  /// Launches the kernel of probe_timing.cuh, and returns a `cudaError_t`.
+  using timer = int (*)(void* stream, unsigned long long* cycles);
+
+  /// `find` is null for a unit with no device code, and `time` unless the unit is built with -G.
+  [[gnu::visibility("hidden")]] unit(locator find, timer time) noexcept
+      : locate(find), time_probe(time), next(this_image().units) {
     if (next == nullptr) {
       for_each_note([](const image_note& each, const char* /*path*/) {
         const image& other = each.target();
@@ -160,6 +166,7 @@ class unit {
   }
 
   const locator locate;
+  const timer time_probe;
   unit* const next;
 };
 

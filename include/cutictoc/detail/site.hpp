@@ -14,10 +14,8 @@ using u64 = unsigned long long;
 
 enum class use : u32 { region, mark, token, cursor };
 
-/// A cursor counts its passes through each site in one of this many counters. They are indexed by constants, so the
-/// compiler drops the unused ones and merges those that rise together, often with the loop's own.
+/// A cursor sums the passes of each site in one of this many counters, chosen by the macro's serial number.
 inline constexpr u32 counter_count = 31;
-inline constexpr u32 counter_groups = (counter_count + 3) / 4;
 
 /// The name in a macro's arguments: `text` up to its first `stop`, or what stands between its leading quotes.
 struct name_in {
@@ -31,11 +29,10 @@ struct name_in {
     while (size > 0 && first[size - 1] == ' ') --size;
   }
 
-  /// The name's hash, above 5 bits with the site's counter.
-  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 key(u32 serial) const {
-    u32 hash = 0x811C9DC5;
-    for (u32 i = 0; i < size; ++i) hash = (hash ^ static_cast<unsigned char>(first[i])) * 0x01000193;
-    return (hash ^ hash >> 27) << 5 | serial % counter_count;
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 hash() const {
+    u32 mixed = 0x811C9DC5;
+    for (u32 i = 0; i < size; ++i) mixed = (mixed ^ static_cast<unsigned char>(first[i])) * 0x01000193;
+    return mixed;
   }
 
   /// Whether it stands in `list`, whose names are parted by colons or commas, and may be quoted.
@@ -58,20 +55,19 @@ struct name_in {
 /// One call site. Its address is its id; its text is inline, so that one copy fetches all of it.
 /// The driver aligns a module's data to 256 bytes at most.
 struct alignas(256) site {
-  static constexpr u64 signature = 0x31434F5443495443;  // "CTICTOC1": it ends in CUTICTOC_DETAIL_PROTOCOL.
+  static constexpr u64 signature = 0x32434F5443495443;  // "CTICTOC2": it ends in CUTICTOC_DETAIL_PROTOCOL.
 
   u64 magic = signature;
   u32 line = 0;
   use kind = use::region;
-  u32 key = 0;  ///< See `name_in::key`.
   char name[name_in::longest + 1] = {};
-  char function[108] = {};
+  char function[112] = {};
   char file[256] = {};  ///< The path's end, if it is longer.
 
   constexpr site() = default;
 
-  CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, const char* holder, u32 at, u32 serial)
-      : line(at), kind(what), key(text.key(serial)) {
+  CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, const char* holder, u32 at)
+      : line(at), kind(what) {
     for (u32 i = 0; i < text.size; ++i) name[i] = text.first[i];
     for (u32 i = 0; i + 1 < sizeof function && holder[i] != 0; ++i) function[i] = holder[i];
     u32 length = 0;

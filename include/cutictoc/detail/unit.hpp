@@ -18,12 +18,19 @@ __device__ u64 cutictoc_anchor = site::signature;
 [[maybe_unused]] static __constant__ config unit_config;
 /// Lies among the unit's sites, so that the host can read them before any entry names one.
 [[maybe_unused]] static __device__ u64 unit_anchor = site::signature;
-static unit this_unit([](void** settings, void** anchor) -> int {
+static int locate_unit(void** settings, void** anchor) {
   const cudaError_t status = cudaGetSymbolAddress(settings, unit_config);
   return status != cudaSuccess ? status : cudaGetSymbolAddress(anchor, unit_anchor);
-});
+}
+#ifdef __CUDACC_DEBUG__
+#define CUTICTOC_DETAIL_TIMES_PROBE
+static int launch_probe_timing(void* stream, u64* cycles);
+static unit this_unit(locate_unit, launch_probe_timing);
 #else
-static unit this_unit(nullptr);
+static unit this_unit(locate_unit, nullptr);
+#endif
+#else
+static unit this_unit(nullptr, nullptr);
 #endif
 
 }  // namespace cutictoc::detail

@@ -57,14 +57,11 @@ __device__ __forceinline__ void start_copy(operands& to, const problem& job, int
   start_load(to.b, job.b, corner.x, step * tile_columns, full);
 }
 
-/// Whether the block's first tile has a step for this stage. That copy is started ahead of `produce`.
-__device__ __forceinline__ bool starts_early(const problem& job, int stage) { return stage < job.steps; }
-
 /// Fills one stage, again and again. With a warp for each stage, there is always one free to see its copy land.
 __device__ __forceinline__ void produce(const problem& job, shared_memory& shared, int stage, cutictoc::cursor cursor) {
   TICTOC_USE(cursor);
-  int phase = starts_early(job, stage) ? 1 : 0;
-  int step = stage + phase * job.stages;
+  int phase = 0;
+  int step = stage;
   for (int index = static_cast<int>(blockIdx.x); index < job.tiles(); index += static_cast<int>(gridDim.x)) {
     const int2 corner = job.corner(index);
     for (; step < job.steps; step += job.stages, ++phase) {
@@ -146,10 +143,6 @@ __global__ void __launch_bounds__(block_threads, 1) gemm(const __grid_constant__
   if (warp < producer_warps) {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 72;");
     if (warp < job.stages && threadIdx.x % 32 == 0) {
-      // Taking a cursor waits for memory. Behind the first copy, which thus goes untimed, that delays nothing.
-      if (starts_early(job, warp)) {
-        start_copy(shared.stages[warp], job, job.corner(static_cast<int>(blockIdx.x)), warp, shared.full[warp]);
-      }
       TICTOC_KERNEL("producer");
       produce(job, shared, warp, TICTOC_CURSOR());
     }

@@ -18,10 +18,10 @@ extern "C" __global__ void histogram(const unsigned char* bytes, int size, unsig
   counts[threadIdx.x] = 0;
   __syncthreads();
 
-  TIC(count, cutictoc::tie());
+  TIC(count);
   for (int i = blockIdx.x * 256 + threadIdx.x; i < size; i += gridDim.x * 256) atomicAdd(&counts[bytes[i]], 1U);
   __syncthreads();
-  TOC(count, cutictoc::tie());
+  TOC(count);
 
   TIC(publish);
   atomicAdd(&totals[threadIdx.x], counts[threadIdx.x]);

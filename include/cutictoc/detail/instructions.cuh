@@ -1,0 +1,155 @@
+// Single instructions that the GPU writer needs and CUDA C++ lacks, or would compile differently.
+#pragma once
+
+#include <cutictoc/detail/records.hpp>
+
+#ifdef __CUDA_ARCH__
+
+namespace cutictoc::detail {
+
+#define CUTICTOC_DETAIL_REGISTER(name, type, constraint, text)      \
+  __device__ __forceinline__ type name() {                          \
+    type v;                                                         \
+    asm volatile("mov." text ";" : "=" constraint(v) : : "memory"); \
+    return v;                                                       \
+  }
+CUTICTOC_DETAIL_REGISTER(read_clock, u64, "l", "u64 %0, %%clock64")
+CUTICTOC_DETAIL_REGISTER(read_timer, u64, "l", "u64 %0, %%globaltimer")
+CUTICTOC_DETAIL_REGISTER(sm_id, u32, "r", "u32 %0, %%smid")
+CUTICTOC_DETAIL_REGISTER(warp_slot, u32, "r", "u32 %0, %%warpid")
+// These never change. They are read anew at each use, so that no register holds them while the kernel runs.
+CUTICTOC_DETAIL_REGISTER(grid_id, u64, "l", "u64 %0, %%gridid")
+CUTICTOC_DETAIL_REGISTER(lanes_below, u32, "r", "u32 %0, %%lanemask_lt")
+CUTICTOC_DETAIL_REGISTER(block_x, u32, "r", "u32 %0, %%ctaid.x")
+CUTICTOC_DETAIL_REGISTER(block_y, u32, "r", "u32 %0, %%ctaid.y")
+CUTICTOC_DETAIL_REGISTER(block_z, u32, "r", "u32 %0, %%ctaid.z")
+CUTICTOC_DETAIL_REGISTER(thread_x, u32, "r", "u32 %0, %%tid.x")
+CUTICTOC_DETAIL_REGISTER(thread_y, u32, "r", "u32 %0, %%tid.y")
+CUTICTOC_DETAIL_REGISTER(thread_z, u32, "r", "u32 %0, %%tid.z")
+#undef CUTICTOC_DETAIL_REGISTER
+
+__device__ __forceinline__ u32 block_id() { return (block_z() * gridDim.y + block_y()) * gridDim.x + block_x(); }
+__device__ __forceinline__ u32 warp_id() {
+  return ((thread_z() * blockDim.y + thread_y()) * blockDim.x + thread_x()) / 32;
+}
+
+__device__ __forceinline__ bool is_first_of(u32 lanes) { return (lanes & lanes_below()) == 0; }
+
+__device__ __forceinline__ reading read_clocks() {
+  const u64 clock = read_clock();
+  return {clock, read_timer()};
+}
+
+/// A warp runs on past a barrier until it meets an instruction with a side effect, and a clock read is none.
+/// A wait for the warp's own lanes has one, and in converged code it is a NOP.
+__device__ __forceinline__ void wait_for_barrier() { __syncwarp(__activemask()); }
+
+/// `(a ^ b) | c` in one instruction, which the compiler cannot merge into a longer chain.
+__device__ __forceinline__ u32 differs_or(u32 a, u32 b, u32 c) {
+  u32 v;
+  asm("lop3.b32 %0, %1, %2, %3, 0xBE;" : "=r"(v) : "r"(a), "r"(b), "r"(c));
+  return v;
+}
+
+/// `x`, which the compiler then cannot work with any earlier. Otherwise it would prepare a rare path ahead of the
+/// user's loop, and keep the results in registers.
+__device__ __forceinline__ u64 from_here_on(u64 x) {
+  asm volatile("" : "+l"(x));
+  return x;
+}
+
+__device__ __forceinline__ u32 from_here_on(u32 x) {
+  asm volatile("" : "+r"(x));
+  return x;
+}
+
+/// Spills are known only after the compiler has run, so the kernel itself looks at how far its stack has grown.
+__device__ __forceinline__ u32 stack_pointer() {
+  u32 stack;
+  asm("stacksave.u32 %0;" : "=r"(stack));
+  return stack;
+}
+
+// These loads go through L1. What they read was written by the same SM, or does no harm if it is out of date.
+
+__device__ __forceinline__ u32 load(const u32& from) {
+  u32 v;
+  asm volatile("ld.global.u32 %0, [%1];" : "=r"(v) : "l"(&from));
+  return v;
+}
+
+template <class T>
+__device__ __forceinline__ T load(const T& from) {
+  static_assert(sizeof(T) == alignof(T) && (sizeof(T) == 8 || sizeof(T) == 16));
+  u32 w[4];
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(&from));
+  } else {
+    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
+                 : "l"(&from));
+  }
+  T v;
+  memcpy(static_cast<void*>(&v), w, sizeof v);
+  return v;
+}
+
+__device__ __forceinline__ void store_if(bool on, u32& to, u32 v) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u32 [%1], %2;}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(&to), "r"(v));
+}
+
+__device__ __forceinline__ void store(u32& to, u32 v) { asm volatile("st.global.u32 [%0], %1;" : : "l"(&to), "r"(v)); }
+
+template <class T>
+__device__ __forceinline__ void store(T& to, const T& v) {
+  static_assert(sizeof(T) == alignof(T) && (sizeof(T) == 8 || sizeof(T) == 16));
+  u32 w[4];
+  memcpy(w, &v, sizeof v);
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};" : : "l"(&to), "r"(w[0]), "r"(w[1]));
+  } else {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" : : "l"(&to), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]));
+  }
+}
+
+/// A predicated store, since a branch around it would cost more.
+__device__ __forceinline__ void store_if(bool on, slot* to, slot s, [[maybe_unused]] u64 policy) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.L2::cache_hint.v4.u32 [%1], {%2, %3, %4, %5}, %6;}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(to), "r"(s.a), "r"(s.b), "r"(s.c), "r"(s.tag), "l"(policy));
+#else
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5};}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(to), "r"(s.a), "r"(s.b), "r"(s.c), "r"(s.tag));
+#endif
+}
+
+// The compiler would wrap atomicAdd in code that adds up over the warp first.
+
+__device__ __forceinline__ void add_if(bool on, u64& counter, u64 amount) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p red.global.add.u64 [%1], %2;}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(&counter), "l"(amount));
+}
+
+__device__ __forceinline__ void raise_if(bool on, u64& most, u64 amount) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p red.global.max.u64 [%1], %2;}"
+               :
+               : "r"(static_cast<u32>(on)), "l"(&most), "l"(amount));
+}
+
+__device__ __forceinline__ void add_to(u64& counter, u64 amount) { add_if(true, counter, amount); }
+__device__ __forceinline__ void raise_to(u64& most, u64 amount) { raise_if(true, most, amount); }
+
+__device__ __forceinline__ u64 fetch_add(u64& counter, u64 amount) {
+  u64 before;
+  asm volatile("atom.global.add.u64 %0, [%1], %2;" : "=l"(before) : "l"(&counter), "l"(amount));
+  return before;
+}
+
+}  // namespace cutictoc::detail
+
+#endif
