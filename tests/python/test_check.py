@@ -22,6 +22,7 @@ BUILDS = [
     pytest.param("-cubin -arch=sm_75", marks=pytest.mark.thorough),
     pytest.param("-cubin -arch=sm_120", marks=pytest.mark.thorough),
     "-c -rdc=true -arch=sm_90",
+    f"{CUBIN} -DCUTICTOC_TOTALS_ONLY",
 ]
 
 
@@ -69,7 +70,7 @@ def test_regions_know_their_source(kernels):
 
 
 def test_sound_kernels_get_no_warning_and_plain_ones_no_entry(kernels):
-    for name in ("tied", "unrolled", "shapes", "crowded", "integers"):
+    for name in ("tied", "unrolled", "shapes", "crowded", "integers", "barriers", "laps", "nested"):
         assert warnings(kernels[name]) == []
     assert "plain" not in kernels
 
@@ -91,9 +92,25 @@ def test_an_asynchronous_copy_without_its_wait(build):
     assert warnings(kernel) == [("issue_only", "issued")]
 
 
-def test_a_region_that_ends_before_its_barrier_blocks(build):
-    (kernel,) = cutictoc.check(build(CUBIN), kernel="barriers").kernels
-    assert warnings(kernel) == [("barrier_missed", "missed")]
+def test_a_barrier_stays_inside_its_region(kernels):
+    assert work(kernels["barriers"], "barrier") == [("waiting", 1), ("after", 0)]
+
+
+def test_a_lap_starts_at_the_lap_before_it_or_at_the_cursor(kernels):
+    regions = kernels["laps"].regions
+    ending_at = {region.end_address: region.name for region in regions}
+    kinds = ("global load", "global store", "float")
+    found = {
+        (ending_at.get(region.start_address, "cursor"), region.name): [region.work.get(kind, 0) for kind in kinds]
+        for region in regions
+    }
+    assert found == {
+        ("cursor", "load"): [1, 0, 0],
+        ("load", "store"): [0, 1, 0],
+        ("store", "math"): [1, 0, 33],
+        ("math", "store"): [0, 1, 0],
+    }
+    assert not any(region.loops or region.bare for region in regions)
 
 
 def test_the_bare_path(kernels):
@@ -110,6 +127,35 @@ def test_scopes_and_tokens_across_iterations(kernels):
 def test_the_probes_inside_a_region_are_not_its_work(kernels):
     (whole,) = [region for region in kernels["shapes"].regions if region.name == "whole"]
     assert (whole.work["global store"], whole.work["global load"]) == (1, 1)
+
+
+def test_the_rare_paths_of_the_probes_inside_a_region_are_left_out(kernels):
+    inner, outer = kernels["nested"].regions
+    assert (outer.name, outer.loops) == ("outer", False)
+    assert outer.work.keys() <= {"float", "integer"}
+    assert inner.overhead < outer.overhead < 250
+    assert not any("ATOM" in line for line in outer.sass)
+
+
+def test_regions_that_share_a_counter_keep_their_names(tmp_path):
+    """A cursor has 31 counters, which the macros take in turn."""
+    region = "TIC({0}, cutictoc::tie(y)); y *= y; TOC({0}, cutictoc::tie(y));"
+    body = region.format("first") + "(void)__COUNTER__;" * 29 + region.format("second")
+    code = f"__global__ void squares(float* x) {{ TICTOC_KERNEL(); float y = *x; {body} *x = y; }}"
+    (kernel,) = cutictoc.check(cubin_of(tmp_path, code)).kernels
+    assert work(kernel, "float") == [("first", 1), ("second", 1)]
+
+
+def test_the_users_own_clock_reads_are_no_region(tmp_path):
+    code = """__global__ void squares(float* x, long long* cycles) {
+      TICTOC_KERNEL();
+      const long long start = clock64();
+      if (x[threadIdx.x] < 0) return;
+      *cycles = clock64() - start;
+      TIC(math); *x *= *x; TOC(math);
+    }"""
+    (kernel,) = cutictoc.check(cubin_of(tmp_path, code)).kernels
+    assert work(kernel, "global store") == [("math", 1)]
 
 
 def test_added_registers_and_spills(build):
@@ -163,7 +209,10 @@ def test_bad_input_gets_one_line(build, tmp_path):
         ([build("-fatbin -arch=compute_90")], "no SASS"),
         ([build(DISABLED)], "has no TIC or TOC"),
         ([build(CUBIN), "--baseline", build(CUBIN)], "has probes too"),
-        ([build(CUBIN), "--baseline", build("-cubin -arch=sm_75")], "none of the instrumented kernels"),
+        (
+            [build(CUBIN), "--baseline", build("-cubin -arch=sm_75 -DCUTICTOC_DISABLE")],
+            "none of the instrumented kernels",
+        ),
         ([build(CUBIN), "--kernel", "nope"], "no instrumented kernel with 'nope'"),
         ([build(CUBIN), "--arch", "sm_80"], "only for 'sm_90'"),
     ]:

@@ -36,8 +36,10 @@ extern "C" __global__ void sunk(const float* in, float* out, float x) {
   if (in[threadIdx.x] > 0) out[threadIdx.x] = x;
 }
 
+/// The compiler reuses the result from before the loop.
 extern "C" __global__ void hoisted(float* out, float seed, int n) {
   TICTOC_KERNEL();
+  out[n] = chain(seed);
 #pragma unroll 1
   for (int i = 0; i < n; ++i) {
     TIC(math);
@@ -122,14 +124,14 @@ extern "C" __global__ void barriers(float* out) {
   TICTOC_KERNEL();
   __shared__ float tile[64];
   tile[threadIdx.x] = out[threadIdx.x];
-  TIC(missed);
+  TIC(waiting);
   __syncthreads();
-  TOC(missed);
+  TOC(waiting);
   tile[threadIdx.x ^ 32] += 1;
-  TIC(timed);
   __syncthreads();
+  TIC(after);
   const float x = tile[threadIdx.x];
-  TOC(timed, tie(x));
+  TOC(after, tie(x));
   out[threadIdx.x] = x;
 }
 
@@ -148,6 +150,30 @@ extern "C" __global__ void __maxnreg__(32) crowded(const float* in, float* out, 
   }
 #pragma unroll
   for (int j = 0; j < width; ++j) out[j * 1024 + threadIdx.x] = sums[j];
+}
+
+extern "C" __global__ void laps(const float* in, float* out, int n) {
+  TICTOC_KERNEL();
+  float x = in[threadIdx.x];
+  TICTOC_LAP(load, tie(x));
+#pragma unroll 1
+  for (int i = 0; i < n; ++i) {
+    out[i] = x;
+    TICTOC_LAP(store);
+    x = chain(x + in[i]);
+    TICTOC_LAP(math, tie(x));
+  }
+}
+
+extern "C" __global__ void nested(float* out, float x) {
+  TICTOC_KERNEL();
+  TIC(outer, tie(x));
+  TICTOC_MARK(begun);
+  TIC(inner, tie(x));
+  x = chain(x);
+  TOC(inner, tie(x));
+  TOC(outer, tie(x));
+  out[threadIdx.x] = x;
 }
 
 extern "C" __global__ void plain(float* out) { out[threadIdx.x] = 1; }

@@ -32,7 +32,10 @@ def check(
     with cubins(binary) as units:
         probed = [unit for unit in units if unit.has_sites]
         if not probed:
-            raise UsageError(f"{binary} has no TIC or TOC in its device code; was it built with -DCUTICTOC_DISABLE?")
+            raise UsageError(
+                f"{binary} has no TIC or TOC in its device code; was it built with -DCUTICTOC_DISABLE, or with "
+                "another release of cutictoc?"
+            )
         chosen = [unit for unit in probed if arch is None or unit.arch == "sm_" + arch.removeprefix("sm_")]
         if not chosen:
             raise UsageError(f"{binary} has no code for {arch}, only for {listed(sorted({u.arch for u in probed}))}")
@@ -59,11 +62,11 @@ def _check_function(unit: Cubin, function: Function) -> Iterator[CheckedKernel]:
     text = unit.code(function)
     if "c[0x4]" not in text and "32@lo" not in text:
         return
-    flow = Flow(text)
+    flow = Flow.of(text)
     probes = Probes(flow, unit.sites)
     if not probes.sites:
         return
-    yield CheckedKernel(function.name, unit.arch, _resources(function, flow), None, *examine(flow, probes))
+    yield CheckedKernel(function.name, unit.arch, _resources(function, flow), None, *examine(probes))
 
 
 def _with_baseline(checked: list[CheckedKernel], baseline: str | PathLike[str]) -> list[CheckedKernel]:
@@ -73,7 +76,7 @@ def _with_baseline(checked: list[CheckedKernel], baseline: str | PathLike[str]) 
         for unit in units:
             for function in unit.functions:
                 if (function.name, unit.arch) in wanted:
-                    flow = Flow(unit.code(function))
+                    flow = Flow.of(unit.code(function))
                     if unit.has_sites and Probes(flow, unit.sites).sites:
                         raise UsageError(f"the baseline {baseline} has probes too; build it with -DCUTICTOC_DISABLE")
                     before[function.name, unit.arch] = _resources(function, flow)

@@ -15,17 +15,15 @@ _STRAY_INTEGERS = 3
 _WORK_A_LOAD = 8
 
 
-def examine(flow: Flow, probes: Probes) -> tuple[list[Region], list[Problem]]:
+def examine(probes: Probes) -> tuple[list[Region], list[Problem]]:
     """Describes the regions of one function, and warns of those that do not time what they seem to."""
+    flow = probes.usual
     regions = []
     warnings: list[Problem] = []
     for span in probes.spans:
-        inside = flow.between(span.start, span.end)
-        if span.site.kind != "mark":
-            work = [index for index in inside - probes.own if flow.code[index].kind not in ("move", "control")]
-            regions.append(_region(flow, span, inside, work))
-            warnings += _judge(flow, regions[-1], span.site.kind, inside, work)
-            warnings += _missed_barrier(flow, span, inside)
+        work = [index for index in span.inside - probes.own if flow.code[index].kind not in ("move", "control")]
+        regions.append(_region(flow, span, work))
+        warnings += _judge(flow, regions[-1], span.site.kind, span.inside, work)
     traced = {span.site for span in probes.spans}
     if lost := sorted(site for site in probes.sites - traced if site.name and site.kind in ("region", "token")):
         names = listed(dict.fromkeys(site.name for site in lost))
@@ -37,9 +35,9 @@ def examine(flow: Flow, probes: Probes) -> tuple[list[Region], list[Problem]]:
     return regions, [*dict.fromkeys(warnings)]
 
 
-def _region(flow: Flow, span: Span, inside: set[int], work: list[int]) -> Region:
+def _region(flow: Flow, span: Span, work: list[int]) -> Region:
     kinds = Counter(flow.code[index].kind for index in sorted(work))
-    shown = sorted(inside, key=lambda index: (index < span.start, index))
+    shown = sorted(span.inside, key=lambda index: (index < span.start, index))
     return Region(
         name=span.site.name,
         file=span.site.file,
@@ -48,8 +46,8 @@ def _region(flow: Flow, span: Span, inside: set[int], work: list[int]) -> Region
         start_address=flow.code[span.start].address,
         end_address=flow.code[span.end].address,
         work=dict(kinds.most_common()),
-        overhead=len(inside) - len(work),
-        loops=flow.has_cycle(inside),
+        overhead=len(span.inside) - len(work),
+        loops=flow.has_cycle(span.inside),
         sass=[
             f"/*{flow.code[index].address:04x}*/ {flow.code[index].text}" for index in (span.start, *shown, span.end)
         ],
@@ -97,19 +95,3 @@ def _judge(flow: Flow, region: Region, kind: str, inside: set[int], work: list[i
             f"the first use. Tie the loaded value to the end: {closing}, cutictoc::tie(loaded))."
         )
         yield problem("issue_only", text)
-
-
-def _missed_barrier(flow: Flow, span: Span, inside: set[int]) -> Iterator[Problem]:
-    """A warp runs on past a BAR.SYNC.DEFER_BLOCKING, and can read the clock before the barrier holds it up."""
-
-    def earlier(index: int) -> set[int]:
-        passes = index == span.end or flow.code[index].kind in ("integer", "float", "move")
-        return inside.intersection(flow.previous[index]) if passes else set()
-
-    if any({"SYNC", "DEFER_BLOCKING"} <= set(flow.code[index].modifiers) for index in closure([span.end], earlier)):
-        name = span.site.name
-        text = (
-            f"{name!r} ends right after a barrier, and the clock can be read before the barrier blocks, so the wait "
-            f"falls outside the region. Write TOC({name}, cutictoc::tie())."
-        )
-        yield Problem("barrier_missed", name, span.site.file, span.site.line, text)

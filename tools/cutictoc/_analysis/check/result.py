@@ -31,14 +31,14 @@ class Region:
     start_address: int  # of the two reads
     end_address: int
     work: dict[str, int]  # instructions by kind, on all paths, each counted once
-    overhead: int  # other instructions: the probes' own, moves and branches
+    overhead: int  # other instructions: moves, branches, and the probes' own on their usual path
     loops: bool
     sass: list[str]
 
 
 @dataclasses.dataclass(frozen=True)
 class Problem:
-    code: str  # emptied, issue_only, barrier_missed, spills, untraced or no_baseline
+    code: str  # emptied, issue_only, spills, untraced or no_baseline
     region: str  # empty if it concerns the whole kernel
     file: str
     line: int

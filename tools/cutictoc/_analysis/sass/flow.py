@@ -1,8 +1,6 @@
 """How control and data flow through one function. Instructions are known by their index."""
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TypeVar
 
 from .instruction import Instruction, parse
@@ -23,60 +21,78 @@ def closure(seeds: Iterable[_Node], neighbours: Callable[[_Node], Iterable[_Node
 
 
 class Flow:
-    def __init__(self, text: str) -> None:
-        self.code: list[Instruction] = []
+    def __init__(self, code: list[Instruction], successors: list[list[int]]) -> None:
+        self.code = code
+        self.next = successors
+        self.previous: list[list[int]] = [[] for _ in code]
+        for index, after in enumerate(successors):
+            for each in after:
+                self.previous[each].append(index)
+
+    @classmethod
+    def of(cls, text: str) -> "Flow":
+        """Reads nvdisasm's listing of a function."""
+        code: list[Instruction] = []
         labels = {}
         for line in text.splitlines():
             if (instruction := parse(line)) is not None:
-                self.code.append(instruction)
+                code.append(instruction)
             elif line.endswith(":"):
-                labels[line[:-1]] = len(self.code)
-
-        self.next: list[list[int]] = []
-        self.previous: list[list[int]] = [[] for _ in self.code]
-        self._writers: dict[str, list[int]] = defaultdict(list)
-        for index, instruction in enumerate(self.code):
+                labels[line[:-1]] = len(code)
+        successors = []
+        for index, instruction in enumerate(code):
             after = [labels[label] for label in instruction.targets if label in labels]
             after += [index + 1] * instruction.falls_through
-            self.next.append([each for each in after if each < len(self.code)])
-            for each in self.next[-1]:
-                self.previous[each].append(index)
-            for register in instruction.writes:
-                self._writers[register].append(index)
-        #: Instructions that can be reached from elsewhere than the one above.
-        self._joins = [index for index, previous in enumerate(self.previous) if previous != [index - 1]]
-        self._arriving: dict[tuple[int, str], set[int]] = {}
-        self._origins: dict[tuple[int, str], set[int | str]] = {}
+            successors.append([each for each in after if each < len(code)])
+        return cls(code, successors)
 
-    def writers(self, index: int, register: str) -> set[int]:
-        """The instructions whose result `register` may hold when `index` runs."""
-        found, join = self._writers_since_join(index - 1, self._join(index), register, self.code[index].guard)
-        return found if join is None else found | self._writers_into(join, register)
+    def block_start(self, index: int) -> int:
+        """The first instruction of the straight run of code that holds `index`."""
+        while self.previous[index] == [index - 1] and not self.code[index - 1].forks:
+            index -= 1
+        return index
 
-    def inputs(self, index: int) -> Iterator[int]:
-        for register in self.code[index].reads:
-            yield from self.writers(index, register)
+    def uses(self, index: int, register: str) -> set[tuple[int, str]]:
+        """Looking through copies: each instruction that uses what `index` wrote to `register`, and from where."""
+        found = set()
 
-    def origins(self, index: int, operand: str) -> set[int | str]:
-        """Looking through copies: the instructions that made the operand's value, and the constants that it may be."""
+        def onward(node: tuple[int, str]) -> Iterator[tuple[int, str]]:
+            at, name = node
+            each = self.code[at]
+            holders = [name] if each.guard or name not in each.writes else []
+            if each.copies:
+                holders += [to for to, sources in zip(each.writes, each.copies, strict=True) if name in sources]
+            elif name in each.reads:
+                found.add(node)
+            return ((after, holder) for after in self.next[at] for holder in holders)
 
-        def copied_from(node: tuple[int, str]) -> Iterator[tuple[int, str]]:
-            for writer in self.writers(*node):
-                if (instruction := self.code[writer]).copies:
-                    yield from ((writer, each) for each in instruction.copies[instruction.writes.index(node[1])])
-
-        if (index, operand) in self._origins:
-            return self._origins[index, operand]
-        found = self._origins[index, operand] = set()
-        for reader, name in closure([(index, operand)], copied_from):
-            found |= {each for each in self.writers(reader, name) if not self.code[each].copies}
-            found |= set() if name in self._writers else {name}
+        closure(((after, register) for after in self.next[index]), onward)
         return found
 
-    def between(self, start: int, end: int) -> set[int]:
-        """The instructions on any path from `start` to `end` that passes neither again."""
-        ends = (start, end)
-        before = closure(self.previous[end], lambda index: () if index in ends else self.previous[index]) - set(ends)
+    def feeding(self, readers: Iterable[int], within: Collection[int]) -> set[int]:
+        """The instructions of `within` whose results reach `readers`, directly or through each other."""
+        found = set()
+
+        def inputs(index: int) -> Iterator[tuple[int, str, str]]:
+            each = self.code[index]
+            return ((before, name, each.guard) for before in self.previous[index] for name in each.reads)
+
+        def backward(node: tuple[int, str, str]) -> Iterator[tuple[int, str, str]]:
+            at, name, guard = node
+            writes = name in self.code[at].writes
+            if writes and at in within:
+                found.add(at)
+                yield from inputs(at)
+            if not writes or self.code[at].guard not in ("", guard):
+                yield from ((before, name, guard) for before in self.previous[at])
+
+        closure((node for index in readers for node in inputs(index)), backward)
+        return found
+
+    def between(self, start: int, end: int, avoiding: Iterable[int] = ()) -> set[int]:
+        """The instructions on any path from `start` to `end` that passes neither again, nor any of `avoiding`."""
+        ends = {start, end, *avoiding}
+        before = closure(self.previous[end], lambda index: () if index in ends else self.previous[index]) - ends
         return closure(before.intersection(self.next[start]), lambda index: before.intersection(self.next[index]))
 
     def has_cycle(self, within: set[int]) -> bool:
@@ -88,31 +104,3 @@ class Flow:
                     waiting[each] -= 1
                     ready += [each] * (waiting[each] == 0)
         return len(ready) < len(within)
-
-    def _join(self, index: int) -> int:
-        return self._joins[bisect_right(self._joins, index) - 1]
-
-    def _writers_since_join(self, last: int, join: int, register: str, guard: str = "") -> tuple[set[int], int | None]:
-        """The register's writers from `last` back to `join`. Also returns `join` if earlier writers may count too."""
-        writers = self._writers.get(register, [])
-        found = set()
-        for position in reversed(range(bisect_left(writers, join), bisect_right(writers, last))):
-            found.add(writers[position])
-            if self.code[writers[position]].guard in ("", guard):
-                return found, None
-        return found, join if writers else None
-
-    def _writers_into(self, join: int, register: str) -> set[int]:
-        if (join, register) not in self._arriving:
-            found: set[int] = set()
-
-            def earlier_joins(join: int) -> Iterator[int]:
-                for last in self.previous[join]:
-                    writers, earlier = self._writers_since_join(last, self._join(last), register)
-                    found.update(writers)
-                    if earlier is not None:
-                        yield earlier
-
-            closure([join], earlier_joins)
-            self._arriving[join, register] = found
-        return self._arriving[join, register]

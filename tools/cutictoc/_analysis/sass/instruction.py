@@ -31,6 +31,7 @@ _KINDS = {
 _KIND_OF = {opcode: kind for kind, opcodes in _KINDS.items() for opcode in opcodes.split()}
 _FLOAT = re.compile(r"U?(F|D|H|MUFU|I2F)")
 _INTEGER = re.compile(r"U?(I|VI|LOP|PLOP|LEA|SHF|SEL|PRMT|SGXT|POPC|FLO|BREV|BMSK)")
+_LEAVES = {"BRA", "BRX", "EXIT", "RET"}
 _WRITES_NOTHING = {"BAR", "BRA", "BRX", "BREAK", "CALL", "EXIT", "NANOSLEEP", "RET", "WARPSYNC"}
 
 
@@ -51,13 +52,28 @@ class Instruction:
 
     @property
     def reads_clock(self) -> bool:
-        return "SR_CLOCKLO" in self.sources
+        """Whether it reads all 64 bits of the clock, as a probe does."""
+        return "SR_CLOCKLO" in self.sources and len(self.writes) == 2
+
+    @property
+    def reads_active_lanes(self) -> bool:
+        return self.opcode in ("VOTE", "VOTEU") and self.sources == ("PT",)
+
+    @property
+    def negated(self) -> list[str]:
+        """The registers that it subtracts."""
+        width = 2 if "64" in self.modifiers else 1
+        return [each for source in self.sources if source[0] in "-~" for each in registers(source, width)]
+
+    @property
+    def forks(self) -> bool:
+        """Whether it is a branch or an exit that a warp may or may not take."""
+        return self.opcode in _LEAVES and self.falls_through
 
     @property
     def falls_through(self) -> bool:
-        leaves = self.opcode in ("BRA", "BRX", "EXIT", "RET")
         conditional = bool(self.guard) or (self.opcode in ("BRA", "EXIT") and bool(self.reads))
-        return not leaves or conditional or "DIV" in self.modifiers or "CONV" in self.modifiers
+        return self.opcode not in _LEAVES or conditional or "DIV" in self.modifiers or "CONV" in self.modifiers
 
 
 def registers(operand: str, width: int = 1) -> list[str]:

@@ -1,19 +1,18 @@
-"""Finds each region's two clock reads in a function, and tells the probe's instructions from the user's.
+"""Finds each region's two clock reads in a function, and tells the probes' instructions from the user's.
 
-A region ends in a 16-byte store whose last word is its tag: a PRMT of the site's address with the start's high half.
-That ties the site to the opening read, however the compiler has unrolled, inlined or spilled. The closing read is the
-store's third word, or on the bare path the last one before the store.
+The probe of a TOC, a lap or a mark stands behind a gate: the branch that a warp takes if it is not drawn. It begins
+with the closing clock read, and is all the code that can be reached only through there. It uses its site's address, and
+subtracts the opening read from the closing one, however the compiler has unrolled, inlined or spilled.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from .flow import Flow, closure
-from .instruction import registers
 from .sites import Site
 
-_ENTRY_WORDS = 4
+_PLAIN = ("integer", "move", "control")
 
 
 class Span(NamedTuple):
@@ -21,92 +20,116 @@ class Span(NamedTuple):
     start: int
     end: int
     bare: bool
+    inside: set[int]  # what a drawn warp runs between the two reads, without the rare paths of probes
 
 
 class Probes:
     def __init__(self, flow: Flow, sites: Mapping[str, Site]) -> None:
         self._flow = flow
-        self._sites = sites
-        code = flow.code
-        stores = {
-            index: list(self._spans(index))
-            for index, each in enumerate(code)
-            if each.kind == "global store" and "128" in each.modifiers
-        }
-        self.spans = sorted({span for spans in stores.values() for span in spans}, key=lambda span: span.end)
-        named = {name for each in code for names in (each.sources, *each.copies) for name in names}
         #: The sites whose address the code takes.
-        self.sites = {sites[name] for name in named & sites.keys()}
+        self.sites: set[Site] = set()
+        self._sites_used: dict[int, set[Site]] = defaultdict(set)
+        self._follow_sites(sites)
 
-        # Other stores are the probe's if their address comes from the same claim, or ticket, as an entry's.
-        addressing = {store: self._addressing(store) for store in stores} if self.spans else {}
-        own = {index for store, feeding in addressing.items() if stores[store] for index in feeding}
-        claims = {index for index in own if code[index].kind == "atomic"}
-        own.update(index for feeding in addressing.values() if claims & feeding for index in feeding)
-        users = self._users()
-        # A tie is a LOP3 with the clock at a TIC, and at a TOC a tree of them that only a PMTRIG reads.
-        ties: set[int] = set()
-        for index in reversed(range(len(code))):
-            folds = code[index].opcode == "LOP3" and users[index] and ties.issuperset(users[index])
-            if folds or code[index].opcode == "PMTRIG":
-                ties.add(index)
-        own |= ties
-        own.update(user for span in self.spans for user in users[span.start] if code[user].opcode == "LOP3")
+        starts = _starts(flow)
+        openings = {start for each in starts.values() for start in each} - starts.keys()
+        reads = {at for at, each in enumerate(flow.code) if each.reads_clock or each.reads_active_lanes} - openings
+        heads = {flow.block_start(read) for read in reads if self._begins_probe(read)}
+        entries = (index for index, previous in enumerate(flow.previous) if not previous)
+        outside = closure(entries, lambda index: () if index in heads else flow.next[index]) - heads
+        self._bodies = set(range(len(flow.code))) - outside
+        gates = {gate: head for head in heads for gate in flow.previous[head] if gate in outside}
 
-        # Integer work on nothing but constants and clocks is the probe's tally, or at most a loop's counter.
-        fed = closure((index for index in range(len(code)) if self._is_input(index)), users.__getitem__)
-        own.update(index for index, each in enumerate(code) if each.kind == "integer" and index not in fed)
-        #: The probe's own instructions.
-        self.own = own
+        #: The function as a drawn warp usually runs it.
+        self.usual = self._usual_flow(gates)
+        self.spans = list(self._spans())
+        #: The probes' own instructions.
+        self.own = self._bodies | self._preparations(set(gates)) | self._ties()
 
-    def _users(self) -> dict[int, list[int]]:
-        users = defaultdict(list)
-        for index in range(len(self._flow.code)):
-            for writer in self._flow.inputs(index):
-                users[writer].append(index)
-        return users
+    def _follow_sites(self, sites: Mapping[str, Site]) -> None:
+        for index, each in enumerate(self._flow.code):
+            users = [(index, name) for name in each.sources if name in sites and not each.copies]
+            for register, sources in zip(each.writes, each.copies, strict=False):
+                for name in sites.keys() & sources:
+                    self.sites.add(sites[name])
+                    users += [(user, name) for user, _ in self._flow.uses(index, register)]
+            for user, name in users:
+                self.sites.add(sites[name])
+                self._sites_used[user].add(sites[name])
 
-    def _is_input(self, index: int) -> bool:
-        each = self._flow.code[index]
-        if each.kind not in ("integer", "move", "control") and not each.copies:
-            return True
-        clocks = ("SR_CLOCKLO", "SR_GLOBALTIMERLO")
-        return any("c[0x0]" in source or (source.startswith("SR_") and source not in clocks) for source in each.sources)
+    def _begins_probe(self, read: int) -> bool:
+        """Whether a branch leads to the read, and a site's address is used before the next read of the clock."""
+        flow, code = self._flow, self._flow.code
+        if not any(code[index].forks for index in flow.previous[flow.block_start(read)]):
+            return False
+        if code[read].reads_clock:
+            after = closure(flow.next[read], lambda index: () if code[index].reads_clock else flow.next[index])
+            return not after.isdisjoint(self._sites_used)
+        # With totals only, a mark needs no clock. It reads the active lanes, and does no work until it uses its site.
+        after = closure([read], lambda index: flow.next[index] if code[index].kind in _PLAIN else ())
+        return any(site.kind == "mark" for index in after for site in self._sites_used.get(index, ()))
 
-    def _makers(self, index: int, names: Iterable[str]) -> set[int]:
-        return {each for name in names for each in self._flow.origins(index, name) if isinstance(each, int)}
-
-    def _addressing(self, store: int) -> set[int]:
-        """The store, and all that works out where it goes and whether it runs."""
-        code = self._flow.code
-        seeds = self._makers(store, registers(code[store].sources[0]) + registers(code[store].guard))
-        return closure(seeds, lambda index: self._makers(index, code[index].reads)) | {store}
-
-    def _clocks(self, origins: set[int | str]) -> set[int]:
-        return {each for each in origins if isinstance(each, int) and self._flow.code[each].reads_clock}
-
-    def _spans(self, store: int) -> Iterator[Span]:
+    def _usual_flow(self, gates: Mapping[int, int]) -> Flow:
+        """Every gate leads into its probe, of which only the shortest way to each instruction after it is left."""
         flow = self._flow
-        words = registers(flow.code[store].sources[-1], _ENTRY_WORDS)
-        tags = set(self._tags(store, words[-1], depth=2)) if words else set()
-        if not tags:
-            return
-        ends = self._clocks(flow.origins(store, words[2]))
-        bare = not ends
-        if bare:
-            before = closure([store], lambda index: () if flow.code[index].reads_clock else flow.previous[index])
-            ends = {index for index in before if flow.code[index].reads_clock}
-        # The trailer has words that are never set, whose registers may still hold a tag. It holds no start.
-        starts = self._clocks(flow.origins(store, words[1 if bare else 0]))
-        yield from (Span(site, start, end, bare) for site, start in tags if start in starts for end in ends - {start})
+        successors = [[] if index in self._bodies else after for index, after in enumerate(flow.next)]
+        for gate, head in gates.items():
+            successors[gate] = [head]
+            came_from = {head: gate}
+            queue = [head]
+            for index in queue:
+                for each in flow.next[index] if index in self._bodies else ():
+                    if each not in came_from:
+                        came_from[each] = index
+                        queue.append(each)
+            for index in (each for each in queue if each not in self._bodies or not flow.next[each]):
+                while index != head and index not in successors[came_from[index]]:
+                    successors[came_from[index]].append(index)
+                    index = came_from[index]
+        return Flow(flow.code, successors)
 
-    def _tags(self, index: int, operand: str, depth: int) -> Iterator[tuple[Site, int]]:
-        """On the fast path a second PRMT adds the end's high byte to the tag."""
-        for origin in self._flow.origins(index, operand):
-            if isinstance(origin, int) and self._flow.code[origin].opcode in ("PRMT", "UPRMT"):
-                sources = self._flow.code[origin].sources
-                merged = {each for source in sources for each in self._flow.origins(origin, source)}
-                sites = [self._sites[each] for each in merged if isinstance(each, str) and each in self._sites]
-                yield from ((site, start) for site in sites for start in self._clocks(merged))
-                if not sites and depth > 1:
-                    yield from (tag for source in sources for tag in self._tags(origin, source, depth - 1))
+    def _spans(self) -> Iterator[Span]:
+        flow = self._flow
+        for end, starts in sorted(_starts(self.usual).items()):
+            body = closure(self._bodies & {end}, lambda index: self._bodies.intersection(flow.next[index]))
+            used = Counter(site for index in body for site in self._sites_used.get(index, ()))
+            bare = all(site.kind != "cursor" for site in used)
+            # A probe also names any site whose counter it takes over, but less often than its own.
+            ranked = [(site, count) for site, count in used.most_common() if site.kind != "cursor"]
+            if ranked and all(count < ranked[0][1] for _, count in ranked[1:]):
+                for start in sorted(starts):
+                    yield Span(ranked[0][0], start, end, bare, self.usual.between(start, end, starts))
+
+    def _serving_only(self, readers: set[int], candidates: set[int]) -> set[int]:
+        """The candidates whose results reach `readers` and nothing else."""
+        serving = self._flow.feeding(readers, candidates)
+        return serving - self.usual.feeding(set(range(len(self._flow.code))) - readers - serving, serving)
+
+    def _preparations(self, gates: set[int]) -> set[int]:
+        """The draw, and what else the compiler works out for a probe ahead of its gate."""
+        plain = {index for index, each in enumerate(self._flow.code) if each.kind in (*_PLAIN, "global load")}
+        return self._serving_only(self._bodies | gates, plain - self._bodies)
+
+    def _ties(self) -> set[int]:
+        """A tie is a LOP3 with the clock at a TIC, and at a TOC a tree of them that only a PMTRIG reads."""
+        code = self._flow.code
+        folds = {index for index, each in enumerate(code) if each.opcode.endswith("LOP3")} - self._bodies
+        triggers = {index for index, each in enumerate(code) if each.opcode == "PMTRIG"}
+        starts = {span.start for span in self.spans}
+        timed = {user for start in starts for user, _ in self.usual.uses(start, code[start].writes[0])}
+        return folds & timed | self._serving_only(triggers, folds)
+
+
+def _starts(flow: Flow) -> dict[int, set[int]]:
+    """For each clock read, those that are subtracted from it. Rare paths subtract only low halves."""
+    added: dict[int, set[int]] = defaultdict(set)
+    subtracted: dict[int, set[int]] = defaultdict(set)
+    for read, each in enumerate(flow.code):
+        if each.reads_clock:
+            for user, register in flow.uses(read, each.writes[1]):
+                (subtracted if register in flow.code[user].negated else added)[user].add(read)
+    starts: dict[int, set[int]] = defaultdict(set)
+    for user in added.keys() & subtracted.keys():
+        for end in added[user]:
+            starts[end] |= subtracted[user]
+    return dict(starts)

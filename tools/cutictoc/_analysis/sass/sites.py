@@ -9,8 +9,8 @@ from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
 #: The first bytes and the layout of `struct site` in include/cutictoc/detail/site.hpp.
-SIGNATURE = b"CTICTOC1"
-_LAYOUT = struct.Struct("<8sIII128s108s256s")
+SIGNATURE = b"CTICTOC2"
+_LAYOUT = struct.Struct("<8sII128s112s256s")
 _KINDS = ("region", "mark", "token", "cursor")
 
 
@@ -45,6 +45,6 @@ def _sites(elf: ELFFile, symbols: list[Symbol]) -> Iterator[tuple[int, Site]]:
     for number, symbol in enumerate(symbols):
         offset = symbol["st_value"]
         if symbol["st_shndx"] == section and symbol["st_size"] == _LAYOUT.size and data.startswith(SIGNATURE, offset):
-            _, line, kind, _, *texts = _LAYOUT.unpack_from(data, offset)
+            _, line, kind, *texts = _LAYOUT.unpack_from(data, offset)
             name, _, file = (text.partition(b"\0")[0].decode(errors="replace") for text in texts)
             yield number, Site(name.strip(), _KINDS[kind], file, line)
