@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 def time_text(ns: float) -> str:
     """A time with three digits and a unit, as a summary prints it."""
 
-FORMAT_VERSION: int = 2
+FORMAT_VERSION: int = 3
 
 class Metadata:
     @staticmethod
     def from_json(text: str) -> Metadata: ...
 
     @staticmethod
-    def from_batches(fields: str, launches: Sequence[bytes], measures: Sequence[bytes]) -> Metadata: ...
+    def from_batches(fields: str, launches: Sequence[bytes], measures: Sequence[bytes], totals: Sequence[bytes]) -> Metadata: ...
+
+    def without_totals(self) -> Metadata: ...
 
     def to_json(self) -> str: ...
 
@@ -27,6 +29,8 @@ def join_devices(devices: str) -> str:
     """Joins those devices of a JSON list that share an id."""
 
 def throttled(nominal_hz: float, measured_hz: float) -> bool: ...
+
+def sampling_weight(one_block_in: int, one_launch_in: int) -> float: ...
 
 class Statistics:
     def __repr__(self) -> str: ...
@@ -93,6 +97,12 @@ class SummaryRow:
 
     @property
     def unknown_iterations(self) -> int: ...
+
+    @property
+    def samples(self) -> int: ...
+
+    @property
+    def lanes(self) -> float | None: ...
 
 class MeasureRow:
     def __repr__(self) -> str: ...

@@ -20,11 +20,13 @@ def summary_html(summary: Summary, remarks: Iterable[str] = ()) -> str:
             row.region,
             "" if row.share is None else f"{row.share:.1%}",
             f"{row.duration.count:,}",
-            *map(time_text, (row.duration.mean_ns, row.duration.p50_ns, row.duration.p99_ns, row.duration.max_ns)),
+            time_text(row.duration.mean_ns),
+            *(time_text(ns) if row.samples else "" for ns in (row.duration.p50_ns, row.duration.p99_ns)),
+            time_text(row.duration.max_ns),
         ]
         for row in rows[:_MOST_ROWS]
     ]
-    head = _row("th", ["device", "role", "region", "share", "samples", "mean", "p50", "p99", "max"])
+    head = _row("th", ["device", "role", "region", "share", "count", "mean", "p50", "p99", "max"])
     body = "".join(_row("td", row) for row in cells)
     more = [f"{len(rows) - len(cells):,} more rows are in the whole summary."] if len(rows) > len(cells) else []
     text = f"<pre>{escape(str(summary))}</pre>"

@@ -12,7 +12,7 @@ def time_unit(ns: float) -> tuple[str, float]:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("ch", "ss")) else "s")
 
 
 def one_line(text: str) -> str:

@@ -49,6 +49,10 @@ def _count(text: str) -> list[int]:
     return [common.count(text)]
 
 
+def _count_or_zero(text: str) -> list[int]:
+    return [0] if text.strip() == "0" else _count(text)
+
+
 def _indices(text: str) -> list[int]:
     indices: list[int] = []
     for part in text.split(","):
@@ -64,7 +68,11 @@ _OPTIONS = {
     "bytes": (_size, "SIZE", "memory for each GPU's rings, such as 512M"),
     "regions_per_warp": (_count, "N", "room in each ring"),
     "devices": (_indices, "LIST", "only these CUDA devices (default: each that launches a kernel)"),
-    "one_block_in": (_count, "N", "record one block in N"),
+    "one_block_in": (
+        _count_or_zero,
+        "N",
+        "record one block in N; 1 keeps every warp (default: 0, a draw only where many warps are short)",
+    ),
     "one_launch_in": (_count, "N", "record one launch in N"),
     "blocks": (_indices, "LIST", "record only these blocks, such as 0-3,7"),
     "warps": (_indices, "LIST", "record only these warps of each block"),
@@ -96,9 +104,12 @@ def _describe(outcome: "Outcome", began: float) -> None:
             warn(f"{file.path} was not closed, so it may lack the last regions")
         elif file.samples:
             print(one_line(f"cutictoc: {counted(file.samples, 'sample')} in {file.path}"), file=sys.stderr)
+        elif file.passes:
+            held = f"no samples, and the totals of {counted(file.passes, 'pass')},"
+            print(one_line(f"cutictoc: {held} in {file.path}"), file=sys.stderr)
         if file.watchdog and file.watchdog.exists() and os.path.getmtime(file.watchdog) >= began:
             warn(f"a kernel overran; the watchdog saved {file.watchdog}")
-    if all(file.samples == 0 for file in outcome.files):
+    if all(file.passes == 0 for file in outcome.files):
         warn(f"nothing was recorded: {outcome.why_nothing()}")
     elif "own_profiler" in outcome.events:
         warn("a process made its own profiler, and its regions from then on went there")

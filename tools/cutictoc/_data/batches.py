@@ -36,12 +36,13 @@ class Extent(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Rows, with their launches and measures as JSON lists. In a saved file, the header has those lists instead."""
+    """Rows, with their launches, measures and totals as JSON lists. In a saved file, the header has those instead."""
 
     rows: pa.RecordBatch
     launches: bytes = b"[]"
     measures: bytes = b"[]"
     extent: Extent = Extent()
+    totals: bytes = b"[]"
 
 
 class Reader:
@@ -127,7 +128,8 @@ class Reader:
             changes = dict(json.loads(carried[METADATA_KEY]))
             spans = json.loads(carried[b"cutictoc.extent"])
             extent = Extent._make(_span(spans[name]) for name in Extent._fields)
-            batch = Batch(rows, carried[b"cutictoc.launches"], carried[b"cutictoc.measures"], extent)
+            totals = carried.get(b"cutictoc.totals", b"[]")
+            batch = Batch(rows, carried[b"cutictoc.launches"], carried[b"cutictoc.measures"], extent, totals)
             grown = {name: self.fields[name] + changes[name] for name in _GROWING if name in changes}
         except (KeyError, TypeError, ValueError, RecursionError):
             return None
@@ -155,10 +157,10 @@ def reading(path: str | os.PathLike[str], mapped: bool = False) -> Iterator[Read
 
 
 def joined_metadata(
-    fields: dict[str, Any], launches: Sequence[bytes] = (), measures: Sequence[bytes] = ()
+    fields: dict[str, Any], launches: Sequence[bytes] = (), measures: Sequence[bytes] = (), totals: Sequence[bytes] = ()
 ) -> _native.Metadata:
-    """The metadata of a capture made of the batches that carried these launches and measures."""
-    return _native.Metadata.from_batches(json.dumps(fields), launches, measures)
+    """The metadata of a capture made of the batches that carried these launches, measures and totals."""
+    return _native.Metadata.from_batches(json.dumps(fields), launches, measures, totals)
 
 
 def _open_stream(file: Any) -> pa.RecordBatchStreamReader:

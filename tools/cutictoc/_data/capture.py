@@ -5,6 +5,7 @@ capture's private members.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -23,6 +24,7 @@ from .columns import KEYS, MISSING, Array, Columns
 from .info import METADATA_KEY, SAMPLE_COUNT, Info, Note, info_from_native, info_to_json, with_note
 from .ranks import layout
 from .select import Choice, Item, as_keys, as_list, as_typed, has_value, key_column, select
+from .totals import count_passes, filtered_totals, loss_effect, total_arrays
 
 StrPath = str | PathLike[str]
 
@@ -49,12 +51,12 @@ class Capture:
 
     def _repr_html_(self) -> str:
         lost = sum(device.losses.total for device in self._info.devices)
-        remarks = [f"Lost: {counted(lost, 'region')}. The figures cover the rest."] if lost else []
+        remarks = [f"Lost: {counted(lost, 'region')}. {loss_effect(self._info).capitalize()}."] if lost else []
         return summary_html(self.summary(), [*remarks, *(note.text for note in self._info.notes)])
 
     @property
     def info(self) -> Info:
-        """Names, sites, devices, clock fits, losses, launches and measures."""
+        """Names, sites, devices, clock fits, losses, launches, measures and totals."""
         return self._info
 
     @cached_property
@@ -70,6 +72,16 @@ class Capture:
         metadata = info_to_json(self._info, **{SAMPLE_COUNT: len(self)})
         return pa.table(arrays, metadata={METADATA_KEY: metadata})
 
+    @cached_property
+    def totals(self) -> pa.Table:
+        """One row for each kernel, role and region, over every pass whether or not its sample was kept.
+
+        It has the fields of `info.totals`, with names resolved, and `rank` if ranks were merged. It is empty for
+        timers, for files of release 0.1.0, and after a filter other than by region, role, device or rank.
+        """
+        arrays = total_arrays(self._info)
+        return as_table(self, {name: array for name, array in arrays.items() if name != "rank" or self._info.ranks})
+
     def summary(self) -> Summary:
         """Prints as the C++ summary does. `rows` has each region's share and statistics, by device and role."""
         return self._summary
@@ -78,9 +90,9 @@ class Capture:
         """Statistics of `duration_ns`, one row for each combination of the keys `by` that has samples, sorted by them.
 
         The keys are region, site, role, rank, launch, device, sm, block, warp, iteration and value. With none, all
-        samples are one group.
+        samples are one group. These figures count each kept sample once; `summary` and `totals` cover every pass.
         """
-        return pa.table({name: self._to_arrow(name, array) for name, array in statistics_arrays(self, by).items()})
+        return as_table(self, statistics_arrays(self, by))
 
     def filter(
         self,
@@ -100,6 +112,7 @@ class Capture:
 
         Each filter is a number, a name, a `range`, text such as "0-3,7,100-", or a list of these. A launch's names
         are its kernel and the label of its measure. Raises `UsageError` for an unknown name, and if nothing is left.
+        Filters by region, role, device and rank keep the totals. Any other drops them, and leaves only the samples.
         """
         asked = dict(
             rank=rank,
@@ -116,19 +129,20 @@ class Capture:
         choices = {key: as_list(choice) for key, choice in asked.items() if choice is not None}
         if not choices:
             return self
+        totals = filtered_totals(self._info, choices)
         rows = np.ones(len(self), dtype=np.bool_)
         warps = rows
         for key, choice in choices.items():
             before, rows = rows, rows & select(self._info, self._columns, key, choice)
-            if not rows.any():
+            if not rows.any() and not totals:
                 raise NoMatchError(self._nothing_left(key, choice, before))
             if key in _WARP_KEYS:
                 warps = rows
-        if rows.all():
+        info = replace(self._info, totals=totals)
+        if rows.all() and max(count_passes(info), len(self)) >= count_passes(self._info):
             return self
 
         columns = self._columns.take(rows)
-        info = self._info
         if choices.keys() & {"rank", "launch", "device"}:
             info = subset.for_launches(info, columns)
         if choices.keys() & _WARP_KEYS:
@@ -136,6 +150,8 @@ class Capture:
             info = subset.for_warps(info, subset.warp_spans(kept), subset.warp_spans(self._columns))
         wording = "; ".join(f"{key} {as_typed(choice)}" for key, choice in choices.items())
         text = f"Filtered by {wording}: {len(columns.region):,} of {counted(len(self), 'sample')}."
+        if not totals and count_passes(self._info) > len(self):
+            text += " Totals cannot follow this filter, so the figures are over the kept samples."
         if choices.keys() & _PASS_KEYS:
             text += " Shares are these samples' part of their warps' whole lifetime."
         return make_capture(with_note(info, Note("filtered", text)), columns, loaded=self._native.loaded)
@@ -160,6 +176,11 @@ class Capture:
         return pa.array(array, mask=array == MISSING if name in ("iteration", "value") else None)
 
     def _nothing_left(self, key: str, choice: list[Item], rows: Array) -> str:
+        if len(self) == 0 and self._info.totals:
+            return (
+                f"the filter matches nothing: the capture has no samples, and no total has {key} {as_typed(choice)}; "
+                "totals can be filtered only by region, role, device and rank"
+            )
         if len(self) == 0:
             return "the filter matches nothing: the capture has no samples"
         present = key_column(self._info, self._columns, key)
@@ -210,8 +231,14 @@ def output_path(capture: Capture, path: StrPath) -> Path:
 
 
 def with_columns(capture: Capture, **replaced: Array) -> Capture:
-    """A capture with the same metadata, in which the named columns are replaced."""
-    return make_capture(capture._info, capture._columns._replace(**replaced), capture._metadata)
+    """A capture with the same metadata, in which the named columns are replaced. It has no totals."""
+    metadata = capture._metadata.without_totals() if capture._info.totals else capture._metadata
+    return make_capture(replace(capture._info, totals=[]), capture._columns._replace(**replaced), metadata)
+
+
+def as_table(capture: Capture, arrays: dict[str, Array]) -> pa.Table:
+    """Gives regions and roles their names, and makes a missing iteration or value null."""
+    return pa.table({name: capture._to_arrow(name, array) for name, array in arrays.items()})
 
 
 def statistics_arrays(capture: Capture, by: str | Iterable[str]) -> dict[str, Array]:

@@ -83,6 +83,30 @@ class Launch:
     start_ns: float = 0
     end_ns: float = 0
     roles: list[RoleTime] = field(default_factory=list)
+    one_block_in: int = 1
+
+
+@dataclass(frozen=True)
+class RegionTotal:
+    region: int
+    is_mark: bool = False
+    count: int = 0
+    total_ns: float = 0
+    max_ns: float = 0
+    lanes: int = 0
+    estimated_count: float = 0
+    estimated_total_ns: float = 0
+
+
+@dataclass(frozen=True)
+class KernelTotal:
+    device: int = CPU_DEVICE
+    rank: int | None = None
+    kernel: str = ""
+    role: int = 0
+    warps: int = 0
+    estimated_lifetime_ns: float = 0
+    regions: list[RegionTotal] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -114,7 +138,7 @@ class ValueName:
 
 @dataclass(frozen=True)
 class Sampling:
-    one_block_in: int = 1
+    one_block_in: int = 0
     one_launch_in: int = 1
     blocks: list[int] = field(default_factory=list)
     warps: list[int] = field(default_factory=list)
@@ -168,6 +192,7 @@ class Info:
     running: list[RunningWarp] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     ranks: list[Rank] = field(default_factory=list)
+    totals: list[KernelTotal] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"Info(host={self.host!r}, regions={self.regions!r}, launches=<{len(self.launches)}>, ...)"
@@ -203,6 +228,19 @@ def join_devices(devices: Iterable[Device]) -> list[Device]:
     """One device for each id, by rising id. The rule is that of host/model/joined_devices.hpp."""
     joined = _native.join_devices(json.dumps(sorted(devices, key=lambda device: device.id), default=vars))
     return [_build(Device, fields) for fields in json.loads(joined)]
+
+
+def cycles_per_ns(device: Device) -> float:
+    return (device.measured_hz or device.nominal_hz or 1e9) / 1e9
+
+
+def sampling_weight(info: Info, device: int) -> float:
+    """How many passes of a device each recorded one stands for by the option `sampling`."""
+    return (
+        1.0
+        if device == CPU_DEVICE
+        else _native.sampling_weight(info.sampling.one_block_in, info.sampling.one_launch_in)
+    )
 
 
 def launch_labels(info: Info) -> dict[int, str]:

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 
 from cutictoc._base.errors import CaptureWarning, UsageError
 from cutictoc._base.text import counted
@@ -28,7 +29,8 @@ def load(
     """Opens a capture.
 
     `from_ns` and `to_ns` keep the samples that overlap that time, and `launch` is as in `Capture.filter`. With times,
-    or launches by number, only that part of a streamed file is read, so the file may be larger than memory.
+    or launches by number, only that part of a streamed file is read, so the file may be larger than memory. A part
+    has no totals.
 
     A file that was cut short gives its whole batches and a `CaptureWarning`. Raises `FormatError` for an empty,
     foreign or newer file, and `OSError` for one that cannot be opened.
@@ -67,12 +69,13 @@ def read_saved(reader: Reader) -> Capture:
 def _read_streamed(path: StrPath, reader: Reader) -> Capture:
     _require_room(path, reader.size // _ROW_BYTES)
     builder = ColumnBuilder(reader.fields, reader.schema, reader.size // _ROW_BYTES)
-    launches, measures = [], []
+    launches, measures, totals = [], [], []
     for batch in reader:
         builder.append(batch.rows)
         launches.append(batch.launches)
         measures.append(batch.measures)
-    metadata = joined_metadata(reader.final_fields, launches, measures)
+        totals.append(batch.totals)
+    metadata = joined_metadata(reader.final_fields, launches, measures, totals)
     return make_capture(info_from_native(metadata), builder.finish(), metadata)
 
 
@@ -102,11 +105,13 @@ def _require_room(path: StrPath, rows: int) -> None:
 
 
 def _for_other_rows(info: Info, columns: Columns, saved_count: int | None) -> Info:
-    """For a file that lost rows. Nobody knows which rows, so the remaining warps' lifetimes are estimated."""
+    """For a file that lost rows. Nobody knows which, so the totals go, and the warps' lifetimes are estimated."""
     saved = ", perhaps not all that" if saved_count is None else f" where {saved_count:,}"
     text = (
         f"The file has {counted(len(columns.region), 'sample')}{saved} were saved. Shares are these samples' "
         "part of their warps' whole lifetime, which is estimated."
     )
-    info = subset.for_warps(subset.for_launches(info, columns), subset.warp_spans(columns), whole={})
+    info = subset.for_warps(
+        subset.for_launches(replace(info, totals=[]), columns), subset.warp_spans(columns), whole={}
+    )
     return with_note(info, Note("filtered", text))

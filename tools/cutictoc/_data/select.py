@@ -137,14 +137,17 @@ def key_column(info: Info, columns: Columns, key: str) -> Array:
 
 
 def select(info: Info, columns: Columns, key: str, choice: list[Item]) -> Mask:
+    if key != "value":
+        return select_in(info, key_column(info, columns, key), key, choice)
+    words, numbers, spans = _split(key, choice, _names(info, key))
+    return (_among(columns.value, numbers, spans) | _named_values(info, columns, words)) & has_value(info, columns)
+
+
+def select_in(info: Info, column: Array, key: str, choice: list[Item]) -> Mask:
+    """`select` among any numbers of a key other than `value`."""
     names = _names(info, key)
     words, numbers, spans = _split(key, choice, names)
-    if key != "value":
-        numbers += [number for word in words for number in names[word]]
-    mask = _among(key_column(info, columns, key), numbers, spans)
-    if key == "value":
-        return (mask | _named_values(info, columns, words)) & has_value(info, columns)
-    return mask
+    return _among(column, numbers + [number for word in words for number in names[word]], spans)
 
 
 def select_numbers(column: Array, key: str, choice: list[Item]) -> Mask:

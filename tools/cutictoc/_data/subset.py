@@ -12,6 +12,7 @@ import pyarrow as pa
 from .columns import Columns
 from .info import Info, RoleTime
 from .ranks import layout
+from .totals import rank_of_total
 
 #: For each launch and role: its warps, and the sum of their spans from first start to last end.
 Spans = dict[tuple[int, int], tuple[int, float]]
@@ -45,9 +46,15 @@ def for_warps(info: Info, kept: Spans, whole: Spans) -> Info:
 
 
 def for_launches(info: Info, columns: Columns) -> Info:
-    """Drops the launches that have no row in `columns`, and the measures and ranks that have no launch."""
+    """Drops the launches that have neither a row in `columns` nor totals, with their measures and ranks."""
     present = set(np.unique(columns.launch).tolist())
-    launches = [launch for launch in info.launches if launch.id in present]
+    totalled = {(rank_of_total(info, each), each.device, each.kernel) for each in info.totals}
+    ranks = layout.rank_of(info, [launch.id for launch in info.launches]).tolist()
+    launches = [
+        launch
+        for launch, rank in zip(info.launches, ranks, strict=True)
+        if launch.id in present or (rank, launch.device, launch.kernel) in totalled
+    ]
     measured = {launch.measure for launch in launches}
     return layout.for_launches(
         replace(info, launches=launches, measures=[m for m in info.measures if m.id in measured])

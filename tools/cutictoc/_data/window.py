@@ -12,6 +12,7 @@ from .batches import Batch, Reader, Span, joined_metadata
 from .capture import Capture, columns_of, make_capture
 from .info import Losses, Note, info_from_native, with_note
 from .select import Choice, as_list, as_spans, as_typed
+from .totals import count_passes
 
 
 def _overlap(a: Span, b: Span) -> bool:
@@ -79,10 +80,10 @@ class Window:
             have = f"the samples run {_span_text((whole.start_ns.min(), ends.max()))}" if len(rows) else ""
             gap = len(rows) and _overlap((whole.start_ns.min(), ends.max()), self._ns)
             raise UsageError(self._nothing("it lies between samples" if gap else have or "the capture has no samples"))
-        if rows.all():
+        if rows.all() and count_passes(capture.info) <= len(capture):
             return capture
         columns = whole.take(rows)
-        info = subset.for_launches(capture.info, columns)
+        info = subset.for_launches(replace(capture.info, totals=[]), columns)
         info = subset.for_warps(info, subset.warp_spans(columns), subset.warp_spans(whole))
         text = f"Cut to the time {_span_text(self._ns)}: {counted(len(columns.region), 'sample')}."
         return make_capture(with_note(info, Note("filtered", text)), columns)

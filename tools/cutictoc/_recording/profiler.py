@@ -43,7 +43,7 @@ class Profiler:
         groupings: Iterable[str | Iterable[str]] = (),
         devices: Iterable[int] = (),
         memory: Literal["device", "host"] = "device",
-        one_block_in: int = 1,
+        one_block_in: int = 0,
         one_launch_in: int = 1,
         blocks: Iterable[int] = (),
         warps: Iterable[int] = (),
@@ -197,7 +197,8 @@ class Profiler:
         from cutictoc._data.info import Note, with_note
 
         capture = capture_from_native(native)
-        if len(capture) or not self._has_gpu or self._has_attached or _native.any_library_has_kernels():
+        recorded = len(capture) or capture.info.totals
+        if recorded or not self._has_gpu or self._has_attached or _native.any_library_has_kernels():
             return capture
         return make_capture(
             with_note(capture.info, Note("not_attached", _NOT_ATTACHED)), columns_of(capture), loaded=False

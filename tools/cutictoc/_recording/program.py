@@ -25,6 +25,8 @@ class File:
     path: Path
     #: None if the process did not close the file.
     samples: int | None = None
+    #: The passes that the totals cover, which include the samples.
+    passes: int | None = None
     watchdog: Path | None = None
 
 
@@ -110,7 +112,7 @@ def _read_journal(status: int, journal: bytes) -> Outcome:
         elif event == "watchdog":
             latest[pid].watchdog = Path(text)
         elif event == "closed":
-            latest[pid].samples = int(text)
+            latest[pid].samples, latest[pid].passes = map(int, text.split())
     return Outcome(status, files, dict(events))
 
 

@@ -51,7 +51,10 @@ def trace(
     options = _native.TraceOptions(kind == "json", tracks == "role", from_ns, to_ns, cap)
     with progress("writing", cap or len(capture), "slice") as advance:
         done = _native.save_trace(native_of(capture), path, options, advance)
-    return Trace(done.path, done.slices, done.left_out, done.bytes, done.offset_ns, cap_notes(done))
+    notes = cap_notes(done)
+    if not len(capture) and capture.info.totals:
+        notes.append(Note("no_samples", "The capture has totals but no samples, so the trace shows no regions."))
+    return Trace(done.path, done.slices, done.left_out, done.bytes, done.offset_ns, notes)
 
 
 def check_tracks_and_cap(tracks: Tracks, max_slices: int) -> None:

@@ -34,13 +34,25 @@ def device_notes(before: Info, after: Info, cycles: bool) -> Iterator[Note]:
             )
     for name, info in (("before", before), ("after", after)):
         if lost := sum(device.losses.total for device in info.devices):
-            yield Note(
-                "losses", f"The capture {name} lost {counted(lost, 'region')}; its means are over those that it kept."
-            )
+            effect = "its means are over those that it kept"
+            if info.totals:
+                effect = (
+                    "its means come from its totals, except where a kernel's labels are compared apart, and its "
+                    "intervals from the samples that it kept"
+                )
+            yield Note("losses", f"The capture {name} lost {counted(lost, 'region')}; {effect}.")
 
 
 def sample_notes(changes: list[Change]) -> Iterator[Note]:
-    if few := [each._title for each in changes if each.verdict == "too few launches"]:
+    unjudged = [each for each in changes if each.verdict == "too few launches"]
+    unsampled = [each for each in unjudged if not all(side and side.samples for side in (each.before, each.after))]
+    if unsampled:
+        text = (
+            f"A capture has totals but no samples of {listed(each._title for each in unsampled)}. Totals do not show "
+            "how launches differ, so the change has no interval."
+        )
+        yield Note("no_samples", text)
+    if few := [each._title for each in unjudged if each not in unsampled]:
         text = (
             f"Too few launches to judge {listed(few)}. The warps of one launch are not independent samples: record at "
             f"least {FEWEST_LAUNCHES} launches on each side, and better 10."
@@ -48,10 +60,9 @@ def sample_notes(changes: list[Change]) -> Iterator[Note]:
         yield Note("too_few_launches", text)
     names = defaultdict(list)
     for each in changes:
-        if each.before and each.after:
-            old, new = (side.samples / side.launches for side in (each.before, each.after))
-            if abs(new - old) > _OTHER_COUNT * old:
-                names[f"{old:,.0f} to {new:,.0f}"].append(each._title)
+        old, new = (side.passes_per_launch if side else None for side in (each.before, each.after))
+        if old and new and abs(new - old) > _OTHER_COUNT * old:
+            names[f"{old:,.0f} to {new:,.0f}"].append(each._title)
     for counts, group in names.items():
         text = f"The passes a launch went from {counts} in {listed(group)}. The change shown is that of one pass."
         yield Note("passes_differ", text)

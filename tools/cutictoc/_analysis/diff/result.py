@@ -19,9 +19,10 @@ class Side:
 
     launches: int  # or a timer's intervals
     samples: int
-    mean: float  # of the launches' means, in the comparison's unit
+    mean: float  # of the launches' means, or by the totals where samples were lost; in the comparison's unit
     stddev: float  # between launches
     timer: bool = False
+    passes_per_launch: float | None = None  # with those of the blocks that were not drawn; None if unknown
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cutictoc._analysis.kernel import Kernel
+from cutictoc._data.info import cycles_per_ns
 from cutictoc._native import time_text
 
 from .finding import LEAST_SHARE, Finding, finding, heaviest_site, region_name
@@ -29,7 +30,7 @@ def _probe_cycles(kernel: Kernel, site: int) -> float:
 
 
 def _cycle_ns(kernel: Kernel) -> float:
-    return 1e9 / (kernel.device.measured_hz or kernel.device.nominal_hz or 1e9)
+    return 1 / cycles_per_ns(kernel.device)
 
 
 def _throttling(kernel: Kernel) -> Iterator[Finding]:

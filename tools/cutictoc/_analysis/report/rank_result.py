@@ -85,13 +85,15 @@ def _analyse_rank(process: Process, capture: Capture, request: Request, most_gro
     result.nests = report._self_ns is not None
 
     groups = report.groups
-    regions = groups if report._keys == ("region",) else report._capture.statistics("region")
-    shares = {row.region: row.share for row in sorted(result.summary.rows, key=lambda row: row.share or 0)}
-    totals = dict.fromkeys(shares, 0.0)
+    by_region: dict[str, list[_native.SummaryRow]] = {name: [] for name in capture.info.regions}
     for row in result.summary.rows:
-        totals[row.region] += row.estimated_total_ns
-    for name, mean_ns in zip(regions["region"].to_pylist(), regions["mean_ns"].to_pylist(), strict=True):
-        result.regions[name] = RegionTime(totals[name], mean_ns, shares[name], report._main_sites.get(name))
+        by_region[row.region].append(row)
+    for name, rows in by_region.items():
+        if rows:
+            total_ns = sum(row.estimated_total_ns for row in rows)
+            mean_ns = total_ns / sum(row.estimated_count for row in rows)
+            share = max((row.share for row in rows if row.share is not None), default=None)
+            result.regions[name] = RegionTime(total_ns, mean_ns, share, report._main_sites.get(name))
     result.group_count = len(groups)
     if most_groups is not None and len(groups) > most_groups:
         groups = groups.take(np.sort(heaviest(groups, most_groups)))

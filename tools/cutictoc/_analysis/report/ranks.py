@@ -71,7 +71,7 @@ class RanksReport:
     def _text(self, top: int = 40) -> str:
         """The printed report. It shows the `top` groups with the most time."""
         parts = [str(self.summary).rstrip(), self._ranks_text()]
-        if any(each.samples for each in self._results.values()):
+        if self.summary.rows:
             waits = self._worst(
                 lambda each: each.waits, lambda wait: (wait.role, wait.region), lambda wait: -wait.share
             )
@@ -79,7 +79,7 @@ class RanksReport:
                 lambda each: each.overlaps, lambda pair: (pair.first, pair.second), lambda pair: pair.of_shorter
             )
             parts += [self._slowest_text(), "" if self._by is None else self._groups_text(top)]
-            parts += [text.roles_text(waits, overlaps), text.findings_text(self._distinct_findings())]
+            parts += [text.roles_text(waits, overlaps), text.findings_text(self._distinct_findings(), self.summary)]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
@@ -96,9 +96,8 @@ class RanksReport:
         caveats: dict[str, list[int]] = {}
         for rank, each in self._results.items():
             codes = [f"The note {note.code} is about" for note in each.info.notes]
-            codes += [
-                "Regions were lost, so totals are short, on" for device in each.info.devices if device.losses.total
-            ]
+            if any(device.losses.total for device in each.info.devices):
+                codes += ["Samples were lost on" if each.info.totals else "Regions were lost, so totals are short, on"]
             codes += ["No samples on"] if not each.samples else []
             for code in dict.fromkeys(codes):
                 caveats.setdefault(code, []).append(rank)
@@ -118,8 +117,7 @@ class RanksReport:
             for row in self.slowest
         ]
         header = ["region", "ranks", "slowest", "mean", "over others", "busiest", "total", "over others"]
-        rules = [each.info.sampling for each in self._results.values()]
-        sampled = any(rule.one_block_in * rule.one_launch_in > 1 for rule in rules)
+        sampled = any(row.estimated_count > row.duration.count for row in self.summary.rows)
         remark = "\nA GPU's totals are estimates, from the warps that were sampled." if sampled else ""
         return table(header, rows, "<><>><>>") + remark if rows else ""
 

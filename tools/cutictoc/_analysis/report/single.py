@@ -21,6 +21,7 @@ from cutictoc._data.info import ValueName, value_name
 from cutictoc._native import Summary
 
 from . import text
+from .groups import groups_table
 from .request import Request
 
 
@@ -51,9 +52,11 @@ class Report:
 
     @cached_property
     def groups(self) -> pa.Table:
-        """`Capture.statistics`, with `self_ns` and, if grouped by value, `value_name`."""
-        groups = self._capture.statistics(self._keys)
-        groups = groups.append_column("self_ns", groups["sum_ns"] if self._self_ns is None else [self._self_ns])
+        """`Capture.statistics`, with `self_ns`, `samples`, two estimates and, if grouped by value, `value_name`.
+
+        Counts, sums, means and maxima come from the totals if every key is one of region, role, device and rank.
+        """
+        groups = groups_table(self._capture, self._keys, self._self_ns)
         if "value" in self._keys:
             groups = groups.add_column(self._keys.index("value") + 1, "value_name", self._value_names(groups))
         return groups
@@ -71,10 +74,9 @@ class Report:
     def _text(self, top: int = 40) -> str:
         """The printed report. It shows the `top` groups with the most time."""
         parts = [str(self.summary).rstrip()]
-        if len(self._capture):
-            if self._by is not None or self._self_ns is not None:
-                parts.append(self._groups_text(top))
-            parts += [text.roles_text(self.waits, self.overlaps), text.findings_text(self.findings)]
+        if self._by is not None or self._self_ns is not None:
+            parts.append(self._groups_text(top))
+        parts += [text.roles_text(self.waits, self.overlaps), text.findings_text(self.findings, self.summary)]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
@@ -101,11 +103,13 @@ class Report:
         if self._keys == ("region",) and self._self_ns is not None:
             # Unless roles or devices split a region, the summary has its statistics, which saves a sort of all samples.
             rows = self.summary.rows
-            if len(rows) == len(self._self_ns) <= top:
+            if len(rows) == len(self._self_ns) <= top and all(row.samples == row.estimated_count for row in rows):
                 rows = sorted(rows, key=lambda row: self._capture.info.regions.index(row.region))
                 names = {"count", *text.TIMES.values()} - {"self_ns"}
                 return [
-                    {"region": row.region, "self_ns": own_ns} | {name: getattr(row.duration, name) for name in names}
+                    {"region": row.region, "self_ns": own_ns}
+                    | {name: getattr(row.duration, name) for name in names}
+                    | {name: getattr(row, name) for name in ("samples", "estimated_count", "estimated_total_ns")}
                     for row, own_ns in zip(rows, self._self_ns.tolist(), strict=True)
                 ], len(rows)
         return text.top_rows(self.groups, len(self.groups), top), len(self.groups)
@@ -151,7 +155,7 @@ def analyse(whole: Capture, request: Request) -> Report:
         regions = {whole.info.regions[index] for index in np.flatnonzero(np.bincount(columns_of(shown).region))}
         findings = [each for each in findings if each.region in regions]
     self_ns = None
-    if own_ns is not None:
+    if own_ns is not None and len(shown):
         # One filtered copy at a time.
         del shown
         own = with_columns(whole, duration_ns=own_ns)

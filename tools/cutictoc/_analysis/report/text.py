@@ -14,7 +14,7 @@ from cutictoc._base.table import table
 from cutictoc._base.text import counted, one_line
 from cutictoc._data.columns import Array
 from cutictoc._data.info import CPU_DEVICE, Info, Site
-from cutictoc._native import time_text
+from cutictoc._native import Summary, time_text
 
 Row = dict[str, Any]
 
@@ -35,7 +35,7 @@ def details(waits: list[Wait], overlaps: list[Overlap], info: Info) -> dict[str,
 
 def heaviest(groups: pa.Table, count: int) -> Array:
     """The indices of the `count` groups with the most time."""
-    return np.argsort(-groups["sum_ns"].to_numpy(), kind="stable")[:count]
+    return np.argsort(-groups["estimated_total_ns"].to_numpy(), kind="stable")[:count]
 
 
 def top_rows(groups: pa.Table, count: int, top: int) -> list[Row]:
@@ -59,19 +59,37 @@ def _key_text(key: str, row: Row, sites: list[Site]) -> str:
 def groups_text(
     keys: Sequence[str], groups: list[Row], count: int, nests: bool, sites: Callable[[Row], list[Site]]
 ) -> str:
-    rest = ""
-    if count > len(groups):
-        rest = f"\nThese are the {len(groups):,} of {count:,} groups with the most time; --top shows more."
+    if not groups:
+        return ""
+    estimated = any(row["estimated_count"] != row["count"] for row in groups)
+    partial = any(row["samples"] < row["count"] for row in groups)
     times = {title: name for title, name in TIMES.items() if name != "self_ns" or nests}
+    counts = {"samples": "samples"} if estimated or partial else {}
+    counts |= {"count": "estimated_count"}
     rows = [
         [
             *(_key_text(key, row, sites(row)) for key in keys),
-            f"{row['count']:,}",
-            *(time_text(row[name]) for name in times.values()),
+            *(f"{row[name]:,.0f}" for name in counts.values()),
+            *(_time_cell(row, name) for name in times.values()),
         ]
         for row in groups
     ]
-    return table([*keys, "count", *times], rows, "<" * len(keys) + ">" * (1 + len(times))) + rest
+    titles = [
+        f"est. {each}" if estimated and each in ("count", "total", "self") else each for each in [*counts, *times]
+    ]
+    lines = [table([*keys, *titles], rows, "<" * len(keys) + ">" * len(titles))]
+    if count > len(groups):
+        lines.append(f"These are the {len(groups):,} of {count:,} groups with the most time; --top shows more.")
+    if partial and nests:
+        lines.append("Self time is scaled up from the kept samples, and is too long where inner passes were lost.")
+    return "\n".join(lines)
+
+
+def _time_cell(row: Row, name: str) -> str:
+    if row[name] is None:
+        return "-"
+    is_sum = name in ("sum_ns", "self_ns") and row["sum_ns"]
+    return time_text(row[name] * (row["estimated_total_ns"] / row["sum_ns"] if is_sum else 1))
 
 
 def roles_text(waits: list[Wait], overlaps: list[Overlap]) -> str:
@@ -93,7 +111,17 @@ def roles_text(waits: list[Wait], overlaps: list[Overlap]) -> str:
     return "\n\n".join(table(header, rows, align) for header, rows, align in tables if rows)
 
 
-def findings_text(findings: list[Finding]) -> str:
+def findings_text(findings: list[Finding], summary: Summary) -> str:
+    """The findings, and what they rest on if that is not every pass. Returns nothing if nothing was recorded."""
+    rows = summary.rows
+    if not any(row.samples for row in rows):
+        return "There are no samples, and so no findings; the figures come from totals." if rows else ""
+    partial = any(row.samples < row.duration.count for row in rows)
+    basis = "\nFindings, and groups by anything but region, role, device and rank, cover only the kept samples."
+    return _findings_list(findings) + (basis if partial else "")
+
+
+def _findings_list(findings: list[Finding]) -> str:
     if not findings:
         return "No findings."
     lines = ["Findings, by the time at stake:"]

@@ -28,10 +28,12 @@ def joined_devices(ranks: Iterable[Rank]) -> list[Device]:
 
 
 def for_launches(info: Info) -> Info:
-    """Drops the ranks that have none of `info.launches`."""
+    """Drops the ranks that have none of `info.launches` and no totals."""
     if not info.ranks:
         return info
     present = set(places(info, [launch.id for launch in info.launches]).tolist())
+    totalled = {each.rank for each in info.totals}
+    present |= {place for place, rank in enumerate(info.ranks) if rank.rank in totalled}
     kept = [info.ranks[place] for place in sorted(present)]
     owners = places(info, [warp.launch for warp in info.running]).tolist()
     running = [warp for warp, place in zip(info.running, owners, strict=True) if place in present]

@@ -9,7 +9,7 @@ import numpy as np
 from cutictoc._base.errors import UsageError
 from cutictoc._data.capture import Capture, columns_of, make_capture
 from cutictoc._data.columns import DTYPES, Array, Columns
-from cutictoc._data.info import CPU_DEVICE, Info, Launch, Measure, Rank, RunningWarp, Sampling, Site
+from cutictoc._data.info import CPU_DEVICE, Info, KernelTotal, Launch, Measure, Rank, RunningWarp, Sampling, Site
 from cutictoc._data.load import Source
 
 from . import clocks, layout
@@ -67,6 +67,7 @@ def merge(captures: Iterable[Source], *, barrier: str | None = None, mark: str |
         running=whole.running,
         notes=notes,
         ranks=whole.ranks,
+        totals=whole.totals if whole.all_have_totals else [],
     )
     # Each column is let go once it is copied, so the samples are never held twice.
     parts = [columns[place] for place in job.places.values()]
@@ -76,6 +77,9 @@ def merge(captures: Iterable[Source], *, barrier: str | None = None, mark: str |
 def _sampling(infos: dict[int, Info]) -> Sampling:
     """The sampling that the ranks with a GPU share. CPU threads are never sampled."""
     rules = {rank: info.sampling for rank, info in infos.items() if any(each.id != CPU_DEVICE for each in info.devices)}
+    # A rank that kept every block agrees with one that drew unasked, since each launch has its own draw.
+    if any(rule.one_block_in == 0 for rule in rules.values()):
+        rules |= {rank: replace(rule, one_block_in=0) for rank, rule in rules.items() if rule.one_block_in == 1}
     first = next(iter(rules.values()), Sampling())
     if others := [rank for rank, rule in rules.items() if rule != first]:
         raise UsageError(
@@ -111,6 +115,9 @@ class _MergedInfo:
     measures: list[Measure] = field(default_factory=list)
     running: list[RunningWarp] = field(default_factory=list)
     ranks: list[Rank] = field(default_factory=list)
+    totals: list[KernelTotal] = field(default_factory=list)
+    #: Totals that left out a rank's samples would be taken for those of the whole job.
+    all_have_totals: bool = True
     next_launch: int = 0
 
     def add(self, rank: int, info: Info, columns: dict[str, Array], placement: clocks.Placement) -> None:
@@ -151,6 +158,16 @@ class _MergedInfo:
             )
             for each in info.running
         )
+        self.totals += (
+            replace(
+                each,
+                rank=rank,
+                role=int(roles[each.role]),
+                regions=[replace(total, region=int(regions[total.region])) for total in each.regions],
+            )
+            for each in info.totals
+        )
+        self.all_have_totals &= bool(info.totals) or not len(columns["region"])
         self.ranks.append(
             Rank(
                 rank=rank,

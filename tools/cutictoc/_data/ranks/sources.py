@@ -85,5 +85,6 @@ def _split(merged: Capture) -> Iterator[Capture]:
             running=[warp for warp, place in zip(info.running, running, strict=True) if place == index],
             notes=rank.notes + later_notes,
             ranks=[],
+            totals=[replace(each, rank=None) for each in info.totals if each.rank == rank.rank],
         )
         yield make_capture(own, Columns._make(column[rows[index] : rows[index + 1]] for column in columns))

@@ -66,6 +66,8 @@ def plot(
     captures = [as_capture(each) for each in (capture, beside) if each is not None]
     titles = [titles] if isinstance(titles, str) else titles
     for each in captures:
+        if len(each) == 0 and each.info.totals:
+            raise UsageError("nothing to plot: the capture has totals but no samples; `cutictoc summary` prints them")
         if len(each) == 0:
             raise UsageError(f"nothing to plot: {' '.join(str(each.summary()).split())}")
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from cutictoc._analysis.kernel import kernels
+from cutictoc._analysis.kernel import Kernel, kernels
 from cutictoc._base.text import counted, one_line
+from cutictoc._data.columns import Array
 
 from .layout import BELOW, HEADING, Frame, Legend, Panel, message
 from .style import MUTED, SMALL_SIZE, WASH, fitted, ink_on, text_width
@@ -27,8 +28,44 @@ class Bar:
     rest: str  # what the warps did for the rest of their life
 
 
+def _weighted(kernel: Kernel) -> tuple[Array | float, Array]:
+    """The weight of each sample by its launch's draw, and the roles' lifetimes under the same weights."""
+    draws = np.array([launch.one_block_in for launch in kernel.launches])
+    if draws.min() == draws.max():
+        return 1.0, kernel.life_ns
+    plain, weighted = np.zeros((2, len(kernel.life_ns)))
+    for launch in kernel.launches:
+        for time in launch.roles:
+            plain[time.role] += time.lifetime_ns
+            weighted[time.role] += time.lifetime_ns * launch.one_block_in
+    scale = np.divide(weighted, plain, out=np.full_like(plain, draws.mean()), where=plain > 0)
+    return draws[
+        np.searchsorted([each.id for each in kernel.launches], kernel.column("launch"))
+    ], kernel.life_ns * scale
+
+
+def _by_totals(subject: Subject, kernel: Kernel, role: int) -> tuple[dict[str, float], int] | None:
+    """A role's shares and warps by the totals, which serve only if nothing nests and no label splits the kernel."""
+    identity = (kernel.device.id, kernel.launches[0].kernel)
+    whole = sum((each.device, each.kernel) == identity for each in subject.launches) == len(kernel.launches)
+    totals = [each for each in subject.info.totals if (each.device, each.kernel, each.role) == (*identity, role)]
+    life_ns = sum(each.estimated_lifetime_ns for each in totals)
+    if not whole or kernel.self_ns is not None or life_ns <= 0:
+        return None
+    shares: dict[str, float] = {}
+    for total in (total for each in totals for total in each.regions):
+        region = subject.info.regions[total.region]
+        if total.estimated_total_ns > 0 and subject.kinds[region] != {"token"}:
+            shares[region] = shares.get(region, 0) + total.estimated_total_ns / life_ns
+    # Regions that fill more than the lifetime nest, although their kept samples do not show it.
+    return (shares, sum(each.warps for each in totals)) if sum(shares.values()) < 1.01 else None
+
+
 def bars(subject: Subject) -> list[Bar]:
-    """The bars use the report's self times and lifetimes. Tokens run beside a warp's work, and are left out."""
+    """The bars use the report's self times and lifetimes, or the totals where samples were lost.
+
+    Tokens run beside a warp's work, and are left out.
+    """
     info = subject.info
     stacks = np.array([site.kind != "token" for site in info.sites])
     result = []
@@ -37,11 +74,17 @@ def bars(subject: Subject) -> list[Bar]:
         if kernel.is_timer:
             continue
         cell = kernel.column("role").astype(np.int64) * len(info.regions) + kernel.column("region")
-        own = np.bincount(cell, kernel.own_ns() * stacks[kernel.site], len(info.roles) * len(info.regions))
+        weights, life_ns = _weighted(kernel)
+        own = np.bincount(cell, weights * kernel.own_ns() * stacks[kernel.site], len(info.roles) * len(info.regions))
         for role, times in enumerate(own.reshape(len(info.roles), -1)):
             if times.any() and kernel.life_ns[role] > 0:
-                shares = {info.regions[index]: times[index] / kernel.life_ns[role] for index in np.flatnonzero(times)}
-                warps = counted(int(kernel.warps[role]), "thread" if kernel.on_cpu else "warp")
+                shares = {info.regions[index]: times[index] / life_ns[role] for index in np.flatnonzero(times)}
+                count, basis = int(kernel.warps[role]), ""
+                if kernel.device.losses.total and (whole := _by_totals(subject, kernel, role)):
+                    shares, count = whole
+                elif kernel.device.losses.total:
+                    basis = ", kept samples"
+                warps = counted(count, "thread" if kernel.on_cpu else "warp") + basis
                 detail = f"{kernel.name}, {warps}" if info.roles[role] else warps
                 tokens = [] if stacks[kernel.site[kernel.role == role]].all() else ["in a token"]
                 rest = " or ".join([*filtered, *tokens, "in no region"])

@@ -27,7 +27,7 @@ class Coloring:
 
 
 def _by_region(subject: Subject, page: Page) -> Coloring:
-    named = [region for region in page.regions[: len(PALETTE)] if region in subject.weights]
+    named = [region for region in page.regions[: len(PALETTE)] if region in subject.sampled]
     table = np.full(len(subject.info.regions), len(named))
     table[[subject.index[region] for region in named]] = np.arange(len(named))
     classes = [(region, page.color(region)) for region in named]

@@ -4,6 +4,7 @@ import textwrap
 
 from cutictoc._base.text import counted, one_line
 from cutictoc._data.info import CPU_DEVICE, Device, launch_labels
+from cutictoc._data.totals import loss_effect
 from cutictoc._native import time_text
 
 from .layout import Frame, Panel
@@ -42,7 +43,7 @@ def _losses(device: Device, subject: Subject) -> str:
         return f"{amount} earlier intervals were overwritten; the figures are over those kept."
     settings = {"bytes": lost.needed_bytes, "regions_per_warp": lost.needed_regions_per_warp}
     cure = " and ".join(f"{name} = {needed:,}" for name, needed in settings.items() if needed)
-    text = f"{amount} regions were lost on {device.name or 'the CPU'}; the figures are over those kept."
+    text = f"{amount} regions were lost on {device.name or 'the CPU'}; {loss_effect(subject.info)}."
     return f"{text} To keep all, set {cure}." if cure else text
 
 
@@ -51,11 +52,15 @@ def _lines(subject: Subject) -> list[tuple[str, str]]:
     info = subject.info
     used = {row.device for row in subject.rows}
     lossy = [device for device in info.devices if device.losses.total]
-    names = counted(len(subject.weights), "timer" if subject.only_timers else "region")
+    names = counted(len(subject.sampled), "timer" if subject.only_timers else "region")
     launches = "" if subject.only_timers else f" in {counted(len(subject.launches), 'launch')}"
     launches += f" of {len(info.ranks):,} ranks together" if len(info.ranks) > 1 else ""
     whole = "" if lossy or any(note.code == "cut_file" for note in info.notes) else ", none lost"
     lines = [(f"{counted(len(subject.capture), 'sample')} of {names}{launches}{whole}.", INK)]
+    if draws := {launch.one_block_in for launch in info.launches} - {1}:
+        drawn = f"one block in {max(draws):,}" if len(draws) == 1 else f"as few as one block in {max(draws):,}"
+        text = f"Launches of short warps recorded {drawn}, so counts are estimates; one_block_in = 1 keeps every warp."
+        lines.append((text, INK))
     describe = _timer_clock if subject.only_timers else _clock
     gpus = used - {CPU_DEVICE}
     numbers = {number: f"GPU {number}, " for number in gpus if len(gpus) > 1}
@@ -79,7 +84,7 @@ def _lines(subject: Subject) -> list[tuple[str, str]]:
 def _title(subject: Subject) -> str:
     labels = launch_labels(subject.info)
     names = [labels.get(launch.id, launch.kernel) for launch in subject.launches]
-    distinct = list(dict.fromkeys(filter(None, subject.weights if subject.only_timers else names)))
+    distinct = list(dict.fromkeys(filter(None, subject.sampled if subject.only_timers else names)))
     return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3:,} more" if len(distinct) > 3 else "") or "Capture"
 
 

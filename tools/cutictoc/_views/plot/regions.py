@@ -9,9 +9,9 @@ from cutictoc._data.info import CPU_DEVICE
 from .histogram import Histogram, histograms
 from .layout import HEADING, Frame, Panel
 from .style import INK, MUTED, RULE, SMALL_SIZE, WASH, fitted, not_too_narrow, text_width
-from .subject import Page, Row, Subject, left_out
+from .subject import Page, Row, Subject, Totals, left_out
 
-_FIGURES = {"median": "p50_ns", "p99": "p99_ns", "max": "max_ns"}
+_FIGURES = ("median", "p99", "max")
 _FIGURE = 0.68
 _COUNT = 0.85
 _SHARE = 1.25
@@ -38,10 +38,10 @@ def _range(row: Row, page: Page) -> tuple[float, float]:
     return not_too_narrow(min(s.min_ns for s in same), max(reach))
 
 
-def _group_name(row: Row, subject: Subject) -> str:
+def _group_name(row: Totals, subject: Subject) -> str:
     device = "CPU" if row.device == CPU_DEVICE else f"GPU {row.device}"
-    parts = [device] if len({other.device for other in subject.rows}) > 1 else []
-    if any(other.role for other in subject.rows if other.device == row.device):
+    parts = [device] if len({other.device for other in subject.all_rows}) > 1 else []
+    if any(other.role for other in subject.all_rows if other.device == row.device):
         parts.append(row.role or "no role")
     return ", ".join(parts)
 
@@ -69,19 +69,22 @@ def _draw_histogram(axes: Axes, row: Row, shape: Histogram, base: float, height:
 
 def panel(subject: Subject, page: Page) -> Panel:
     rank = {region: place for place, region in enumerate(page.regions)}
-    rows = sorted(subject.rows, key=lambda row: rank[row.region])[: 100 if page.alone else 36]
+    rows = sorted(subject.all_rows, key=lambda row: rank[row.region])[: 100 if page.alone else 36]
     rows.sort(key=lambda row: (row.device == CPU_DEVICE, row.device, row.role))
     groups = [_group_name(row, subject) for row in rows]
     pitch = float(np.clip((5.0 if page.alone else 1.9) / len(rows), 0.235, 1.4 if page.alone else 0.7))
-    ranges = [_range(row, page) for row in rows]
-    shapes = histograms(subject, rows, ranges, most=72)
+    sampled = [row for row in rows if isinstance(row, Row)]
+    ranges = [_range(row, page) for row in sampled]
+    counted = histograms(subject, sampled, ranges, most=72) if sampled else []
+    shapes = dict(zip(sampled, zip(counted, ranges, strict=True), strict=True))
+    estimated = any(row.estimated_count > row.duration.count for row in subject.capture.summary().rows)
     shared = any(row.share is not None for row in rows)
     height = HEADING + _TITLES + len(rows) * pitch + _GROUP * len(set(filter(None, groups)))
 
     def draw(frame: Frame) -> None:
         caption = f"Shares are of the {subject.worker}s' lifetime. " if shared else ""
         caption += "Each histogram has its own scale; the line is the median, a grey bar the rest of the tail."
-        frame.heading(f"Where the time goes{page.unit.suffix}", caption + left_out(len(rows), len(subject.rows)))
+        frame.heading(f"Where the time goes{page.unit.suffix}", caption + left_out(len(rows), len(subject.all_rows)))
         names = float(np.clip(max(text_width(one_line(row.region)) for row in rows), 0.7, 0.2 * frame.width))
         share_x = names + 0.3
         shape_x = share_x + (_SHARE if shared else 0) + _END_LABEL
@@ -93,14 +96,14 @@ def panel(subject: Subject, page: Page) -> Panel:
         y = HEADING + 0.08
         frame.text(share_x, y, "share" if shared else "", **small)
         frame.text(shape_x, y, "distribution", **small)
-        for name, x in {"count": count_x, **figure_x}.items():
+        for name, x in {"est. count" if estimated else "count": count_x, **figure_x}.items():
             frame.text(x, y, name, ha="right", **small)
         axes = frame.axes(shape_x, 0, shape_width, height)
         axes.set(xlim=(0, 1), ylim=(height, 0))
         axes.set_axis_off()
 
         y = HEADING + _TITLES
-        for index, (row, shape, (low, high)) in enumerate(zip(rows, shapes, ranges, strict=True)):
+        for index, row in enumerate(rows):
             if groups[index] and groups[index] not in groups[:index]:
                 frame.text(0, y + _GROUP / 2, fitted(groups[index], frame.width / 2), weight="bold")
                 y += _GROUP
@@ -108,21 +111,26 @@ def panel(subject: Subject, page: Page) -> Panel:
             frame.box(0, y, frame.width, 0.006, RULE if index == 0 or groups[index] != groups[index - 1] else WASH)
             frame.box(0, middle - 0.055, 0.11, 0.11, color)
             frame.text(0.18, middle, fitted(row.region, names + 0.01))
-            frame.text(count_x, middle, f"{row.duration.count:,}", ha="right")
+            frame.text(count_x, middle, f"{row.count:,.0f}", ha="right")
             if row.share is not None:
                 frame.box(share_x, middle - 0.055, 0.72, 0.11, WASH)
                 frame.box(share_x, middle - 0.055, 0.72 * min(row.share, 1), 0.11, color)
                 frame.text(share_x + _SHARE - 0.04, middle, f"{row.share:.1%}", ha="right")
             if subject.is_mark(row.region):
                 frame.text(shape_x, middle, "an instant", **small)
+            elif not isinstance(row, Row):
+                frame.text(shape_x, middle, "no samples", **small)
+                frame.text(figure_x["max"], middle, page.unit.text(row.longest), ha="right")
             else:
+                shape, (low, high) = shapes[row]
                 base = y + pitch - 0.04
                 _draw_histogram(axes, row, shape, base, pitch - 0.09, color)
                 frame.text(shape_x - 0.05, base, page.unit.text(low), ha="right", va="baseline", **small)
                 end = (">" if shape.beyond else "") + page.unit.text(high)
                 frame.text(shape_x + shape_width + 0.04, base, end, va="baseline", **small)
-                for name, x in figure_x.items():
-                    frame.text(x, middle, page.unit.text(getattr(row.duration, _FIGURES[name])), ha="right")
+                figures = (row.duration.p50_ns, row.duration.p99_ns, row.longest)
+                for x, figure in zip(figure_x.values(), figures, strict=True):
+                    frame.text(x, middle, page.unit.text(figure), ha="right")
             y += pitch
 
     return Panel(height, draw)

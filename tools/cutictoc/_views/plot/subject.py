@@ -8,7 +8,7 @@ import numpy as np
 
 from cutictoc._data.capture import Capture, columns_of, statistics_arrays, with_columns
 from cutictoc._data.columns import Array, Columns
-from cutictoc._data.info import CPU_DEVICE, Launch, launch_labels
+from cutictoc._data.info import CPU_DEVICE, Launch, cycles_per_ns, launch_labels
 from cutictoc._data.ranks.layout import rank_of
 from cutictoc._native import Statistics
 
@@ -27,13 +27,22 @@ def chunks(columns: Columns) -> Iterator[Columns]:
 
 
 @dataclass(frozen=True)
-class Row:
-    """A row of the summary, with its durations in the page's unit."""
+class Totals:
+    """A row of the summary over every pass, with those of the blocks and launches that were not drawn."""
 
     device: int
     role: str
     region: str
     share: float | None
+    count: float
+    total_ns: float
+    longest: float  # in the page's unit
+
+
+@dataclass(frozen=True)
+class Row(Totals):
+    """A row that has samples, with their statistics in the page's unit."""
+
     duration: Statistics
 
 
@@ -48,28 +57,54 @@ class Subject:
         self.scaled = capture
         if unit.cycles:
             self.scaled = with_columns(capture, duration_ns=columns_of(capture).cycles.astype(float))
-        scaled = {(row.device, row.role, row.region): row.duration for row in self.scaled.summary().rows}
-        self.rows = [
-            Row(row.device, row.role, row.region, row.share, scaled[row.device, row.role, row.region])
-            for row in capture.summary().rows
-        ]
+        #: Every row of the summary, and those of them that have samples.
+        self.all_rows = list(self._rows(unit))
+        self.rows = [row for row in self.all_rows if isinstance(row, Row)]
         self.index = {region: index for index, region in enumerate(self.info.regions)}
         self.kinds: dict[str, set[str]] = {region: set() for region in self.info.regions}
         for site in self.info.sites:
             self.kinds[self.info.regions[site.region]].add(site.kind)
 
+    def _rows(self, unit: Unit) -> Iterator[Totals]:
+        rows = self.capture.summary().rows
+        samples = self.scaled
+        if samples is self.capture and any(row.samples != row.duration.count for row in rows):
+            samples = with_columns(samples)
+        kept = {(row.device, row.role, row.region): row.duration for row in samples.summary().rows}
+        per_ns = {device.id: cycles_per_ns(device) if unit.cycles else 1 for device in self.info.devices}
+        for row in rows:
+            duration = kept.get((row.device, row.role, row.region))
+            longest = duration.max_ns if duration else 0.0
+            if row.samples < row.duration.count:
+                longest = max(longest, row.duration.max_ns * per_ns[row.device])
+            figures = (
+                row.device,
+                row.role,
+                row.region,
+                row.share,
+                row.estimated_count,
+                row.estimated_total_ns,
+                longest,
+            )
+            yield Row(*figures, duration) if duration else Totals(*figures)
+
     @cached_property
-    def weights(self) -> dict[str, tuple[float, float]]:
-        """For each region with samples: its largest share, and its total time."""
+    def ranked(self) -> list[str]:
+        """The regions by falling share and time."""
         weights: dict[str, tuple[float, float]] = {}
-        for row in self.rows:
+        for row in self.all_rows:
             share, total = weights.get(row.region, (0, 0))
-            weights[row.region] = max(share, row.share or 0), total + row.duration.sum_ns
-        return weights
+            weights[row.region] = max(share, row.share or 0), total + row.total_ns
+        return sorted(weights, key=weights.__getitem__, reverse=True)
+
+    @cached_property
+    def sampled(self) -> list[str]:
+        """The regions that have samples, in the summary's order."""
+        return list(dict.fromkeys(row.region for row in self.rows))
 
     @property
     def only_timers(self) -> bool:
-        return bool(self.rows) and all(self.kinds[region] == {"timer"} for region in self.weights)
+        return bool(self.rows) and all(self.kinds[region] == {"timer"} for region in self.sampled)
 
     @property
     def only_cpu(self) -> bool:
@@ -84,7 +119,7 @@ class Subject:
 
     def pooled(self) -> "Subject":
         """The same capture with one row for each region, whatever the roles and devices."""
-        if len(self.rows) == len(self.weights):
+        if len(self.rows) == len(self.sampled):
             return self
         columns = columns_of(self.scaled)
         device = np.full_like(columns.device, self.rows[0].device)
@@ -151,8 +186,7 @@ class Page:
     @cached_property
     def regions(self) -> list[str]:
         """The regions of all captures on the page, by falling share and time."""
-        ranked = (sorted(each.weights, key=each.weights.__getitem__, reverse=True) for each in self.subjects)
-        return list(dict.fromkeys(region for regions in ranked for region in regions))
+        return list(dict.fromkeys(region for subject in self.subjects for region in subject.ranked))
 
     @cached_property
     def _colors(self) -> dict[str, str]:
@@ -162,7 +196,7 @@ class Page:
         return self._colors.get(region, OTHER)
 
     def timed_regions(self, subject: Subject) -> list[str]:
-        return [region for region in self.regions if region in subject.weights and not subject.is_mark(region)]
+        return [region for region in self.regions if region in subject.sampled and not subject.is_mark(region)]
 
 
 def left_out(shown: int, total: int) -> str:
