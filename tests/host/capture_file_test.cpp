@@ -79,7 +79,7 @@ TEST(metadata, round_trips) {
   info.measures = {{5, "m", 0, -1.5, 2, std::nullopt, 3.5}};
   const std::string json = detail::to_json(info);
   EXPECT_THAT(
-      json, AllOf(HasSubstr(R"("format_version":2)"), HasSubstr(R"("kind":"token")"), HasSubstr(R"("event_ns":null)")));
+      json, AllOf(HasSubstr(R"("format_version":3)"), HasSubstr(R"("kind":"token")"), HasSubstr(R"("event_ns":null)")));
   const file_info read = detail::from_json(json);
   EXPECT_EQ(detail::to_json(read), json);
   EXPECT_EQ(read.regions, info.regions);
@@ -98,7 +98,7 @@ TEST(metadata, refuses_with_the_cause) {
       {"", "not a capture"},
       {"[1]", "not a capture"},
       {R"({"pandas":1})", "no format_version"},
-      {R"({"format_version":3,"regions":7})", "version 3, newer"},
+      {R"({"format_version":4,"regions":7})", "version 4, newer"},
       {R"({"format_version":"1"})", "positive integer"},
       {std::string(1'000'000, '['), "nests deeper"},
       {with(R"("regions":[1])"), R"("regions" must be a string)"},

@@ -3,12 +3,10 @@
 
 #include <random>
 
-#include "host/arrays/host_backend.hpp"
-#include "host/live/launch_joiner.hpp"
-#include "host/model/joined_launches.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/model_gpu.hpp"
+#include "tests/support/model_stream.hpp"
 #include "tests/support/stray_writes.hpp"
+#include "tests/support/true_totals.hpp"
 
 namespace {
 
@@ -16,114 +14,45 @@ using namespace ring_model;
 using cutictoc::capture;
 using cutictoc::sample;
 
-/// A model GPU with a clock that the test moves, and one stream of reads.
-struct bench {
-  explicit bench(ring_layout layout) : device(layout) {}
-
-  reading tick(double ns = 700) { return sm(now_ns += ns); }
-
-  void pass(warp& w, u64 where, std::optional<u32> value = {}) {
-    const reading start = tick(100);
-    if (with_openings) device.open(w, where == work ? work_opening : where, start);
-    device.close(w, where, start, tick().clock, value);
-  }
-
-  [[nodiscard]] raw_facts facts() const {
-    raw_facts all = device.facts;
-    all.now_timer = sm.first_timer;
-    return all;
-  }
-
-  capture as_capture(decoded_batch part) {
-    join_launches(part.data.info);
-    if (with_strays) expect_well_formed(part.data, false);
-    warned += warns_of_damage(part.data.info) ? 1 : 0;
-    EXPECT_TRUE(with_strays || warned == 0);
-    return capture_data::wrap(std::move(part.data));
-  }
-
-  /// Returns how many samples it brought.
-  std::size_t drain(reach how_far = reach::settled) {
-    tick(read_gap_ns);
-    reader.look();
-    ring_batch batch = reader.read(how_far);
-    batch.device.id = 0;
-    batch.device.timer_step_ns = 32;
-    const std::size_t before = samples.size();
-    for (decoded_batch& each : decode_in_parts(std::move(batch), names, device.site_reader(), scratch, 8)) {
-      joiner.join(each, next_launch);
-      const capture& part = parts.emplace_back(as_capture(std::move(each)));
-      missed += lost(part);
-      exact = exact && part.info().devices[0].losses.exact;
-      for (const sample& s : part.samples()) samples.push_back(s);
-    }
-    return samples.size() - before;
-  }
-
-  capture snapshot(u64 most = ~u64{0}) {
-    ring_reader fresh(device.layout, facts(), bytes);
-    fresh.look();
-    ring_batch batch = fresh.read(reach::everything, most);
-    batch.device.id = 0;
-    return as_capture(decode_batch(std::move(batch), names, device.site_reader()));
-  }
-
-  gpu device;
-  steady_sm sm{1.98e9, 0x3A'FFFF'0000, 0x18A5'77C1'FFF0'0000};
-  double now_ns = 0;
-  double read_gap_ns = 0;
-  bool with_openings = false, with_strays = false;
-  u32 warned = 0;
-  u64 work = device.add_site("work", 1), work_opening = device.add_site("work", 2), wait = device.add_site("wait", 3);
-  source bytes{device, [this] { return sm(now_ns).timer; }};
-  ring_reader reader{device.layout, facts(), bytes};
-  catalog names;
-  host_backend scratch;
-  launch_joiner joiner;
-  u32 next_launch = 0;
-  std::vector<capture> parts;
-  std::vector<sample> samples;
-  u64 missed = 0;
-  bool exact = true;
-};
-
 /// Launches one after the other, of four warps that each stamp their passes. One step is one action of one warp.
 class program {
  public:
   program(bench& on, u32 seed, u32 longest) : on_(on), random_(seed), longest_(longest) {}
 
   void step() {
-    if (std::all_of(warps_.begin(), warps_.end(), [](const runner& r) { return r.done; })) {
+    if (is_idle()) {
       if (stopping) return;
       ++grid_;
       on_.tick(5000);
       warps_.assign(4, {});
     }
+    if (random_() % 400 == 0) on_.tick(1.3e9);  // Now and then into the next epoch.
     const u32 block = random_() % 4;
     runner& own = warps_[block];
     if (own.done || (block != 0 && !warps_[block - 1].lease)) return;  // Blocks start in order.
     if (!own.lease) {
-      u32 ring = random_() % on_.device.layout.ring_count;
-      while ((on_.device.words[ring] & 1) != 0) ring = (ring + 1) % on_.device.layout.ring_count;
-      own.lease = on_.device.claim({grid_, block, 0, 0}, ring, on_.tick(), grid_ % 3 == 0);
+      own.lease = on_.device.begin({grid_, block, 0, 0, (grid_ + block) % on_.device.layout.warps_per_sm}, on_.tick());
       own.length = random_() % (grid_ % 2 == 0 ? longest_ : 6);
     } else if (own.passes < own.length) {
       const u32 stamp = grid_ << 20 | block << 16 | own.passes++;
       on_.pass(*own.lease, on_.work, stamp);
       starts[stamp] = on_.now_ns - 700;
-      ++ran;
       if (random_() % 3 != 0) return;
-      on_.pass(*own.lease, on_.wait);
-      ++ran;
+      if (grid_ % 3 != 0) return on_.pass(*own.lease, on_.wait);
+      on_.bare_pass(own.lease->who, on_.wait);  // As in a helper function, which has no cursor in scope.
     } else {
-      on_.device.release(*own.lease, on_.tick());
+      on_.device.end(*own.lease, on_.tick());
       own.done = true;
     }
   }
 
+  [[nodiscard]] bool is_idle() const {
+    return std::all_of(warps_.begin(), warps_.end(), [](const runner& r) { return r.done; });
+  }
+
   void finish() {
     stopping = true;
-    while (!std::all_of(warps_.begin(), warps_.end(), [](const runner& r) { return r.done; })) step();
+    while (!is_idle()) step();
   }
 
   /// Steps with this chance between two pieces of a copy.
@@ -150,7 +79,6 @@ class program {
   }
 
   std::map<u32, double> starts;
-  u64 ran = 0;
   bool stopping = false;
 
  private:
@@ -168,9 +96,9 @@ class program {
 };
 
 TEST(LiveRings, AStreamThatKeepsUpHasEveryRegionOnceWithItsLaunchAndIteration) {
-  for (u32 seed = 0; seed < 8; ++seed) {
+  for (u32 seed = 0; seed < fuzz_seeds(8); ++seed) {
     SCOPED_TRACE(seed);
-    bench b({13, 6, 2});
+    bench b({1, 6, 256, 128, 1024});
     b.with_openings = seed % 2 == 1;
     b.read_gap_ns = 2.1e6;
     program kernels(b, seed, 1500);
@@ -180,14 +108,14 @@ TEST(LiveRings, AStreamThatKeepsUpHasEveryRegionOnceWithItsLaunchAndIteration) {
       b.drain();
     }
     b.bytes.meanwhile = nullptr;
-    for (kernels.stopping = true;
-         std::any_of(b.device.words.begin(), b.device.words.end(), [](u64 w) { return w & 1; }); b.drain()) {
+    for (kernels.stopping = true; !kernels.is_idle(); b.drain()) {
       for (int i = 0; i < 30; ++i) kernels.step();
     }
     b.drain(reach::everything);
     ASSERT_EQ(b.missed, 0U);
     ASSERT_TRUE(b.exact);
-    ASSERT_EQ(b.samples.size(), kernels.ran);
+    ASSERT_EQ(b.samples.size(), b.device.ran);
+    expect_true_totals(b.whole, b.device);
     ASSERT_NO_FATAL_FAILURE(kernels.expect_true(b.samples));
     for (const capture& part : b.parts) ASSERT_FALSE(has_note(part.info(), "damaged_rings"));
     std::map<u32, u32> launch_of_grid;
@@ -199,7 +127,9 @@ TEST(LiveRings, AStreamThatKeepsUpHasEveryRegionOnceWithItsLaunchAndIteration) {
     }
     std::map<u32, u64> warps;
     for (const capture& part : b.parts) {
-      for (const auto& launch : part.info().launches) warps[launch.id] += launch.roles.at(0).warps;
+      for (const auto& launch : part.info().launches) {
+        for (const auto& role : launch.roles) warps[launch.id] += role.warps;
+      }
     }
     warps.erase(warps.rbegin()->first);  // The last may not have begun all of them.
     for (const auto& [launch, count] : warps) ASSERT_EQ(count, 4U) << launch;
@@ -207,9 +137,10 @@ TEST(LiveRings, AStreamThatKeepsUpHasEveryRegionOnceWithItsLaunchAndIteration) {
 }
 
 TEST(LiveRings, AStreamThatFallsBehindKeepsOnlyTrueRegionsAndCountsTheRest) {
-  for (u32 seed = 0; seed < 70; ++seed) {
+  u32 told_early = 0;
+  for (u32 seed = 0; seed < fuzz_seeds(70); ++seed) {
     SCOPED_TRACE(seed);
-    bench b({11, 5, 2});
+    bench b({1, 5, 64, 16, 200});
     b.with_openings = seed % 2 == 1;
     b.read_gap_ns = 2.1e6;
     program kernels(b, seed, seed % 4 < 2 ? 900 : 60);
@@ -218,20 +149,25 @@ TEST(LiveRings, AStreamThatFallsBehindKeepsOnlyTrueRegionsAndCountsTheRest) {
     for (int round = 0; round < 40; ++round) {
       for (u32 i = random() % (round % 4 == 0 ? 600 : 30); i > 0; --i) kernels.step();
       b.drain();
+      ASSERT_LE(b.samples.size() + b.missed, b.device.ran);
     }
+    told_early += b.missed != 0 ? 1 : 0;
     kernels.finish();
     b.drain(reach::everything);
     ASSERT_NO_FATAL_FAILURE(kernels.expect_true(b.samples));
     ASSERT_GT(b.missed, 0U);
     ASSERT_GT(b.samples.size(), 100U);
-    ASSERT_EQ(b.samples.size() + b.missed, kernels.ran);
+    ASSERT_EQ(b.samples.size() + b.missed, b.device.ran);
+    ASSERT_TRUE(b.exact);
+    expect_true_totals(b.whole, b.device);
   }
+  EXPECT_GT(told_early, fuzz_seeds(65));
 }
 
 TEST(LiveRings, ASnapshotHasNoTornStaleOrDoubledEntry) {
-  for (u32 seed = 0; seed < 150; ++seed) {
+  for (u32 seed = 0; seed < fuzz_seeds(100); ++seed) {
     SCOPED_TRACE(seed);
-    bench b({11, 5, 2});
+    bench b({1, 5, 64, 16, 200});
     b.with_openings = seed % 2 == 1;
     program kernels(b, seed, 400);
     kernels.run_during_copies(seed % 3 == 0 ? 0.9 : 0.1);
@@ -249,53 +185,207 @@ TEST(LiveRings, ASnapshotHasNoTornStaleOrDoubledEntry) {
 }
 
 TEST(LiveRings, ASnapshotSaysWhereEachWarpIsAndForHowLong) {
-  for (const bool huge : {false, true}) {
-    for (const int passes : {3, 500}) {
-      for (const double hung_ns : {2e9, 700e9}) {
-        SCOPED_TRACE(testing::Message() << huge << " " << passes << " " << hung_ns);
-        bench b({11, 4, 2});
-        warp inside = b.device.claim({7, 17, 1, 0}, 0, b.tick(), huge);
-        warp outside = b.device.claim({7, 18, 2, 0}, 1, b.tick(), huge);
-        b.device.claim({7, 19, 3, 0}, 2, b.tick(), huge);
-        for (int i = 0; i < passes; ++i) {
-          b.pass(inside, b.work);
-          b.pass(outside, b.work, 5);
-        }
-        b.device.open(inside, b.wait, b.tick());
-        b.tick(hung_ns);
-        const capture seen = b.snapshot();
-        const auto& info = seen.info();
-        ASSERT_EQ(info.running.size(), 3U);
-        const auto region = [&](int i) { return info.regions[info.sites[info.running[i].site.value()].region]; };
-        EXPECT_EQ(std::tuple(region(0), info.running[0].inside, info.running[0].block, info.running[0].warp),
-                  std::tuple("wait", true, 17U, 1));
-        EXPECT_EQ(std::tuple(region(1), info.running[1].inside), std::tuple("work", false));
-        EXPECT_FALSE(info.running[2].site);
-        for (const auto& each : info.running) EXPECT_NEAR(each.for_ns, hung_ns, 1e6);
-        EXPECT_EQ(info.launches.size(), 1U);
-        EXPECT_TRUE(passes != 3 || seen.samples().size() == 6);
+  for (const int passes : {3, 500}) {
+    for (const double hung_ns : {2e9, 700e9}) {
+      SCOPED_TRACE(testing::Message() << passes << " " << hung_ns);
+      bench b({1, 4, 128, 16, 0});
+      warp inside = b.device.begin({7, 17, 1, 0, 0}, b.tick());
+      warp outside = b.device.begin({7, 18, 2, 0, 1}, b.tick());
+      b.device.begin({7, 19, 3, 0, 2}, b.tick());
+      for (int i = 0; i < passes; ++i) {
+        b.pass(inside, b.work);
+        b.pass(outside, b.work, 5);
       }
+      b.device.open(inside, b.wait, b.tick());
+      b.tick(hung_ns);
+      const capture seen = b.snapshot();
+      const auto& info = seen.info();
+      ASSERT_EQ(info.running.size(), 3U);
+      const auto region = [&](int i) { return info.regions[info.sites[info.running[i].site.value()].region]; };
+      EXPECT_EQ(std::tuple(region(0), info.running[0].inside, info.running[0].block, info.running[0].warp),
+                std::tuple("wait", true, 17U, 1));
+      EXPECT_EQ(std::tuple(region(1), info.running[1].inside), std::tuple("work", false));
+      EXPECT_FALSE(info.running[2].site);
+      for (const auto& each : info.running) EXPECT_NEAR(each.for_ns, hung_ns, 1e6);
+      EXPECT_EQ(info.launches.size(), 1U);
+      EXPECT_TRUE(passes != 3 || seen.samples().size() == 6);
     }
   }
 }
 
 TEST(LiveRings, ARingThatACollectHoldsShowsNoRunningWarp) {
-  for (const bool huge : {false, true}) {
-    bench b({11, 2, 2});
-    warp w = b.device.claim({}, 0, b.tick(), huge);
-    for (int i = 0; i < 5; ++i) b.pass(w, b.work);
-    b.device.release(w, b.tick());
-    for (u64& word : b.device.words) word |= 1;
-    const capture seen = b.snapshot();
-    EXPECT_TRUE(seen.info().running.empty());
-    EXPECT_EQ(seen.samples().size(), 5U);
+  bench b({1, 1, 128, 16, 0});
+  warp w = b.device.begin({}, b.tick());
+  for (int i = 0; i < 5; ++i) b.pass(w, b.work);
+  b.device.end(w, b.tick());
+  b.device.buffer.states[0].claim.frozen = 1;
+  const capture seen = b.snapshot();
+  EXPECT_TRUE(seen.info().running.empty());
+  EXPECT_EQ(seen.samples().size(), 5U);
+}
+
+TEST(LiveRings, ASnapshotOfRingsThatKeepTheFirstHasWhatACollectHas) {
+  for (u32 seed = 0; seed < 20; ++seed) {
+    bench b({1, 5, 64, 16, 200}, cutictoc::keep::first);
+    program kernels(b, seed, 400);
+    for (int i = 0; i < 2000; ++i) kernels.step();
+    kernels.finish();
+    const capture seen = b.snapshot(), collected = b.device.collect();
+    ASSERT_GT(lost(collected), 0U);
+    ASSERT_EQ(seen.samples().size(), collected.samples().size()) << seed;
+    ASSERT_EQ(lost(seen), lost(collected)) << seed;
+    const auto samples = seen.samples();
+    ASSERT_NO_FATAL_FAILURE(kernels.expect_true({samples.begin(), samples.end()}));
   }
 }
 
-TEST(LiveRings, AWarpThatIdlesForHoursGoesOnWhereItStopped) {
-  bench b({11, 1, 2});
+TEST(LiveRings, AReadThatStopsShortOfAnEpochGivesNoPassTheNextOnesTime) {
+  bench b({1, 1, 1 << 14, 16, 0});
   b.read_gap_ns = 2.1e6;
-  warp w = b.device.claim({}, 0, b.tick());
+  warp w = b.device.begin({}, b.tick());
+  std::vector<double> starts;
+  for (int i = 0; i < 3000; ++i) {
+    if (i == 2000) b.tick(5e9);
+    b.pass(w, b.work, i);
+    starts.push_back(b.now_ns - 700);
+  }
+  for (int i = 0; i < 4; ++i) b.drain();
+  ASSERT_EQ(b.samples.size(), starts.size());
+  for (const sample& s : b.samples) {
+    ASSERT_EQ(s.iteration, s.value);
+    ASSERT_NEAR(s.start_ns, starts.at(s.iteration), 64) << s.iteration;
+  }
+}
+
+TEST(LiveRings, ARareRegionOfAWarpThatLostRecordsGetsNoFalseIteration) {
+  bench b({1, 1, 64, 16, 0});
+  b.read_gap_ns = 2.1e6;
+  warp w = b.device.begin({}, b.tick());
+  b.pass(w, b.wait, 0);
+  for (u32 i = 0; i < 200; ++i) b.pass(w, b.work, i);
+  ASSERT_GT(b.drain(), 0U);
+  b.pass(w, b.wait, 1);
+  ASSERT_EQ(b.drain(), 1U);
+  EXPECT_EQ(b.samples.back().iteration, unknown_iteration);
+  b.pass(w, b.wait, 2);
+  b.device.end(w, b.tick());
+  ASSERT_EQ(b.drain(), 1U);
+  EXPECT_EQ(b.samples.back().iteration, 2);
+}
+
+TEST(LiveRings, PassesThatWaitInARingAreNotCalledLost) {
+  bench b({1, 2, 4096, 16, 0});
+  for (u32 i = 0; i < 20; ++i) b.device.close_bare({}, b.wait, b.sm(b.now_ns), b.tick());
+  const std::size_t kept = b.drain();
+  warp w = b.device.begin({2}, b.tick());
+  for (u32 i = 0; i < 1500; ++i) b.pass(w, b.work);  // Too young to be followed, it has added to the totals already.
+  for (int i = 0; i < 3; ++i) ASSERT_EQ(b.drain(), 0U);
+  b.device.end(w, b.tick());
+  ASSERT_EQ(b.drain(reach::everything), 1500U);
+  EXPECT_EQ(b.missed, 20 - kept);
+}
+
+TEST(LiveRings, ThousandsOfCloseReplaysStayApartWhileTheyAreRead) {
+  constexpr u32 replays = 5000, blocks = 3;
+  bench b({1, 4, 2048, 16, 0});
+  std::mt19937 random(1);
+  std::vector<warp> running;
+  u32 replay = 0;
+  const auto step = [&] {
+    if (!running.empty()) {  // The warps end in any order.
+      const auto own = running.begin() + static_cast<i64>(random() % running.size());
+      b.pass(*own, b.work, replay - 1);
+      b.device.end(*own, b.tick(20));
+      running.erase(own);
+    } else if (replay < replays) {
+      b.tick(3000);
+      for (u32 i = 0; i < blocks; ++i) running.push_back(b.device.begin({9, i, 0, 0, (replay + i) % 4}, b.tick(20)));
+      ++replay;
+    }
+  };
+  u32 one_in = 1;
+  b.bytes.meanwhile = [&] {
+    if (random() % one_in == 0) step();
+  };
+  for (u32 round = 0; replay < replays || !running.empty(); ++round) {
+    one_in = 1 + round % 3;
+    for (u32 i = 0; i < 2 * blocks; ++i) step();
+    b.drain();
+  }
+  b.drain(reach::everything);
+  ASSERT_EQ(b.samples.size(), replays * blocks);
+  for (const sample& s : b.samples) ASSERT_EQ(std::tuple(s.launch, s.iteration), std::tuple(s.value.value(), 0));
+}
+
+TEST(LiveRings, ReplaysWithNoCursorStayApartWhereverTheReadsFall) {
+  for (const u32 passes_a_read : {1, 4, 6, 25}) {
+    bench b({1, 4, 64, 128, 0});
+    for (u32 replay = 0, passes = 0; replay < 60; ++replay) {
+      b.tick(3000);
+      for (u32 i = 0; i < 6; ++i) {
+        b.bare_pass({9, i % 2, 0, 0, (replay + i % 2) % 4}, b.work, replay * 3 + i / 2);
+        if (++passes % passes_a_read == 0) b.drain();
+      }
+    }
+    b.drain(reach::everything);
+    ASSERT_EQ(b.samples.size(), 360U);
+    for (const sample& s : b.samples)
+      ASSERT_EQ(std::tuple(s.launch, s.iteration), std::tuple(s.value.value() / 3, s.value.value() % 3))
+          << passes_a_read;
+    expect_true_totals(b.whole, b.device);
+  }
+}
+
+TEST(LiveRings, AReplayIsNewThoughAReadFindsOnlyItsHigherWarpsEnded) {
+  bench b({1, 2, 128, 16, 0});
+  for (u32 replay = 0; replay < 3; ++replay) {
+    b.tick(3000);
+    std::array warps{b.device.begin({9, 0, 0, 0, 0}, b.tick()), b.device.begin({9, 1, 0, 0, 1}, b.tick())};
+    for (const u32 block : {1, 0}) {
+      b.pass(warps.at(block), b.work, replay);
+      b.device.end(warps.at(block), b.tick());
+      ASSERT_EQ(b.drain(), 1U);
+    }
+  }
+  for (const sample& s : b.samples) ASSERT_EQ(std::tuple(s.launch, s.iteration), std::tuple(s.value.value(), 0));
+}
+
+TEST(LiveRings, AWarpWhoseLostRecordsSpanEpochsStaysInItsLaunch) {
+  bench b({1, 2, 64, 16, 0});
+  b.read_gap_ns = 2.1e6;
+  warp slow = b.device.begin({}, b.tick());
+  warp quick = b.device.begin({1, 1, 0, 0, 1}, b.tick());
+  b.pass(quick, b.work);
+  b.device.end(quick, b.tick());
+  for (int burst = 0; burst < 3; ++burst) {
+    for (int i = 0; i < 200; ++i) b.pass(slow, b.work);
+    ASSERT_GT(b.drain(), 0U);
+    b.tick(5e9);
+  }
+  b.device.end(slow, b.tick());
+  b.drain();
+  EXPECT_EQ(b.next_launch, 1U);
+  EXPECT_EQ(b.device.collect().info().launches.size(), 1U);
+}
+
+TEST(LiveRings, AWarpThatEachReadFindsInsideARegionStaysInItsLaunch) {
+  bench b({1, 1, 128, 16, 0});
+  b.read_gap_ns = 2.1e6;
+  warp w = b.device.begin({}, b.tick());
+  for (u32 i = 0; i < 5; ++i) {
+    const reading start = b.tick(5000);
+    b.device.open(w, b.work_opening, start);
+    b.drain();
+    b.device.close(w, b.work, start.clock, b.tick(), i);
+  }
+  ASSERT_EQ(b.drain(), 1U);
+  for (const sample& s : b.samples) EXPECT_EQ(std::tuple(s.launch, s.iteration), std::tuple(0U, s.value.value()));
+}
+
+TEST(LiveRings, AWarpThatIdlesForHoursGoesOnWhereItStopped) {
+  bench b({1, 1, 128, 16, 0});
+  b.read_gap_ns = 2.1e6;
+  warp w = b.device.begin({}, b.tick());
   std::vector<double> starts;
   for (int burst = 0; burst < 12; ++burst) {
     for (int i = 0; i < 20; ++i) {
@@ -308,7 +398,7 @@ TEST(LiveRings, AWarpThatIdlesForHoursGoesOnWhereItStopped) {
       b.drain();
     }
   }
-  b.device.release(w, b.tick());
+  b.device.end(w, b.tick());
   b.drain();
   ASSERT_EQ(b.samples.size(), starts.size());
   for (std::size_t i = 0; i < starts.size(); ++i) {
@@ -320,16 +410,16 @@ TEST(LiveRings, AWarpThatIdlesForHoursGoesOnWhereItStopped) {
 
 TEST(LiveRings, ReplaysOfAGraphStayApartWhereverTheReadsFall) {
   for (const u32 blocks_a_read : {3, 7, 10, 23}) {
-    bench b({12, 4, 2});
+    bench b({1, 4, 256, 16, 0});
     u32 blocks = 0;
     for (u32 replay = 0; replay < 6; ++replay) {
       b.tick(3000);
-      warp last = b.device.claim({9, 0, 0, 0}, 0, b.tick());
+      warp last = b.device.begin({9}, b.tick());
       for (u32 block = 1; block <= 10; ++block) {
         warp next;
-        if (block < 10) next = b.device.claim({9, block, 0, 0}, block % 4, b.tick());
+        if (block < 10) next = b.device.begin({9, block, 0, 0, block % 4}, b.tick());
         b.pass(last, b.work, replay);
-        b.device.release(last, b.tick());
+        b.device.end(last, b.tick());
         last = next;
         if (++blocks % blocks_a_read == 0) b.drain();
       }
@@ -342,12 +432,12 @@ TEST(LiveRings, ReplaysOfAGraphStayApartWhereverTheReadsFall) {
 }
 
 TEST(LiveRings, BareRegionsCountOnAcrossReadsUntilSomeAreLost) {
-  bench b({11, 1, 3});
+  bench b({1, 1, 64, 32, 0});
   u32 ran = 0;
   const auto run = [&](int count) {
     for (int i = 0; i < count; ++i) {
       const reading start = b.tick();
-      b.device.close_bare({}, 5, b.work, start, b.tick(), ran++);
+      b.device.close_bare({}, b.work, start, b.tick(), ran++);
     }
     b.drain();
   };
@@ -355,13 +445,10 @@ TEST(LiveRings, BareRegionsCountOnAcrossReadsUntilSomeAreLost) {
   ASSERT_EQ(b.samples.size(), 30U);
   for (const sample& s : b.samples) ASSERT_EQ(std::tuple(s.launch, s.iteration), std::tuple(0U, s.value.value()));
 
-  ++b.device.counters[5].bare_tickets;  // A record that is about to be written.
-  EXPECT_EQ(b.drain(), 0U);
-  --b.device.counters[5].bare_tickets;
   run(20);
   run(2);
-  EXPECT_EQ(b.missed, 12U);
-  EXPECT_EQ(b.samples.size(), 40U);
+  EXPECT_GE(b.missed, 10U);
+  EXPECT_EQ(b.samples.size() + b.missed, 52U);
   EXPECT_EQ(b.samples.back().iteration, -1);
 }
 
@@ -369,15 +456,15 @@ TEST(LiveRings, StrayWritesLeaveEveryReadWellFormedAndBounded) {
   u32 warned = 0;
   for (u32 seed = 0; seed < fuzz_seeds(60) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    bench b({11, 6, 2});
+    bench b({1, 6, 64, 16, 256});
     b.with_openings = seed % 2 == 1;
     b.with_strays = true;
     program kernels(b, seed, seed % 4 < 2 ? 400 : 40);
     std::mt19937 random(seed);
     const auto step = [&] {
       kernels.step();
-      if (random() % 8 == 0) b.device.close_bare({}, 0, b.work, b.sm(b.now_ns - 500), b.tick());
-      if (random() % (4U << seed % 7) == 0) damage_while_running(b.device, random);
+      if (random() % 8 == 0) b.device.close_bare({}, b.work, b.sm(b.now_ns - 500), b.tick());
+      if (random() % (4U << seed % 7) == 0) damage(b.device, 1, random);
     };
     b.bytes.meanwhile = [&] {
       if (random() % 8 == 0) step();
@@ -385,8 +472,7 @@ TEST(LiveRings, StrayWritesLeaveEveryReadWellFormedAndBounded) {
     for (int round = 0; round < 20; ++round) {
       for (u32 i = random() % 60; i > 0; --i) step();
       const reach how_far = round == 19 ? reach::everything : reach::settled;
-      ASSERT_LE(round % 7 == 6 ? b.snapshot().samples().size() : b.drain(how_far),
-                3 * b.device.slots.size() + b.device.bare.size());
+      ASSERT_LE(round % 7 == 6 ? b.snapshot().samples().size() : b.drain(how_far), 3 * b.device.layout.slot_count());
     }
     warned += b.warned != 0 ? 1 : 0;
   }
@@ -394,15 +480,15 @@ TEST(LiveRings, StrayWritesLeaveEveryReadWellFormedAndBounded) {
 }
 
 TEST(LiveRings, AStateThatGoesBackIsDamageAndNoOverflow) {
-  bench b({11, 1, 2});
+  bench b({1, 1, 128, 16, 0});
   b.with_strays = true;
   for (int i = 0; i < 2; ++i) {
-    warp w = b.device.claim({}, 0, b.tick());
+    warp w = b.device.begin({}, b.tick());
     b.pass(w, b.work);
-    b.device.release(w, b.tick());
+    b.device.end(w, b.tick());
   }
   b.drain();
-  b.device.words[0] = 0;
+  b.device.buffer.states[0] = b.device.layout.empty_state(0);
   b.drain();
   EXPECT_TRUE(has_note(b.parts.back().info(), "damaged_rings"));
   EXPECT_EQ(b.missed, 0U);

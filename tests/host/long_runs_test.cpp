@@ -27,7 +27,7 @@ class LongRuns : public testing::Test {
   ring_model::warp begin(int device, std::uint32_t grid) {
     live_gpu& gpu = gpus.devices.at(device);
     const std::lock_guard lock(gpu.mutex);
-    return gpu.rings.claim({grid, 0, 0, 0}, grid % 8, live_gpu::now());
+    return gpu.rings.begin({grid, 0, 0, 0, grid % 8}, live_gpu::now());
   }
 
   void run(int device, ring_model::warp& w, int passes, bool to_the_end) {
@@ -35,9 +35,9 @@ class LongRuns : public testing::Test {
     const std::lock_guard lock(gpu.mutex);
     for (int i = 0; i < passes; ++i) {
       const auto start = live_gpu::now();
-      gpu.rings.close(w, work_.at(device), start, live_gpu::now().clock + 1);
+      gpu.rings.close(w, work_.at(device), start.clock, live_gpu::now());
     }
-    if (to_the_end) gpu.rings.release(w, live_gpu::now());
+    if (to_the_end) gpu.rings.end(w, live_gpu::now());
   }
 
   void launch(int device, std::uint32_t grid, int passes) {
@@ -146,7 +146,7 @@ TEST_F(LongRuns, AStreamGoesOnThroughStrayWrites) {
     for (const bool to_the_end : {false, true}) {
       run(0, w, static_cast<int>(random() % 30), to_the_end);
       const std::lock_guard lock(gpus.devices[0].mutex);
-      damage_while_running(gpus.devices[0].rings, random);
+      damage(gpus.devices[0].rings, 1, random);
     }
     if (grid % 8 == 0) profiler.flush();
   }
@@ -222,7 +222,7 @@ TEST(CpuStream, IterationsAndLaunchesGoOnAcrossDrains) {
   using cutictoc::detail::cpu_recorder;
   const auto recorder = std::make_shared<cpu_recorder>(streamed(), std::make_shared<cutictoc::detail::catalog>(), 0);
   cpu_recorder::install(recorder);
-  static constexpr cutictoc::detail::site frame(cutictoc::detail::use::region, {"frame", 0}, "", "", 0, 0);
+  static constexpr cutictoc::detail::site frame(cutictoc::detail::use::region, {"frame", 0}, "", "", 0);
   std::uint32_t next_launch = 0;
   std::uint64_t warps = 0;
   double lifetime_ns = 0;

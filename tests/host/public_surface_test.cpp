@@ -81,6 +81,15 @@ static_assert(are<uint16_t>(&role_time::role) && are<uint64_t>(&role_time::warps
 static_assert(are<uint32_t>(&launch_info::id) && are<int>(&launch_info::device) && are<string>(&launch_info::kernel) &&
               are<optional<uint32_t>>(&launch_info::measure) &&
               are<double>(&launch_info::start_ns, &launch_info::end_ns) && are<vector<role_time>>(&launch_info::roles));
+static_assert(are<uint32_t>(&launch_info::one_block_in));
+static_assert(are<uint16_t>(&region_total::region) && are<bool>(&region_total::is_mark) &&
+              are<uint64_t>(&region_total::count, &region_total::lanes) &&
+              are<double>(&region_total::total_ns, &region_total::max_ns, &region_total::estimated_count,
+                          &region_total::estimated_total_ns));
+static_assert(are<int>(&kernel_total::device) && are<optional<int>>(&kernel_total::rank) &&
+              are<string>(&kernel_total::kernel) && are<uint16_t>(&kernel_total::role) &&
+              are<uint64_t>(&kernel_total::warps) && are<double>(&kernel_total::estimated_lifetime_ns) &&
+              are<vector<region_total>>(&kernel_total::regions));
 static_assert(are<uint32_t>(&measure_info::id) && are<string>(&measure_info::label) &&
               are<int>(&measure_info::device) && are<double>(&measure_info::start_ns, &measure_info::end_ns) &&
               are<optional<double>>(&measure_info::event_ns, &measure_info::span_ns));
@@ -99,7 +108,8 @@ static_assert(are<string>(&capture_info::host) && are<optional<int>>(&capture_in
               are<vector<site_info>>(&capture_info::sites) && are<vector<device_info>>(&capture_info::devices) &&
               are<vector<launch_info>>(&capture_info::launches) && are<vector<measure_info>>(&capture_info::measures) &&
               are<vector<value_name>>(&capture_info::value_names) && are<sampling>(&capture_info::sampling) &&
-              are<vector<running_warp>>(&capture_info::running) && are<vector<note>>(&capture_info::notes));
+              are<vector<running_warp>>(&capture_info::running) && are<vector<note>>(&capture_info::notes) &&
+              are<vector<kernel_total>>(&capture_info::totals));
 
 // statistics.hpp
 static_assert(in_order({key::region, key::site, key::role, key::launch, key::device, key::sm, key::block, key::warp,
@@ -114,7 +124,8 @@ static_assert(are<vector<int64_t>>(&group::keys) && are<statistics>(&group::dura
 static_assert(are<string>(&summary_row::region, &summary_row::role) && are<int>(&summary_row::device) &&
               are<optional<double>>(&summary_row::share) && are<statistics>(&summary_row::duration) &&
               are<double>(&summary_row::estimated_count, &summary_row::estimated_total_ns) &&
-              are<uint64_t>(&summary_row::bare_count, &summary_row::unknown_iterations));
+              are<uint64_t>(&summary_row::bare_count, &summary_row::unknown_iterations, &summary_row::samples) &&
+              are<optional<double>>(&summary_row::lanes));
 static_assert(are<string>(&measure_row::label) && are<bool>(&measure_row::on_cpu) &&
               are<uint64_t>(&measure_row::calls, &measure_row::empty_calls) && are<double>(&measure_row::elapsed_ns) &&
               are<optional<double>>(&measure_row::event_ns, &measure_row::span_ns, &measure_row::outside_ns));

@@ -21,11 +21,9 @@ raw_file recording(const char* name) {
 cutictoc::capture decode_file(raw_file file, clock_model model = clock_model::measured) {
   raw_rings raw = file.as_raw();
   raw.facts.model = model;
-  catalog names;
-  site_directory sites(names, file.site_reader());
-  capture_data data;
-  EXPECT_FALSE(ring_model::decode_into(raw, sites, data).damaged);
-  EXPECT_FALSE(sites.any_unknown());
+  capture_data data = ring_model::decode_all(raw, {}, file.site_reader());
+  EXPECT_FALSE(has_note(data.info, "damaged_rings"));
+  EXPECT_FALSE(has_note(data.info, "unknown_sites"));
   return capture_data::wrap(std::move(data));
 }
 
@@ -40,13 +38,13 @@ TEST(RecordedRings, EveryValueIsItsIteration) {
     ++counts.at(s.launch - capture.info().launches[0].id)[s.region];
   }
   // Two blocks of 33 threads are four warps.
-  EXPECT_EQ(counts[0], (std::map<std::string_view, int>{{"setup", 4}, {"outer", 40}, {"third", 16}, {"bare", 16}}));
-  // The second launch overflowed its ring, so its iterations come from its tally.
-  EXPECT_EQ(counts[1]["setup"], 0);
-  EXPECT_EQ(counts[1]["bare"], 4);
-  EXPECT_GT(counts[1]["outer"], 300);
+  EXPECT_EQ(counts[1], (std::map<std::string_view, int>{{"setup", 4}, {"outer", 40}, {"third", 16}, {"bare", 4}}));
+  // The first launch overflowed its ring, so its iterations come from its tally.
+  EXPECT_EQ(counts[0]["setup"], 0);
+  EXPECT_EQ(counts[0]["bare"], 1);
+  EXPECT_GT(counts[0]["outer"], 300);
   const auto outer = capture.samples("outer");
-  EXPECT_EQ(outer[outer.size() - 1].iteration, 899);
+  EXPECT_EQ(outer[counts[0]["outer"] - 1].iteration, 8999);
 }
 
 TEST(RecordedRings, MarksLieInsideTheirRegions) {
@@ -65,18 +63,25 @@ TEST(RecordedRings, MarksLieInsideTheirRegions) {
   EXPECT_GT(checked, 100);
 }
 
-TEST(RecordedRings, AHugeGridsWarpsNeedNoClaim) {
+TEST(RecordedRings, ALaunchOfManyShortWarpsHasOneWeight) {
+  constexpr double blocks = 40'000;
   const raw_file file = recording("huge.rings");
   const cutictoc::capture capture = decode_file(file);
-  EXPECT_EQ(capture.samples("plain").size(), 2U * 4 * 30);
-  ASSERT_EQ(capture.samples("valued").size(), 2U * 4 * 15);
-  for (const cutictoc::sample& s : capture.samples("valued")) EXPECT_EQ(s.value, s.block);
-  EXPECT_EQ(file.slots.size(), 2U * 4 * (30 + 2 * 15 + 2 * 30));  // Entries, marks with their values, and trailers.
-  ASSERT_EQ(capture.info().launches.size(), 2U);
-  for (const cutictoc::launch_info& launch : capture.info().launches) {
-    EXPECT_EQ(launch.roles.at(0).warps, 120U);
-    EXPECT_GT(launch.roles.at(0).lifetime_ns, 0);
+  ASSERT_EQ(capture.info().launches.size(), 1U);
+  const cutictoc::launch_info& launch = capture.info().launches[0];
+  ASSERT_EQ(launch.one_block_in, 64U);
+  const auto samples = capture.samples("brief");
+  EXPECT_NEAR(static_cast<double>(samples.size()) * launch.one_block_in, blocks, 0.05 * blocks);
+  EXPECT_EQ(launch.roles.at(0).warps, samples.size());
+  EXPECT_GT(launch.roles.at(0).lifetime_ns, 0);
+  double early = 0;
+  for (const cutictoc::sample& s : samples) {
+    EXPECT_EQ(s.value, s.block);
+    early += s.block < blocks / 4 ? 1 : 0;
   }
+  // The first blocks all recorded, before the odds were set, and must not count for more than the others.
+  EXPECT_GT(std::count_if(file.slots.begin(), file.slots.end(), is_pass), samples.size() + 300);
+  EXPECT_NEAR(early / static_cast<double>(samples.size()), 0.25, 0.03);
 }
 
 double worst_error(const cutictoc::capture& capture, const std::vector<double>& truth) {

@@ -1,4 +1,4 @@
-// Stray writes into the rings. CUTICTOC_FUZZ_SCALE multiplies the number of seeds.
+// Stray writes into the rings and their tables. CUTICTOC_FUZZ_SCALE multiplies the number of seeds.
 #include <gmock/gmock.h>
 
 #include "host/decode/decode.hpp"
@@ -32,15 +32,15 @@ capture_data decode_both_ways(const raw_rings& raw, const site_directory::reader
   return on_host;
 }
 
-capture_data collect(gpu& device) {
-  gpu::contents copy = device.copy_out();
-  return decode_both_ways(copy.as_raw(device.facts), device.site_reader(), device.collect_data());
+capture_data collect(const gpu& device) {
+  const gpu::contents copy = device.copy_out();
+  return decode_both_ways(copy.raw, device.site_reader(), decode_all(copy.raw, copy.counted, device.site_reader()));
 }
 
 TEST(RingFuzz, HealthyRingsAreNeverCalledDamaged) {
   for (u32 seed = 0; seed < fuzz_seeds(210); ++seed) {
     std::mt19937 random(seed);
-    gpu device = run_warps(seed, random);
+    const gpu device = run_warps(seed, random);
     ASSERT_FALSE(warns_of_damage(collect(device).info)) << seed;
   }
 }
@@ -52,7 +52,7 @@ TEST(RingFuzz, AnyDamageGivesACaptureThatCanBeSavedAndLoaded) {
     gpu device = run_warps(seed, random);
     damage(device, 1U << seed % 9, random);
     const capture_data data = collect(device);
-    ASSERT_LE(data.samples.view.size, device.slots.size() + device.bare.size());
+    ASSERT_LE(data.samples.view.size, device.layout.slot_count());
     expect_well_formed(data, seed % 16 == 0);
   }
 }
@@ -66,19 +66,15 @@ TEST_P(OneSlot, HardlyEverChangesSamplesUnnoticed) {
     std::mt19937 random(seed);
     gpu device = run_warps(seed, random);
     const capture_data healthy = device.collect_data();
-    const bool bare = random() % 4 == 0;
-    const array<unsigned char> bytes = bare ? bytes_of(device.bare) : bytes_of(device.slots);
-    const std::size_t at = random() % (bare ? 3 << device.layout.bare_shift : bytes.size / slot_bytes);
-    if (!bare && GetParam() == stray::ones && is_value(device.slots[at])) continue;  // That is just another value.
-    stray_write({&bytes[at * slot_bytes], slot_bytes}, GetParam(), random, true);
+    const std::size_t at = random() % device.layout.pool_start();
+    stray_write({&slots_of(device)[at * sizeof(slot)], sizeof(slot)}, GetParam(), random, true);
     const capture_data data = device.collect_data();
     if (same_rows(data.samples.view, healthy.samples.view)) continue;
     ++changed;
     unnoticed += warns_of_damage(data.info) ? 0 : 1;
   }
   EXPECT_GT(changed, 50U);
-  // Ones turn an entry into a value, which a visit that was cut cannot show.
-  EXPECT_LT(unnoticed, changed / (GetParam() == stray::ones ? 4 : 20)) << "of " << changed;
+  EXPECT_LT(unnoticed, changed / 20) << "of " << changed;
 }
 
 INSTANTIATE_TEST_SUITE_P(RingFuzz, OneSlot, testing::Values(stray::zeros, stray::ones, stray::floats, stray::noise));
@@ -87,9 +83,9 @@ TEST(RingFuzz, NoFlippedBitMakesMinutesOfAMicrosecondUnnoticed) {
   for (u32 seed = 0; seed < fuzz_seeds(1000); ++seed) {
     std::mt19937 random(seed);
     gpu device = run_warps(seed, random);
-    stray_write(bytes_of(device.slots), stray::bit_flip, random);
+    stray_write(slots_of(device), stray::bit_flip, random);
     const cutictoc::capture capture = device.collect();
-    if (warns_of_damage(capture.info()) || has_note(capture.info(), "long_launch")) continue;
+    if (warns_of_damage(capture.info())) continue;
     for (const cutictoc::sample& s : capture.samples()) ASSERT_LT(s.duration_ns, 120e9) << seed;
   }
 }
@@ -99,36 +95,38 @@ TEST(RingFuzz, DamageIsNoOverflowToBeCuredByMoreRoom) {
   const u64 where = device.add_site("step", 0);
   const steady_sm sm;
   for (u32 block = 0; block < 3; ++block) {
-    warp w = device.claim({1, block}, 0, sm(0));
-    device.close(w, where, sm(50), sm(200).clock);
-    device.release(w, sm(300));
+    warp w = device.begin({1, block}, sm(block * 400.0));
+    device.close(w, where, sm(block * 400.0 + 50).clock, sm(block * 400.0 + 200));
+    device.end(w, sm(block * 400.0 + 300));
   }
-  device.slots[7] = {};  // The second visit's close.
+  device.buffer.slots[device.layout.first_slot(0, cursor_ring) + 4] = {};  // The second warp's pass.
   const cutictoc::capture capture = device.collect();
-  EXPECT_EQ(capture.samples().size(), 1U);
+  EXPECT_EQ(capture.samples().size(), 2U);
   EXPECT_TRUE(has_note(capture.info(), "damaged_rings"));
   const cutictoc::loss_info& losses = capture.info().devices[0].losses;
   EXPECT_FALSE(losses.exact);
   EXPECT_EQ(losses.needed_bytes, 0U);
 }
 
-TEST(RingFuzz, ImpossibleStatesAndCountersAreNoticed) {
-  const std::vector<std::function<void(gpu&)>> writes{
-      [](gpu& device) { device.words[3] = u64{5} << overhead_shift; },
-      [](gpu& device) { device.words[0] += u64{1} << overhead_shift; },
-      [](gpu& device) { device.words[0] += 2; },
-      [](gpu& device) { device.words[0] -= 2; },
-      [](gpu& device) { device.counters[9].bare_tickets = 1; },
-      [](gpu& device) { device.counters[9].bare_tickets = ~u64{0}; },
-      [](gpu& device) { device.counters[9].no_ring = 0x3F80'0000'3F80'0000; },
-      [](gpu& device) { device.counters[9].first_run = 1; },
+TEST(RingFuzz, ImpossibleStatesAndExtentsAreNoticed) {
+  const std::vector<std::function<void(const config&)>> writes{
+      [](const config& buffer) { buffer.states[3] = {}; },
+      [](const config& buffer) { buffer.states[0].rings[cursor_ring].head.next += 2; },
+      [](const config& buffer) { buffer.states[0].rings[cursor_ring].head.next -= 2; },
+      [](const config& buffer) { buffer.states[0].rings[cursor_ring].head.next = ~0U; },
+      [](const config& buffer) { buffer.states[0].rings[cursor_ring].growth.step = 1; },
+      [](const config& buffer) { buffer.states[0].rings[cursor_ring].growth.step = ring_growth::lap_step; },
+      [](const config& buffer) { buffer.states[0].rings[cursor_ring].growth.extents = 2; },
+      [](const config& buffer) { buffer.states[1].rings[shared_ring].growth.extents = 0x3F80'0000; },
+      [](const config& buffer) { buffer.states[1].rings[shared_ring].head.next += 2; },
+      [](const config& buffer) { buffer.extents[0] = 0; },
   };
   for (std::size_t i = 0; i < writes.size(); ++i) {
     gpu device(tiny);
-    warp w = device.claim({}, 0, steady_sm{}(0));
-    device.close(w, device.add_site("step", 0), steady_sm{}(100), steady_sm{}(200).clock);
-    device.release(w, steady_sm{}(300));
-    writes[i](device);
+    warp w = device.begin({}, steady_sm{}(0));
+    device.close(w, device.add_site("step", 0), steady_sm{}(100).clock, steady_sm{}(200));
+    device.end(w, steady_sm{}(300));
+    writes[i](device.buffer);
     EXPECT_TRUE(has_note(device.collect().info(), "damaged_rings")) << i;
   }
 }
@@ -140,25 +138,25 @@ TEST(RingFuzz, ATrackKeepsAPairThoughEachLooksTorn) {
     const reading now = steady_sm{}(ns);
     return reading{now.clock, now.timer + static_cast<u64>(off * (i64{1} << 32))};
   };
-  warp w = device.claim({}, 0, read(0, 0));
-  device.close(w, where, read(1000, -1), read(1500, 0).clock);
-  device.close(w, where, read(2000, 1), read(2500, 0).clock);
-  device.release(w, read(3000, 0));
+  warp w = device.begin({}, read(0, 0));
+  device.close(w, where, read(1000, 0).clock, read(1500, -1));
+  device.close(w, where, read(2000, 0).clock, read(2500, 1));
+  device.end(w, read(3000, 0));
   const capture_data data = collect(device);
   EXPECT_EQ(data.samples.view.size, 2U);
   expect_well_formed(data, true);
 }
 
-TEST(RingFuzz, AgesThatAddUpToCenturiesCanBeSaved) {
-  gpu device({24, 1, 1});
+TEST(RingFuzz, PassesThatAddUpToCenturiesCanBeSaved) {
+  gpu device({1, 1, 1 << 18, 16, 0});
   const u64 where = device.add_site("step", 0);
-  warp w = device.claim({}, 0, {0, 0});
+  warp w = device.begin({}, {0, 0});
   device.facts.nominal_hz = 1e8;
-  for (u32 i = 0; i < 110'000; ++i) device.close(w, where, {1'000'000 - i, 0}, 1'000'001 - i);
-  device.release(w, {2'000'000, 0});
+  for (u32 i = 0; i < 110'000; ++i) device.close(w, where, 0 - (u64{1} << 45), {1'000'001 - i, 0});
+  device.end(w, {2'000'000, 0});
   const capture_data data = device.collect_data();
   EXPECT_TRUE(has_note(data.info, "damaged_rings"));
-  expect_well_formed(data, false);
+  expect_well_formed(data, true);
 }
 
 class Recorded : public testing::TestWithParam<const char*> {};
@@ -171,15 +169,10 @@ TEST_P(Recorded, RingsAreHealthyAndSurviveDamage) {
     std::mt19937 random(seed);
     raw_file file = healthy;
     for (u32 hits = seed == 0 ? 0 : 1U << seed % 8; hits > 0; --hits) {
-      const bool bare = !file.bare.empty() && random() % 4 == 0;
-      stray_write(bare ? bytes_of(file.bare) : bytes_of(file.slots), any_stray(random), random);
+      stray_write(bytes_of(file.slots), any_stray(random), random);
     }
-    catalog names;
-    site_directory sites(names, file.site_reader());
-    capture_data data;
     const raw_rings raw = file.as_raw();
-    const decoded found = decode_into(raw, sites, data);
-    data.info.notes = write_notes(raw.facts, {}, found, {}, sites);
+    const capture_data data = decode_all(raw, {}, file.site_reader());
     EXPECT_TRUE(seed != 0 || !warns_of_damage(data.info));
     expect_well_formed(decode_both_ways(raw, file.site_reader(), data), seed % 16 == 0);
   }

@@ -1,9 +1,7 @@
 // The ring model as a GPU that a reader, or a whole profiler, can use while the test writes to it.
 #pragma once
 
-#include <cstring>
 #include <cutictoc/errors.hpp>
-#include <functional>
 #include <mutex>
 
 #include "host/live/decoded_batch.hpp"
@@ -12,58 +10,10 @@
 
 namespace ring_model {
 
-class source final : public buffer_source {
- public:
-  source(gpu& device, std::function<u64()> timer)
-      : device_(device),
-        timer_(std::move(timer)),
-        staging_(ring_reader::staging_bytes(device.layout) / sizeof(shard) + 1) {}
-
-  char* staging() override { return reinterpret_cast<char*>(staging_.data()); }
-
-  void copy(void* to, u64 offset, u64 bytes) override {
-    const ring_layout& layout = device_.layout;
-    auto* const out = static_cast<char*>(to);
-    for (u64 at = offset; at < offset + bytes;) {
-      if (meanwhile) meanwhile();
-      const u64 size = std::min(offset + bytes - at, at < layout.state_offset() ? u64{128} : sizeof(ring_state));
-      const auto take = [&](const void* from, u64 skipped) {
-        std::memcpy(out + (at - offset), static_cast<const char*>(from) + skipped, size);
-      };
-      if (at < layout.bare_offset()) {
-        take(device_.slots.data(), at);
-      } else if (at < layout.shard_offset()) {
-        take(device_.bare.data(), at - layout.bare_offset());
-      } else if (at < layout.state_offset()) {
-        take(device_.counters.data(), at - layout.shard_offset());
-      } else {
-        const u64 ring = (at - layout.state_offset()) / sizeof(ring_state);
-        ring_state state = device_.holders[ring];
-        state.word = device_.words[ring];
-        take(&state, 0);
-      }
-      at += size;
-    }
-  }
-
-  void wait() override {}
-  u64 now_timer() override { return timer_(); }
-  u64 timer_doubt_ns() override { return 50'000'000; }
-  bool read_site(u64 address, site& into) override { return device_.read_site(address, into); }
-
-  /// Runs between the pieces of each copy, as kernels do.
-  std::function<void()> meanwhile;
-
- private:
-  gpu& device_;
-  std::function<u64()> timer_;
-  std::vector<shard> staging_;
-};
-
 /// A device whose timer is the CPU's clock. Hold `mutex` to write to `rings`.
 struct live_gpu {
   std::mutex mutex;
-  gpu rings{{12, 8, 4}};
+  gpu rings{{1, 8, 256, 16, 0}};
   bool in_use = false;
   bool crashed = false;
   bool recording = true;
@@ -116,7 +66,7 @@ class collector final : public gpu_collector {
     return read_holders(device_.rings.layout, snapshots_);
   }
 
-  bool read_site(u64 address, site& into) override { return device_.rings.read_site(address, into); }
+  bool read_site(u64 address, site& into) override { return drains_.read_site(address, into); }
 
   backlog look(i64 patience_ns) override {
     const std::lock_guard lock(device_.mutex);
@@ -147,8 +97,8 @@ class collector final : public gpu_collector {
 
   int id_;
   live_gpu& device_;
-  source drains_{device_.rings, steady_ns};
-  source snapshots_{device_.rings, steady_ns};
+  source drains_ = device_.rings.make_source(steady_ns);
+  source snapshots_ = device_.rings.make_source(steady_ns);
   ring_reader reader_;
   raw_facts facts_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <stdexcept>
 
 #include "host/decode/decoded.hpp"
 
@@ -16,9 +17,8 @@ struct raw_file {
 
   std::vector<cutictoc::detail::raw_facts> facts;
   std::vector<cutictoc::detail::slot> slots;
-  std::vector<cutictoc::detail::bare_record> bare;
-  std::vector<cutictoc::detail::ring_extent> rings;
-  std::vector<cutictoc::detail::bare_extent> bare_rings;
+  std::vector<cutictoc::detail::ring_run> runs;
+  std::vector<cutictoc::detail::row_key> keys;
   std::vector<located_site> sites;
   std::vector<double> truth;  ///< What the kernel measured itself.
 
@@ -26,9 +26,8 @@ struct raw_file {
     cutictoc::detail::raw_rings raw;
     raw.facts = facts.at(0);
     raw.slots = {slots.data(), slots.size()};
-    raw.bare = {bare.data(), bare.size()};
-    raw.rings = rings;
-    raw.bare_rings = bare_rings;
+    raw.runs = runs;
+    raw.keys = keys;
     return raw;
   }
 
@@ -43,7 +42,7 @@ struct raw_file {
 
   template <class F>
   void each_part(F f) {
-    f(facts), f(slots), f(bare), f(rings), f(bare_rings), f(sites), f(truth);
+    f(facts), f(slots), f(runs), f(keys), f(sites), f(truth);
   }
 
   void write(const std::filesystem::path& path) {
@@ -64,6 +63,7 @@ struct raw_file {
     each_part([&](auto& part) {
       std::streamsize bytes = 0;
       in.read(reinterpret_cast<char*>(&bytes), sizeof bytes);
+      if (bytes % sizeof part[0] != 0) throw std::runtime_error(path.string() + " has another layout; record it again");
       part.resize(bytes / sizeof part[0]);
       in.read(reinterpret_cast<char*>(part.data()), bytes);
     });

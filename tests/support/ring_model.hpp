@@ -1,246 +1,197 @@
-// What the probe writes on a GPU, written on the CPU: a second statement of the layouts in cutictoc.cuh.
-// The test chooses each warp's ring and every reading of the clocks.
+// A GPU that runs the probe, modelled on the CPU: its buffer, its sites, and the truth of what its warps ran.
+// The test chooses each warp's hardware slot and every reading of the clocks.
 #pragma once
 
-#include <array>
 #include <cutictoc/capture.hpp>
 
-#include "host/decode/census.hpp"
+#include "host/live/idle_rings.hpp"
+#include "host/live/ring_reader.hpp"
+#include "tests/support/model_buffer.hpp"
+#include "tests/support/model_cursor_writer.hpp"
 
 namespace ring_model {
 
-using namespace cutictoc::detail;
-
-/// Decodes as a collect does. Fills in the device's clock, but not its losses.
-inline decoded decode_into(const raw_rings& raw, site_directory& sites, capture_data& data) {
-  decoded found = decode_on_host(raw, sites, data);
-  cutictoc::device_info& device = data.info.devices.emplace_back();
+/// Decodes as a collect does.
+inline capture_data decode_all(const raw_rings& raw, const census& counted, const site_directory::reader& read_site) {
+  catalog names;
+  site_directory sites(names, read_site);
+  capture_data data;
+  cutictoc::device_info device;
   device.id = raw.facts.device;
   device.name = "Model";
-  device.model = found.model;
   device.nominal_hz = raw.facts.nominal_hz;
-  device.measured_hz = found.measured_hz;
-  device.timer_step_ns = raw.facts.step_ns;
-  device.fit_error_ns = found.fit_error_ns;
-  return found;
+  account_for(counted, raw.facts, decode_on_host(raw, sites, data), sites, device, data);
+  return data;
 }
-
-struct identity {
-  u32 grid = 1, block = 0, warp = 0, sm = 0;
-
-  [[nodiscard]] u32 packed(bool flag) const { return (flag ? 1 : 0) | warp << 1 | sm << 6; }
-};
-
-struct warp {
-  identity who;
-  enum class state : std::uint8_t { holding, homeless, too_late } state = state::holding;
-  u32 ring = 0;
-  u64 position = 0;  ///< In slots.
-  slot claim{};
-  bool resident = false;
-  u32 regions = 0, values = 0;
-  std::array<u32, 32> passes{}, keys{};
-};
 
 class gpu {
  public:
   explicit gpu(ring_layout sizes, cutictoc::keep policy = cutictoc::keep::latest)
       : layout(sizes),
-        slots(sizes.ring_count * sizes.ring_slots()),
-        bare(std::size_t{shards} << sizes.bare_shift),
-        words(sizes.ring_count),
-        holders(sizes.ring_count),
+        memory(map_zeros(sizes.bytes())),
+        buffer(sizes.place(memory.get(), policy)),
         kernel_(add_site("", 0, use::cursor)) {
+    for (u32 i = 0; i < layout.hardware_slots(); ++i) reset_slot(layout, buffer, i, 0);
+    buffer.recording = 1;
     facts.keep = policy;
-    facts.bare_shift = sizes.bare_shift;
+    facts.warps_per_sm = sizes.warps_per_sm;
     facts.nominal_hz = 1.98e9;
   }
 
-  /// Returns its address. The addresses cross a multiple of 2^24, where an entry's tag wraps.
+  /// Returns its address. `serial` chooses its counter. The addresses cross a multiple of 2^32.
   u64 add_site(const char* name, u32 serial, use kind = use::region) {
-    const u64 address = 0x7F12'34FF'FC00 + sites_.size() * sizeof(site);
-    sites_.emplace(address, site(kind, {name, 0}, "model.cu", "kernel", serial, serial));
+    const u64 address = 0x7F12'FFFF'FD00 + sites_->size() * sizeof(site);
+    sites_->emplace(address, site(kind, {name, 0}, "model.cu", "kernel", serial));
     return address;
   }
 
-  bool read_site(u64 address, site& into) const {
-    const auto known = sites_.find(address);
-    if (known != sites_.end()) into = known->second;
-    return known != sites_.end();
+  [[nodiscard]] std::string name_of(u64 where) const { return sites_->at(where).name; }
+
+  [[nodiscard]] site_directory::reader site_reader() const {
+    return [sites = sites_](u64 address, site& into) {
+      const auto known = sites->find(address);
+      if (known != sites->end()) into = known->second;
+      return known != sites->end();
+    };
   }
 
-  warp claim(identity who, u32 ring, reading now, bool resident = false) {
-    resident = resident || huge_grid;
-    if (!resident && words[ring] % 4 == 2) words[ring] += (u64{1} << overhead_shift) + 2;
-    warp w{who, warp::state::holding, ring, ring_extent{0, 0, words[ring]}.written()};
-    if ((words[ring] & 1) != 0) {
-      w.state = warp::state::homeless;
-    } else if (keeps_first() && w.position + 1 >= last_slot()) {
-      w.state = warp::state::too_late;
-    } else {
-      words[ring] |= 1;
-    }
-    w.claim = {low(now.clock), high(now.clock), low(now.timer), high(now.timer)};
-    w.resident = resident;
-    if (w.state == warp::state::holding) holders[ring] = {0, 0, w.claim, identity_slot(w, w.resident)};
-    if (!w.resident) advance(w, w.claim);
-    return w;
+  [[nodiscard]] source make_source(std::function<u64()> timer) const {
+    return {layout, memory.get(), site_reader(), std::move(timer)};
   }
 
-  /// As with CUTICTOC_OPEN_REGIONS.
-  void open(warp& w, u64 where, reading start) {
-    ++w.values;
-    advance(w, entry(where, start, start.clock));
+  /// From now on, one block in 2^level of this grid records.
+  void set_draw(u32 grid, u32 level) const { set_odds(buffer, grid, 255 >> level); }
+
+  /// `TICTOC_KERNEL()`.
+  warp begin(identity who, reading now) {
+    check_sm(who);
+    return {buffer, kernel_, who, now};
   }
 
-  void close(warp& w, u64 where, reading start, u64 end, std::optional<u32> value = {}) {
-    const u32 key = sites_.at(where).key;
-    ++w.passes[key % 32];
-    w.keys[key % 32] = key;
-    ++w.regions;
-    w.values += value ? 1 : 0;
-    if (value) advance(w, {*value, low(start.clock), value_tag, value_tag});
-    advance(w, entry(where, start, end));
+  /// A `TIC` with CUTICTOC_OPEN_REGIONS.
+  void open(warp& w, u64 where, reading now) const {
+    if (w.is_drawn_warp()) w.record({where, 0, now, {}, true}, 0, 0);
   }
 
-  void release(warp& w, reading now) {
-    shard& counter = counters[w.who.sm % shards];
-    if (w.state == warp::state::homeless) {
-      counter.no_ring += w.regions;
-      return;
-    }
-    if (keeps_first()) counter.first_run += w.regions;
-    if (w.state == warp::state::too_late) return;
-    const u64 begin = ring_extent{0, 0, words[w.ring]}.written();
-    const u64 body = w.position - begin;
-    const u32 claims = w.resident ? 0 : 1;
-    const u32 lived = low(now.clock >> lived_shift) - low(join_halves(w.claim.a, w.claim.b) >> lived_shift);
-    const bool with_tally = claims + w.regions + w.values >= tally_from || lived >> brief_bits != 0;
-    if (with_tally) write_tally(w, body, lived);
-    put(w, identity_slot(w, with_tally));
-    const u32 length = w.resident && !with_tally ? brief_flag | lived * tally_from | low(body) : low(body);
-    put(w, {length, low(now.clock), low(now.timer), (high(now.clock) & 0xFFFF) | high(now.timer) << 16});
-    if (w.position % 2 != 0) at(w.ring, w.position) = {};
-    const u64 all = w.position + (w.resident ? 0 : w.position % 2) - begin;
-    words[w.ring] += ((claims + w.values + all - body) << overhead_shift) + 2 * all - 1;
+  void close(warp& w, u64 where, u64 start_clock, reading end, std::optional<u32> value = {}) {
+    if (!w.is_drawn_warp()) return;
+    const closed_pass pass = closed_pass::of(where, start_clock, end, value);
+    note(pass);
+    w.record(pass, counter_of(where), std::hash<std::string>{}(name_of(where)));
+  }
+
+  /// The end of the cursor's scope.
+  void end(warp& w, reading now) {
+    if (!w.is_drawn_warp()) return;
     facts.now_timer = now.timer;
+    w.leave(now);
   }
 
-  void close_bare(identity who, u32 index, u64 where, reading start, reading end, std::optional<u32> value = {}) {
-    const u64 ticket = counters[index].bare_tickets++;
-    const u32 lap = low(ticket >> layout.bare_shift) & 0xFFFF;
-    facts.now_timer = end.timer;
-    if (keeps_first() && ticket >> layout.bare_shift != 0) return;
-    bare_at(index, ticket) = {{lap | who.packed(value.has_value()) << 16, low(start.clock),
-                               low(start.timer >> timer_shift), tag(where, start)},
-                              {lap | high(end.clock) << 16, low(end.clock), value.value_or(0), low(where >> 20)},
-                              {lap | high(end.timer) << 16, low(end.timer), who.grid, who.block}};
+  /// A pass with no cursor in scope. It counts under a caller's cursor, if that holds the hardware slot.
+  void close_bare(identity who, u64 where, reading start, reading end, std::optional<u32> value = {}) {
+    check_sm(who);
+    const u32 odds = launch_odds(buffer, who.grid);
+    if (!is_drawn(who, odds)) return;
+    const closed_pass pass = closed_pass::of(where, start.clock, end, value);
+    if (is_chosen_warp(buffer, who)) note(pass);
+    record_bare(buffer, who, pass, counter_of(where), odds, timer_bits(start));
   }
 
   /// What a collect copies out.
   struct contents {
     census counted;
     std::vector<slot> slots;
-    std::vector<bare_record> bare;
-
-    raw_rings as_raw(const raw_facts& given) {
-      raw_rings raw;
-      raw.facts = given;
-      raw.slots = {slots.data(), slots.size()};
-      raw.bare = {bare.data(), bare.size()};
-      raw.rings = counted.rings;
-      raw.bare_rings = counted.bare_rings;
-      return raw;
-    }
+    raw_rings raw;  ///< Its slots are those above, which a move leaves in place.
   };
 
-  contents copy_out() {
-    contents copy{take_census(layout, facts.keep, words.data(), counters.data()), {}, {}};
-    for (std::size_t r = 0; r < copy.counted.rings.size(); ++r) {
-      const ring_extent& ring = copy.counted.rings[r];
-      for (u64 i = ring.written() - ring.count; i < ring.written(); ++i)
-        copy.slots.push_back(at(copy.counted.ring_index[r], i));
+  [[nodiscard]] contents copy_out() const {
+    const idle_rings plan = plan_read();
+    contents copy{plan.counted, std::vector<slot>(plan.slots), {facts, {}, plan.runs, plan.keys, {}, {}, false}};
+    for (const slot_copy& each : plan.copies) {
+      if (each.offset + each.count * sizeof(slot) > layout.bytes()) throw std::out_of_range("a copy leaves the buffer");
+      std::memcpy(&copy.slots.at(each.to), memory.get() + each.offset, each.count * sizeof(slot));
     }
-    for (std::size_t r = 0; r < copy.counted.bare_rings.size(); ++r) {
-      const bare_extent& ring = copy.counted.bare_rings[r];
-      for (u32 i = 0; i < ring.count; ++i)
-        copy.bare.push_back(bare_at(copy.counted.bare_index[r], ring.first_ticket + i));
+    if (plan.counted.abandoned != 0) {
+      source bytes = idle_source();
+      ring_batch all = ring_reader(layout, facts, bytes).read(reach::everything);
+      copy.slots = std::move(all.slots);
+      copy.raw.runs = all.raw.runs;
+      for (ring_run& run : copy.raw.runs) run.running = false;
     }
+    copy.raw.slots = {copy.slots.data(), copy.slots.size()};
     return copy;
   }
 
-  [[nodiscard]] site_directory::reader site_reader() const {
-    return [this](u64 address, site& into) { return read_site(address, into); };
+  /// Empties nothing.
+  [[nodiscard]] capture_data collect_data() const {
+    const contents copy = copy_out();
+    return decode_all(copy.raw, copy.counted, site_reader());
   }
 
-  capture_data collect_data() {
-    contents copy = copy_out();
-    const census& counted = copy.counted;
-    const raw_rings raw = copy.as_raw(facts);
-    catalog names;
-    site_directory sites(names, site_reader());
-    capture_data data;
-    const decoded found = decode_into(raw, sites, data);
-    cutictoc::loss_info& losses = data.info.devices[0].losses;
-    losses = count_losses(layout, facts, layout.ring_count, counted, found, data.samples.view.size);
-    data.info.notes = write_notes(facts, counted, found, losses, sites);
-    return data;
-  }
+  [[nodiscard]] cutictoc::capture collect() const { return capture_data::wrap(collect_data()); }
 
-  cutictoc::capture collect() { return capture_data::wrap(collect_data()); }
+  /// Collects and empties the buffer, in the steps of `device_rings::lock`. Kernels may run `meanwhile`, which is after
+  /// the totals have been read.
+  cutictoc::capture collect_and_empty(const std::function<void()>& meanwhile = [] {}) {
+    freeze(1);
+    const cutictoc::capture collected = collect();
+    const idle_rings plan = plan_read();
+    meanwhile();
+    for (const slot_copy& each : plan.copies) std::memset(memory.get() + each.offset, 0, each.count * sizeof(slot));
+    for (u32 i = 0; i < layout.hardware_slots(); ++i) reset_slot(layout, buffer, i, 1);
+    for (const row_sums& row : plan.rows) subtract(row);
+    freeze(0);
+    return collected;
+  }
 
   ring_layout layout;
+  std::shared_ptr<char> memory;
+  config buffer;
   raw_facts facts;
-  bool huge_grid = false;  ///< Every warp is resident. Never with keep::first.
-  std::vector<slot> slots;
-  std::vector<bare_record> bare;
-  std::vector<u64> words;
-  std::vector<ring_state> holders;  ///< Less their words.
-  std::array<shard, shards> counters{};
+  u64 ran = 0;                               ///< The passes of the warps that recorded, ...
+  std::map<std::string, region_sums> truth;  ///< ... and their sums for each region.
 
  private:
-  static u32 low(u64 x) { return static_cast<u32>(x); }
-  static u32 high(u64 x) { return static_cast<u32>(x >> 32); }
-  static u32 tag(u64 where, reading start) { return (low(where) & 0xFFFF00) | high(start.clock) << 24; }
+  [[nodiscard]] u32 counter_of(u64 where) const { return sites_->at(where).line % counter_count; }
 
-  static slot entry(u64 where, reading start, u64 end) {
-    return {low(start.clock), low(start.timer >> timer_shift), low(end), tag(where, start) | (high(end) & 0xFF)};
+  void check_sm(const identity& who) const {
+    if (who.sm >= layout.sm_count) throw std::out_of_range("no such SM");
   }
 
-  [[nodiscard]] slot identity_slot(const warp& w, bool flag) const {
-    return {w.who.grid, w.who.block, low(kernel_ >> 8), high(kernel_ >> 8) | w.who.packed(flag) << 16};
+  void note(const closed_pass& pass) {
+    ++ran;
+    region_sums& sums = truth[name_of(pass.site)];
+    sums = {sums.passes + 1, sums.cycles + pass.cycles, sums.lanes + lanes, std::max(sums.longest, pass.cycles)};
+    facts.now_timer = pass.end.timer;
   }
 
-  [[nodiscard]] bool keeps_first() const { return facts.keep == cutictoc::keep::first; }
-  [[nodiscard]] u64 last_slot() const { return keeps_first() ? layout.ring_slots() - trailer_slots : ~u64{0}; }
-  slot& at(u32 ring, u64 position) { return slots[ring * layout.ring_slots() + position % layout.ring_slots()]; }
-  bare_record& bare_at(u32 index, u64 ticket) {
-    return bare[u64{index} << layout.bare_shift | low_bits(ticket, static_cast<int>(layout.bare_shift))];
+  [[nodiscard]] source idle_source() const {
+    return make_source([this] { return facts.now_timer; });
   }
 
-  void put(warp& w, slot s) { at(w.ring, w.position++) = s; }
-
-  void advance(warp& w, slot s) {
-    if (w.state != warp::state::holding) return;
-    put(w, s);
-    w.position = std::min(w.position, last_slot());
+  [[nodiscard]] idle_rings plan_read() const {
+    source bytes = idle_source();
+    return plan_idle_read(layout, facts.keep, bytes);
   }
 
-  void write_tally(warp& w, u64 body, u32 lived) {
-    u32 groups = 0;
-    for (u32 i = 0; i < 4 * counter_groups; i += 4) {
-      if ((w.passes[i] | w.passes[i + 1] | w.passes[i + 2] | w.passes[i + 3]) == 0) continue;
-      put(w, {w.passes[i], w.passes[i + 1], w.passes[i + 2], w.passes[i + 3]});
-      put(w, {w.keys[i], w.keys[i + 1], w.keys[i + 2], w.keys[i + 3]});
-      groups |= 1U << i / 4;
+  void freeze(u32 frozen) const {
+    for (u32 i = 0; i < layout.hardware_slots(); ++i) buffer.states[i].claim.frozen = frozen;
+  }
+
+  /// It follows `subtract_totals`.
+  void subtract(const row_sums& row) const {
+    const u32 at = row.of.row;
+    if (counts_lifetime(row.of.key)) {
+      const lifetime_sums& life = row.sums.lifetime;
+      return add_to_totals(buffer, 0, at,
+                           lifetime_sums{0 - life.warps, 0 - life.cycles, 0 - life.timed_ns, 0 - life.timed_cycles});
     }
-    const bool spared = lived < short_life && body + trailer_slots < layout.ring_slots();
-    const reminder kind = w.resident ? lifetime_for_claim : spared ? lifetime_beside_claim : claim_again;
-    put(w, kind == claim_again ? w.claim : slot{lived, 0, 0, 0});
-    put(w, {w.regions, groups, 0, kind});
+    for (u32 sm = 0; sm < cells_a_row; ++sm) buffer.cells[cell_index(at, sm)].region.longest = 0;
+    const region_sums& sums = row.sums.region;
+    add_to_totals(buffer, 0, at, region_sums{0 - sums.passes, 0 - sums.cycles, 0 - sums.lanes, 0});
   }
 
-  std::map<u64, site> sites_;
+  std::shared_ptr<std::map<u64, site>> sites_ = std::make_shared<std::map<u64, site>>();
   u64 kernel_;
 };
 

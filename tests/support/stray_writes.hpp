@@ -55,25 +55,38 @@ inline void stray_write(cutictoc::detail::array<unsigned char> memory, stray kin
   }
 }
 
-inline void damage(ring_model::gpu& device, std::uint32_t hits, std::mt19937& random) {
-  const std::array parts{bytes_of(device.slots), bytes_of(device.slots), bytes_of(device.slots),
-                         bytes_of(device.bare),  bytes_of(device.words), bytes_of(device.counters)};
-  for (; hits > 0; --hits) {
-    const stray kind = any_stray(random);
-    stray_write(parts[random() % parts.size()], kind, random);
-  }
+/// The bytes of the model's buffer from `from` up to `to`.
+inline cutictoc::detail::array<unsigned char> bytes_of(ring_model::gpu& device, std::size_t from, std::size_t to) {
+  return {reinterpret_cast<unsigned char*>(device.memory.get()) + from, to - from};
 }
 
-/// One write, which may also hit the description of a running warp. Only the first ring's busy bit can change, so
-/// that warps still find rings.
-inline void damage_while_running(ring_model::gpu& device, std::mt19937& random) {
-  const auto before = device.words;
-  if (random() % 5 == 0) {
-    stray_write(bytes_of(device.holders), any_stray(random), random);
-  } else {
-    damage(device, 1, random);
+inline cutictoc::detail::array<unsigned char> slots_of(ring_model::gpu& device) {
+  return bytes_of(device, device.layout.slots_offset(), device.layout.bytes());
+}
+
+/// Half of the writes hit records. The others hit a table, and in the totals a row that is in use.
+inline void damage(ring_model::gpu& device, std::uint32_t hits, std::mt19937& random) {
+  using cutictoc::detail::ring_layout;
+  const ring_layout& layout = device.layout;
+  std::vector<std::size_t> rows{cutictoc::detail::overflow_row};
+  for (std::size_t row = 0; row < cutictoc::detail::overflow_row; ++row) {
+    if (device.buffer.keys[row] != 0) rows.push_back(row);
   }
-  for (std::size_t r = 1; r < before.size(); ++r) device.words[r] = (device.words[r] & ~1ULL) | (before[r] & 1);
+  for (; hits > 0; --hits) {
+    const std::size_t row = rows[random() % rows.size()];
+    const std::size_t cell = cutictoc::detail::cell_index(row, random() % 2) * sizeof(cutictoc::detail::total_cell);
+    const std::array tables{bytes_of(device, cell, cell + sizeof(cutictoc::detail::total_cell)),
+                            bytes_of(device, layout.keys_offset() + row * 8, layout.keys_offset() + row * 8 + 8),
+                            bytes_of(device, ring_layout::states_offset(), layout.keys_offset()),
+                            bytes_of(device, ring_layout::states_offset(), layout.keys_offset()),
+                            bytes_of(device, layout.keys_offset(), layout.frames_offset()),
+                            bytes_of(device, layout.frames_offset(), layout.extents_offset()),
+                            bytes_of(device, layout.extents_offset(), layout.passes_offset()),
+                            bytes_of(device, layout.passes_offset(), layout.bare_offset()),
+                            bytes_of(device, layout.bare_offset(), layout.slots_offset())};
+    const stray kind = any_stray(random);
+    stray_write(random() % 2 == 0 ? slots_of(device) : tables.at(random() % tables.size()), kind, random);
+  }
 }
 
 inline bool warns_of_damage(const cutictoc::capture_info& info) {
