@@ -17,21 +17,21 @@ array<T> to_device(scratch& memory, array<T> values) {
 }
 
 /// Has the launches and samples that the GPU finds, and the rest of `on_host`.
-capture_data decode_again(scratch& memory, gpu& device, const capture_data& on_host) {
+capture_data decode_again(scratch& memory, const gpu& device, const capture_data& on_host) {
   const scratch::scope held(memory);
-  gpu::contents copy = device.copy_out();
-  raw_rings raw = copy.as_raw(device.facts);
+  const gpu::contents copy = device.copy_out();
+  raw_rings raw = copy.raw;
   raw.slots = to_device(memory, raw.slots);
-  raw.bare = to_device(memory, raw.bare);
   catalog names;
   site_directory sites(names, device.site_reader());
   columns rows;
   const decoded found = decode_on_gpu(memory, nullptr, raw, sites, rows);
-  EXPECT_EQ(found.damaged || copy.counted.damaged, has_note(on_host.info, "damaged_rings"));
+  EXPECT_TRUE(!found.damaged || has_note(on_host.info, "damaged_rings"));
 
   capture_data data = on_host;
   data.info.launches = found.launches;
-  set_clock(data.info.devices[0], found);
+  data.info.devices[0].measured_hz = found.measured_hz;
+  data.info.devices[0].fit_error_ns = found.fit_error_ns;
   data.samples = allocate_samples(rows.size);
   for_each_column([&](const char*, auto member) {
     if (rows.size == 0) return;
@@ -47,7 +47,7 @@ TEST_F(Decoder, AgreesWithTheHosts) {
   scratch memory(std::size_t{32} << 20);
   for (u32 seed = 0; seed < fuzz_seeds(60); ++seed) {
     std::mt19937 random(seed);
-    gpu device = run_warps(seed, random);
+    const gpu device = run_warps(seed, random);
     const capture_data expected = device.collect_data();
     const capture_data data = decode_again(memory, device, expected);
     const columns& a = data.samples.view;

@@ -41,8 +41,8 @@ std::vector<std::string> places(const cutictoc::capture_info& info) {
 }
 
 TEST_F(Hangs, ASnapshotNamesTheInnermostOpenRegion) {
-  for (const int passes : {2, 5000}) {
-    cutictoc::profiler profiler;
+  for (const int passes : {2, 25'000}) {
+    cutictoc::profiler profiler(small_rings());
     const gate door;
     stops<<<6, 32>>>(door.get(), passes);
     const std::vector<std::string> expected{"in inner", "in scope", "in outer", "in copy", "after copy"};
@@ -50,6 +50,7 @@ TEST_F(Hangs, ASnapshotNamesTheInnermostOpenRegion) {
     EXPECT_EQ(places(profiler.snapshot().info()), expected);
     door.open();
     const cutictoc::capture whole = profiler.collect();
+    EXPECT_EQ(lost(whole) != 0, passes > 2) << lost(whole);
     EXPECT_EQ(whole.samples().size() + lost(whole), 6U * (passes + 4));
     for (const cutictoc::sample& s : whole.samples("loop")) ASSERT_EQ(s.value, s.iteration);
   }

@@ -69,12 +69,6 @@ struct stream_tap {
   std::vector<cutictoc::capture> parts;
 };
 
-inline std::uint64_t count_in(const cutictoc::summary& summary) {
-  std::uint64_t count = 0;
-  for (const cutictoc::summary_row& row : summary.rows()) count += row.duration.count;
-  return count;
-}
-
 inline int sm_count() { return cutictoc::detail::describe_cuda_device(0).sm_count; }
 
 /// Like `stamped`, with regions of `cycles` each, in the first `warps` of a block, until the gate opens.

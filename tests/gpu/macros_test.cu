@@ -55,7 +55,6 @@ TEST_P(macros, marks_tokens_scopes_and_values_are_kept_and_paired) {
     EXPECT_EQ(out.get()[31], 7);
     ASSERT_EQ(capture.samples().size(), 17U);
     EXPECT_EQ(lost(capture), 0U);
-    EXPECT_FALSE(has_note(capture.info(), "other_lanes"));
     const sample mark = capture.samples("begin")[0];
     const sample outer = capture.samples("outer")[0];
     EXPECT_EQ(mark.value, 0xFFFFFFFFU);
@@ -156,14 +155,14 @@ TEST_P(macros, early_returns_and_divergence_change_no_result_and_lose_nothing) {
   for (int t = 0; t < 64; ++t) EXPECT_EQ(out.get()[t], t % 32 >= 24 ? 1 : t % 5 * 3 + (t == 0 ? 300 : 0));
   EXPECT_EQ(capture.samples("all").size(), 6U);
   EXPECT_EQ(capture.samples("first_thread").size(), 3U);
-  EXPECT_FALSE(has_note(capture.info(), "other_lanes"));
+  EXPECT_EQ(lost(capture), 0U);
 }
 
 __global__ void only_lane_five(bool recorder_leaves) {
   TICTOC_KERNEL();
   TICTOC_MARK(everyone);
   if (recorder_leaves && threadIdx.x == 0) return;
-  if (threadIdx.x == 5) TICTOC_MARK(unseen);
+  if (threadIdx.x == 5) TICTOC_MARK(lane_five);
 }
 
 __global__ void following_lane_five() {
@@ -175,17 +174,20 @@ __global__ void following_lane_five() {
   }
 }
 
-TEST_P(macros, a_region_that_only_other_lanes_run_is_remarked_on_and_can_be_followed) {
+TEST_P(macros, a_region_that_only_other_lanes_run_is_kept_and_one_lane_can_take_a_cursor) {
   cutictoc::profiler profiler({}, hooks());
   for (const bool recorder_leaves : {false, true}) {
     only_lane_five<<<1, 32>>>(recorder_leaves);
-    EXPECT_TRUE(has_note(profiler.collect().info(), "other_lanes"));
+    const cutictoc::capture capture = profiler.collect();
+    EXPECT_EQ(capture.samples("everyone").size(), 1U) << recorder_leaves;
+    EXPECT_EQ(capture.samples("lane_five").size(), 1U) << recorder_leaves;
+    EXPECT_EQ(count_in(capture.summary()), 2U) << recorder_leaves;
   }
   following_lane_five<<<1, 32>>>();
   const cutictoc::capture capture = profiler.collect();
   EXPECT_EQ(capture.samples("followed").size(), 1U);
   EXPECT_EQ(capture.samples("bare_subset").size(), 1U);
-  EXPECT_FALSE(has_note(capture.info(), "other_lanes"));
+  EXPECT_EQ(lost(capture), 0U);
 }
 
 __device__ __forceinline__ void index_an_array(cutictoc::cursor cursor, int at) {
@@ -270,17 +272,19 @@ TEST_P(macros, a_device_lambda_that_captures_a_host_cursor_records_on_the_same_t
   EXPECT_LT(gpu.start_ns, cpu.start_ns + cpu.duration_ns + error);
 }
 
-#define TEN(p)       \
-  TICTOC_MARK(p##0); \
-  TICTOC_MARK(p##1); \
-  TICTOC_MARK(p##2); \
-  TICTOC_MARK(p##3); \
-  TICTOC_MARK(p##4); \
-  TICTOC_MARK(p##5); \
-  TICTOC_MARK(p##6); \
-  TICTOC_MARK(p##7); \
-  TICTOC_MARK(p##8); \
-  TICTOC_MARK(p##9)
+#define ONE(name) \
+  if (i == next++) open = TICTOC_START(name)
+#define TEN(p) \
+  ONE(p##0);   \
+  ONE(p##1);   \
+  ONE(p##2);   \
+  ONE(p##3);   \
+  ONE(p##4);   \
+  ONE(p##5);   \
+  ONE(p##6);   \
+  ONE(p##7);   \
+  ONE(p##8);   \
+  ONE(p##9)
 #define HUNDRED(p) \
   TEN(p##0);       \
   TEN(p##1);       \
@@ -293,18 +297,30 @@ TEST_P(macros, a_device_lambda_that_captures_a_host_cursor_records_on_the_same_t
   TEN(p##8);       \
   TEN(p##9)
 
+/// The sites are tokens that share one TICTOC_END, since the end of a region takes far longer to compile than its
+/// start.
 __global__ void many_sites() {
   TICTOC_KERNEL();
-  HUNDRED(s1);
-  HUNDRED(s2);
-  HUNDRED(s3);
+#pragma unroll 1
+  for (int i = 0; i < 300; ++i) {
+    cutictoc::token open;
+    int next = 0;
+    HUNDRED(s1);
+    HUNDRED(s2);
+    HUNDRED(s3);
+    TICTOC_END(open);
+  }
 }
 
 TEST_P(macros, three_hundred_sites_keep_their_names) {
   cutictoc::profiler profiler({}, hooks());
   many_sites<<<1, 32>>>();
-  const cutictoc::sample_range samples = profiler.collect().samples();
+  const cutictoc::capture capture = profiler.collect();
+  const cutictoc::sample_range samples = capture.samples();
   ASSERT_EQ(samples.size(), 300U);
+  const std::vector<cutictoc::region_total>& totals = capture.info().totals.at(0).regions;
+  EXPECT_EQ(totals.size(), 300U);
+  EXPECT_THAT(totals, testing::Each(testing::Field(&cutictoc::region_total::count, 1U)));
   for (std::size_t i = 0; i < 300; ++i) EXPECT_EQ(samples[i].region, "s" + std::to_string(100 + i));
 }
 

@@ -32,6 +32,42 @@ inline cutictoc::profiler_options room_for(std::size_t regions, cutictoc::keep p
   return options;
 }
 
+/// Turns off the draw of blocks that a large grid of short warps gets by default.
+inline cutictoc::profiler_options every_warp(cutictoc::profiler_options options = {}) {
+  options.sampling.one_block_in = 1;
+  return options;
+}
+
+/// The slots that the rings can grow by under `small_rings`. A pass takes one, or two if it has a value.
+inline constexpr int small_pool_slots = 1 << 16;
+
+/// Each ring starts at its smallest, and wraps once the small pool is empty.
+inline cutictoc::profiler_options small_rings(cutictoc::profiler_options options = {}) {
+  options.bytes = small_pool_slots * sizeof(cutictoc::detail::slot);
+  return options;
+}
+
+/// The settings that the living profiler has given to the kernels of this file.
+[[maybe_unused]] static cutictoc::detail::config device_settings() {
+  cutictoc::detail::config settings{};
+  CUTICTOC_CHECK(cudaMemcpyFromSymbol(&settings, cutictoc::detail::unit_config, sizeof settings));
+  return settings;
+}
+
+/// The passes that ran, whether or not their samples were kept.
+inline std::uint64_t count_in(const cutictoc::summary& summary) {
+  std::uint64_t count = 0;
+  for (const cutictoc::summary_row& row : summary.rows()) count += row.duration.count;
+  return count;
+}
+
+/// The passes whose samples were kept.
+inline std::uint64_t kept_in(const cutictoc::summary& summary) {
+  std::uint64_t count = 0;
+  for (const cutictoc::summary_row& row : summary.rows()) count += row.samples;
+  return count;
+}
+
 /// Each warp runs `regions` regions. Their values name the warp and the pass, as `stamp_of` does.
 [[maybe_unused]] static __global__ void stamped(int regions) {
   TICTOC_KERNEL();

@@ -77,6 +77,7 @@ TEST_F(RealPrograms, ManyThreadsAndStreamsKeepTheirOwnMeasures) {
     if (streaming) profiler.close();
     const cutictoc::summary summary = streaming ? profiler.summary() : profiler.collect().summary();
     EXPECT_EQ(count_in(summary), 8U * 100 * 20);
+    EXPECT_EQ(kept_in(summary), 8U * 100 * 20);
     EXPECT_EQ(summary.measures().size(), 8U);
     for (const cutictoc::measure_row& row : summary.measures()) EXPECT_EQ(row.calls, 100U);
   }
@@ -178,7 +179,7 @@ void crash_with_device_rings(bool streaming) {
       message_of<cutictoc::cuda_error>([&] { streaming ? profiler.close() : (void)profiler.collect(); });
   EXPECT_THAT(error, testing::AllOf(HasSubstr("crashed"), HasSubstr("cudaErrorIllegalAddress"),
                                     HasSubstr("ring_memory::host")));
-  EXPECT_TRUE(!streaming || count_in(profiler.summary()) >= 10);
+  EXPECT_TRUE(!streaming || kept_in(profiler.summary()) >= 10);
 }
 
 TEST_F(RealPrograms, ACrashIsNamedByCollect) { IN_OWN_PROCESS(crash_with_device_rings(false)); }
@@ -203,6 +204,7 @@ void reset_under_profilers() {
       if (streaming) {
         profiler.close();
         EXPECT_EQ(count_in(profiler.summary()), 10U);
+        EXPECT_EQ(kept_in(profiler.summary()), 10U);
         EXPECT_THAT(profiler.summary().to_string(), HasSubstr("was reset"));
       } else {
         EXPECT_THAT(message_of<cutictoc::cuda_error>([&] { (void)profiler.collect(); }), HasSubstr("was reset"));
@@ -229,7 +231,7 @@ void leave_everything_running(const std::filesystem::path& path) {
   static const auto* const leaked = new cutictoc::profiler(options);
   static const auto* const door = new gate;
   stamped_loop<<<2, 32>>>(door->get(), 400'000, 1, nullptr);
-  EXPECT_TRUE(comes_true([] { return count_in(leaked->summary()) > 0; }));
+  EXPECT_TRUE(comes_true([] { return kept_in(leaked->summary()) > 0; }));
   door->open();
 }
 

@@ -1,6 +1,7 @@
 // Full rings, grids of every shape, and what is lost.
 #include <numeric>
 
+#include "host/decode/ring_layout.hpp"
 #include "tests/gpu/clock_kernels.cuh"
 #include "tests/gpu/profiler_fixture.cuh"
 
@@ -43,29 +44,47 @@ __global__ void add_up(int regions, int* sums) {
 
 class full_ring : public gpu_test {};
 
+template <class T>
+std::vector<T> download(const T* from, std::size_t count) {
+  std::vector<T> copy(count);
+  CUTICTOC_CHECK(cudaMemcpy(copy.data(), from, count * sizeof(T), cudaMemcpyDeviceToHost));
+  return copy;
+}
+
 TEST_F(full_ring, leaves_the_bytes_around_it_and_the_kernels_output_intact) {
-  constexpr unsigned char guard = 0xA5;
-  const auto sums = cutictoc::detail::allocate_pinned<int>(32);
+  using namespace cutictoc::detail;
+  const auto is_written = [](const slot& s) { return s.a != 0xA5A5A5A5 || s.b != s.a || s.c != s.a || s.tag != s.a; };
+  const auto sums = allocate_pinned<int>(32);
   for (const keep policy : {keep::latest, keep::first}) {
-    for (const int written : {63, 64, 65, 200, 5000}) {
-      cutictoc::profiler_options options = room_for(64, policy);
-      options.bytes = 1 << 20;
+    // The first counts lie around the end of the first extent. The last empties the pool.
+    for (const int written : {25, 26, 27, 28, 29, 200, 40'000}) {
+      SCOPED_TRACE(testing::Message() << written << " regions, keep " << static_cast<int>(policy));
+      cutictoc::profiler_options options = small_rings();
+      options.keep = policy;
       const cutictoc::profiler profiler(options);
-      cutictoc::detail::config settings{};
-      ASSERT_CUDA(cudaMemcpyFromSymbol(&settings, cutictoc::detail::unit_config, sizeof settings));
-      // Every ring, and the bare records behind them.
-      std::vector<unsigned char> bytes(reinterpret_cast<char*>(settings.counters) - settings.rings);
-      ASSERT_CUDA(cudaMemset(settings.rings, guard, bytes.size()));
+      const config settings = device_settings();
+      ASSERT_CUDA(cudaMemset(settings.slots, 0xA5, settings.slot_count * sizeof(slot)));
 
       add_up<<<1, 32>>>(written, sums.get());
 
-      ASSERT_CUDA(cudaMemcpy(bytes.data(), settings.rings, bytes.size(), cudaMemcpyDeviceToHost));
-      std::set<std::size_t> touched;
-      for (std::size_t i = 0; i < bytes.size(); ++i) {
-        if (bytes[i] != guard) touched.insert(i / settings.ring_bytes);
-      }
-      EXPECT_THAT(touched, testing::ElementsAre(testing::Lt(settings.ring_count))) << written;
+      std::vector<slot> slots = download(settings.slots, settings.slot_count);
       for (int lane = 0; lane < 32; ++lane) EXPECT_EQ(sums.get()[lane], lane + written * (written - 1) / 2);
+      // The first extents of the cursor rings lie first in the buffer, so the lowest written slot names the ring.
+      const auto lowest = static_cast<u32>(std::find_if(slots.begin(), slots.end(), is_written) - slots.begin());
+      ASSERT_GE(lowest, ring_layout::unused_slots);
+      ASSERT_LT(lowest, settings.slot_count - small_pool_slots);
+      const u32 hardware_slot = (lowest - ring_layout::unused_slots) / settings.first_cursor_extent;
+      const ring_growth growth = download(settings.states + hardware_slot, 1)[0].rings[cursor_ring].growth;
+      EXPECT_EQ(growth.laps(), 2 * written > small_pool_slots ? 1U : 0U);
+      const std::vector<u32> extents =
+          download(settings.extents + (hardware_slot * ring_kinds + cursor_ring) * most_extents, growth.extents);
+      std::ptrdiff_t in_own_ring = 0;
+      for (u32 i = 0; i < extents.size(); ++i) {
+        const u32 end = extents[i] + extent_slots(settings.first_cursor_extent, i);
+        ASSERT_LE(end, settings.slot_count);
+        in_own_ring += std::count_if(slots.begin() + extents[i], slots.begin() + end, is_written);
+      }
+      EXPECT_EQ(std::count_if(slots.begin(), slots.end(), is_written), in_own_ring);
     }
   }
 }
@@ -81,11 +100,11 @@ __global__ void prologue_and_loop(int n) {
 }
 
 TEST_P(rings, iterations_stay_true_after_a_ring_wraps) {
-  cutictoc::profiler profiler({}, hooks());
-  prologue_and_loop<<<3, 64>>>(5000);
+  cutictoc::profiler profiler(small_rings(), hooks());
+  prologue_and_loop<<<3, 64>>>(35'000);
   const cutictoc::capture capture = profiler.collect();
   EXPECT_GT(lost(capture), 0U);
-  EXPECT_EQ(capture.samples().size() + lost(capture), 6U * (2 + 5000 + 715));
+  EXPECT_EQ(capture.samples().size() + lost(capture), 6U * (2 + 35'000 + 5000));
   std::size_t wrong = 0;
   for (const sample& s : capture.samples()) wrong += s.value != s.iteration ? 1 : 0;
   EXPECT_EQ(wrong, 0U);
@@ -102,9 +121,8 @@ TEST_P(rings, the_suggested_options_keep_everything) {
     int blocks, regions;
   };
   for (const keep policy : {keep::latest, keep::first}) {
-    for (const shape run : {shape{stamped, 4, 3000}, shape{stamped, 40'000, 2}, shape{bare_stamped, 16, 400}}) {
-      cutictoc::profiler_options options;
-      options.bytes = 1 << 20;
+    for (const shape run : {shape{stamped, 4, 10'000}, shape{stamped, 60'000, 2}, shape{bare_stamped, 16, 2000}}) {
+      cutictoc::profiler_options options = every_warp(small_rings());
       options.keep = policy;
       const std::uint64_t total = std::uint64_t{2} * run.blocks * run.regions;
       for (const bool sized : {false, true}) {
@@ -127,20 +145,23 @@ __global__ void one_slow_warp() {
   const int regions = blockIdx.x == 0 ? 20 : 3;
   for (int i = 0; i < regions; ++i) {
     TIC(stamped);
-    if (blockIdx.x == 0) clock_kernels::spin_until(clock_kernels::timer_ns() + 100'000);
+    if (blockIdx.x == 0) clock_kernels::spin_until(clock_kernels::timer_ns() + 1'000'000);
     TOC(stamped, cutictoc::value(blockIdx.x * 32 * 4099 + i));
   }
 }
 
 TEST_P(rings, a_slow_warp_keeps_its_ring_while_the_rest_lap_the_buffer) {
-  cutictoc::profiler_options options;
-  options.bytes = 8 << 20;
-  cutictoc::profiler profiler(options, hooks());
+  cutictoc::profiler profiler(every_warp(small_rings()), hooks());
   one_slow_warp<<<200'000, 32>>>();
   const cutictoc::capture capture = profiler.collect();
   EXPECT_GT(lost(capture), 0U);
   EXPECT_EQ(capture.samples().size() + lost(capture), 20 + 199'999U * 3);
-  for (const sample& s : capture.samples()) ASSERT_LT(*s.value - s.block * 32 * 4099, s.block == 0 ? 20U : 3U);
+  int of_slow_warp = 0;
+  for (const sample& s : capture.samples()) {
+    ASSERT_LT(*s.value - s.block * 32 * 4099, s.block == 0 ? 20U : 3U);
+    of_slow_warp += s.block == 0 ? 1 : 0;
+  }
+  EXPECT_EQ(of_slow_warp, 20);
   EXPECT_EQ(wrongly_stamped(capture), 0U);
 }
 
@@ -158,7 +179,7 @@ __global__ void identify() {
 }
 
 TEST_P(rings, any_grid_and_block_shape_decodes) {
-  cutictoc::profiler profiler({}, hooks());
+  cutictoc::profiler profiler(every_warp(), hooks());
   for (const auto kernel : {identify<true>, identify<false>}) {
     for (const auto& [grid, block, warps] :
          {std::tuple{dim3(3, 4, 5), dim3(8, 8, 2), 240U}, std::tuple{dim3(1), dim3(33), 2U},
@@ -184,16 +205,22 @@ TEST_P(rings, a_ring_left_by_exit_is_reported_and_freed) {
   cutictoc::profiler profiler({}, hooks());
   leaves_by_exit<<<3, 32>>>();
   const cutictoc::capture capture = profiler.collect();
-  EXPECT_EQ(capture.samples().size(), 2U);
+  // The ring has the mark of the warp that left. Its sums were in registers, so the totals lack it.
+  EXPECT_EQ(capture.samples().size(), 3U);
+  EXPECT_EQ(capture.info().totals.at(0).regions.at(0).count, 2U);
   EXPECT_TRUE(has_note(capture.info(), "abandoned_rings"));
   EXPECT_FALSE(capture.info().devices.at(0).losses.exact);
-  EXPECT_FALSE(has_note(profiler.collect().info(), "abandoned_rings"));
+
+  stamped<<<3, 32>>>(2);
+  const cutictoc::capture next = profiler.collect();
+  EXPECT_EQ(next.samples().size(), 6U);
+  EXPECT_FALSE(has_note(next.info(), "abandoned_rings"));
 }
 
 class large_runs : public gpu_test {};
 
 TEST_F(large_runs, a_million_blocks_and_a_persistent_kernel_are_kept_or_counted) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler(every_warp());
   stamped<<<1'000'000, 32>>>(1);
   const cutictoc::capture alone = profiler.collect();
   EXPECT_EQ(distinct_values(alone.samples(), [](const sample& s) { return s.block; }).size(), 1'000'000U);
@@ -217,7 +244,8 @@ __global__ void huge_grid(unsigned long long linger_ns) {
 }
 
 TEST_F(large_runs, a_huge_grid_keeps_its_regions_and_its_warps_lifetimes) {
-  cutictoc::profiler profiler;
+  cutictoc::profiler profiler(every_warp());
+  // In the longer time the high half of the SM's clock changes.
   for (const unsigned long long linger_ns : {50'000'000ULL, 2'400'000'000ULL}) {
     huge_grid<<<30'000, 128>>>(linger_ns);
     const cutictoc::capture capture = profiler.collect();
@@ -227,7 +255,6 @@ TEST_F(large_runs, a_huge_grid_keeps_its_regions_and_its_warps_lifetimes) {
     ASSERT_EQ(capture.info().launches.size(), 1U);
     const cutictoc::launch_info& launch = capture.info().launches[0];
     EXPECT_EQ(launch.roles.at(0).warps, 120'000U);
-    // No pair of clocks precedes the lingering, so its cycles are converted at the rate that was measured after it.
     EXPECT_NEAR(launch.end_ns - launch.start_ns, static_cast<double>(linger_ns), 0.02 * static_cast<double>(linger_ns));
     EXPECT_GE(launch.roles.at(0).lifetime_ns, 3.9 * static_cast<double>(linger_ns));
   }
@@ -239,7 +266,7 @@ TEST_F(large_runs, a_huge_grid_and_small_ones_can_share_rings_at_the_same_time) 
   CUTICTOC_CHECK(cudaStreamCreateWithPriority(&urgent, cudaStreamNonBlocking, -1));
   const cutictoc::detail::owned_stream small(urgent);
   for (const std::size_t bytes : {std::size_t{16} << 20, std::size_t{255} << 20}) {
-    cutictoc::profiler_options options;
+    cutictoc::profiler_options options = every_warp();
     options.bytes = bytes;
     cutictoc::profiler profiler(options);
     for (int round = 0; round < 4; ++round) {
@@ -254,19 +281,16 @@ TEST_F(large_runs, a_huge_grid_and_small_ones_can_share_rings_at_the_same_time) 
   }
 }
 
-TEST_F(large_runs, replays_spread_over_rings_that_have_gone_round) {
+TEST_F(large_runs, replays_that_outgrow_their_first_extent_take_room_from_the_pool) {
   const auto stream = cutictoc::detail::make_stream();
-  cutictoc::profiler_options options;
-  options.bytes = 1 << 20;  // About 800 rings of 64 slots.
-  cutictoc::profiler profiler(options);
-  for (int i = 0; i < 100; ++i) stamped<<<25, 128, 0, stream.get()>>>(8);
+  cutictoc::profiler profiler(small_rings());
+  for (int i = 0; i < 10; ++i) stamped<<<25, 128, 0, stream.get()>>>(8);
   const graph small(stream.get(), [&] { stamped<<<1, 32, 0, stream.get()>>>(9); });
   for (int i = 0; i < 100; ++i) small.replay();
   const cutictoc::capture capture = profiler.collect();
-  EXPECT_GT(lost(capture), 0U);
   std::size_t replays = 0;
   for (const sample& s : capture.samples()) replays += s.value == 8U ? 1 : 0;
-  EXPECT_GT(replays, 90U);  // One ring would hold three.
+  EXPECT_EQ(replays, 100U);  // A first extent holds two.
 }
 
 TEST_F(large_runs, ten_thousand_small_launches_or_replays_are_all_kept) {

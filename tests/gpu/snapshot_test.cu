@@ -30,9 +30,18 @@ void expect_unbroken(const cutictoc::capture& seen) {
 }
 
 TEST_F(Snapshot, OfAKernelOnEverySmHasNoTornStaleOrDoubledEntry) {
-  for (const long long cycles : {0LL, 2'000LL, 100'000LL}) {
+  struct pace {
+    long long cycles;
+    std::size_t bytes;
+    std::optional<std::size_t> max_regions;
+  };
+  // The quickest warps would go round a small ring several times while it is copied, so they get large ones.
+  for (const auto& [cycles, bytes, max_regions] :
+       {pace{0, 255 << 20, 200'000}, pace{2'000, 8 << 20, {}}, pace{100'000, 4 << 20, {}}}) {
     SCOPED_TRACE(cycles);
-    cutictoc::profiler profiler;
+    cutictoc::profiler_options options = every_warp();
+    options.bytes = bytes;
+    cutictoc::profiler profiler(options);
     stamped<<<2000, 256>>>(300);
     (void)profiler.collect();
     const gate door;
@@ -42,7 +51,7 @@ TEST_F(Snapshot, OfAKernelOnEverySmHasNoTornStaleOrDoubledEntry) {
     std::size_t kept = 0;
     for (int i = 0; i < 12; ++i) {
       std::this_thread::sleep_for(2ms);
-      const cutictoc::capture seen = profiler.snapshot();
+      const cutictoc::capture seen = profiler.snapshot(max_regions);
       ASSERT_NO_FATAL_FAILURE(expect_unbroken(seen));
       kept += seen.samples().size();
       EXPECT_EQ(seen.info().running.size(), blocks);
@@ -53,20 +62,21 @@ TEST_F(Snapshot, OfAKernelOnEverySmHasNoTornStaleOrDoubledEntry) {
 
 TEST_F(Snapshot, BetweenBackToBackLaunchesHasOnlyTrueEntries) {
   cutictoc::profiler_options options = room_for(100);
-  options.bytes = 4 << 20;
+  options.bytes = 16 << 20;
   cutictoc::profiler profiler(options);
   std::atomic<bool> stop{false};
   std::thread launcher([&] {
     while (!stop) stamped<<<16, 128>>>(30);
   });
   std::size_t kept = 0;
-  for (int i = 0; i < 30; ++i) {
+  (void)comes_true([&] {
     const cutictoc::capture seen = profiler.snapshot();
-    if (seen.samples().empty()) continue;
+    if (seen.samples().empty()) return false;
     EXPECT_EQ(wrongly_stamped(seen), 0U);
     EXPECT_EQ(seen.info().regions, std::vector<std::string>{"stamped"});
     kept += seen.samples().size();
-  }
+    return kept > 2'000'000;
+  });
   stop = true;
   launcher.join();
   EXPECT_GT(kept, 100'000U);
@@ -75,7 +85,7 @@ TEST_F(Snapshot, BetweenBackToBackLaunchesHasOnlyTrueEntries) {
 TEST_F(Snapshot, ShowsTheLastClosedRegionAndEmptiesNothing) {
   for (const unsigned blocks : {20U, 50'000U}) {
     SCOPED_TRACE(blocks);
-    cutictoc::profiler profiler;
+    cutictoc::profiler profiler(every_warp());
     const gate door;
     profiler.measure("stuck", [&] { stops_after<<<blocks, 128>>>(door.get(), blocks - 10, 3); });
     ASSERT_TRUE(comes_true([&] { return profiler.snapshot().samples().size() == blocks * 8; }));

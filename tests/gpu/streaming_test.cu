@@ -29,12 +29,17 @@ std::uint64_t read_count(const device_memory<unsigned long long>& counter) {
   return count;
 }
 
+/// Keeps every ring at the size that it has.
+void empty_the_pool() {
+  const config settings = device_settings();
+  const u64 end = settings.slot_count;
+  CUTICTOC_CHECK(cudaMemcpy(settings.pool, &end, sizeof end, cudaMemcpyHostToDevice));
+}
+
 TEST_F(Streaming, KeepsLaunchesThatGoRoundTheRingsManyTimes) {
   stream_tap tap;
-  cutictoc::profiler_options options = streamed();
-  options.bytes = 8 << 20;
-  options.regions_per_warp = 1000;
-  cutictoc::profiler profiler(options, tap.hooks());
+  cutictoc::profiler profiler(streamed(room_for(1000)), tap.hooks());
+  empty_the_pool();
   for (int i = 0; i < 400; ++i) {
     profiler.measure("launch", [] { stamped<<<16, 128>>>(40); });
     std::this_thread::sleep_for(1ms);
@@ -62,7 +67,7 @@ TEST_F(Streaming, FollowsAKernelThatFillsEverySmWhileTheProgramWaitsInACopy) {
   const int blocks = resident_blocks();
   profiler.label("loop", nullptr, [&] { stamped_loop<<<blocks, 1024>>>(door.get(), 400'000, 1, ran.get()); });
   std::thread reader([&] {
-    EXPECT_TRUE(comes_true([&] { return count_in(profiler.summary()) > 2000U * blocks; }));
+    EXPECT_TRUE(comes_true([&] { return kept_in(profiler.summary()) > 2000U * blocks; }));
     door.open();
   });
   const std::uint64_t regions = read_count(ran);
@@ -74,6 +79,7 @@ TEST_F(Streaming, FollowsAKernelThatFillsEverySmWhileTheProgramWaitsInACopy) {
     wrong += s.iteration != next[s.block]++ || s.value != stamp_of(s) || s.launch != 0 ? 1 : 0;
   });
   EXPECT_EQ(std::tuple(kept, wrong, tap.missed()), std::tuple(regions, 0, 0U));
+  EXPECT_EQ(count_in(profiler.summary()), regions);
   EXPECT_NEAR(profiler.summary().rows().at(0).share.value(), 1, 0.02);
   EXPECT_EQ(profiler.summary().measures().at(0).empty_calls, 0U);
 }
@@ -82,7 +88,8 @@ TEST_F(Streaming, CountsExactlyWhatAFasterKernelMadeItMiss) {
   stream_tap tap;
   const auto ran = allocate_device<unsigned long long>(1, "for a test");
   ASSERT_CUDA(cudaMemset(ran.get(), 0, sizeof(unsigned long long)));
-  cutictoc::profiler profiler(streamed(), tap.hooks());
+  cutictoc::profiler profiler(streamed(every_warp()), tap.hooks());
+  empty_the_pool();
   {
     const gate door;
     stamped_loop<<<8, 64>>>(door.get(), 1000, 2, ran.get());
@@ -96,6 +103,8 @@ TEST_F(Streaming, CountsExactlyWhatAFasterKernelMadeItMiss) {
   EXPECT_EQ(wrong, 0);
   EXPECT_GT(tap.missed(), 0U);
   EXPECT_EQ(kept + tap.missed(), read_count(ran) + 8448 * 1000);
+  EXPECT_EQ(count_in(profiler.summary()), read_count(ran) + 8448 * 1000);
+  EXPECT_EQ(kept_in(profiler.summary()), kept);
   EXPECT_THAT(profiler.summary().to_string(), testing::HasSubstr("kept"));
 }
 
@@ -115,7 +124,7 @@ TEST_F(Streaming, KeepsReplaysOfAGraphApart) {
   const owned_stream stream = make_stream();
   const graph early(stream.get(), [&] { slow_blocks<<<40'000, 128, 0, stream.get()>>>(); });
   stream_tap tap;
-  cutictoc::profiler profiler(streamed(), tap.hooks());
+  cutictoc::profiler profiler(streamed(every_warp()), tap.hooks());
   for (int i = 0; i < 20; ++i) early.replay();
   profiler.close();
   std::map<std::uint32_t, int> sizes;
@@ -131,7 +140,7 @@ TEST_F(Streaming, DisturbsNoGraphCapture) {
   const graph captured(stream.get(), [&] {
     stamped<<<4, 32, 0, stream.get()>>>(5);
     std::thread([&] {
-      EXPECT_TRUE(comes_true([&] { return count_in(profiler.summary()) == 20; }));
+      EXPECT_TRUE(comes_true([&] { return kept_in(profiler.summary()) == 20; }));
       profiler.flush();
       EXPECT_EQ(profiler.snapshot().samples().size(), 20U);
     }).join();
@@ -139,6 +148,7 @@ TEST_F(Streaming, DisturbsNoGraphCapture) {
   captured.replay();
   profiler.close();
   EXPECT_EQ(count_in(profiler.summary()), 40U);
+  EXPECT_EQ(kept_in(profiler.summary()), 40U);
 }
 
 TEST_F(Streaming, AFullDiskIsAnErrorAndTheProgramRunsOn) {
@@ -155,6 +165,7 @@ TEST_F(Streaming, AFullDiskIsAnErrorAndTheProgramRunsOn) {
   stamped<<<100, 32>>>(100);
   EXPECT_THROW(profiler.close(), std::filesystem::filesystem_error);
   EXPECT_EQ(count_in(profiler.summary()), 20'000U);
+  EXPECT_EQ(kept_in(profiler.summary()), 20'000U);
   std::filesystem::remove(path);
 }
 
