@@ -35,6 +35,7 @@ extern "C" __global__ void tiled(const float* __restrict__ a, const float* __res
     for (int i = 0; i < 64; ++i) sum += tile[i] * b[k + i];
     TOC(math, cutictoc::tie(sum));
     __syncthreads();
+    TICTOC_LAP(step, cutictoc::value(k));
   }
   c[threadIdx.x] = sum;
 }

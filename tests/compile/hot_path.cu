@@ -1,4 +1,4 @@
-// One use of each fast-path macro, in a loop. The barriers show test_sass.py where that use begins and ends.
+// One use of each macro, in a loop. The barriers show test_sass.py where that use begins and ends.
 #include <cutictoc/cutictoc.cuh>
 
 #define HOT_KERNEL(name, ...)                                   \
@@ -27,3 +27,6 @@ HOT_KERNEL(scope, TICTOC_SCOPE(a);)
 HOT_KERNEL(mark, TICTOC_MARK(a);)
 HOT_KERNEL(token, cutictoc::token t = TICTOC_START(a); TICTOC_END(t);)
 HOT_KERNEL(through_cursor, use(TICTOC_CURSOR());)
+HOT_KERNEL(lap, TICTOC_LAP(a);)
+HOT_KERNEL(around_a_barrier, TIC(a); __syncthreads(); TOC(a);)
+HOT_KERNEL(bare_around_a_barrier, TICTOC_BARE(); TIC(a); __syncthreads(); TOC(a);)

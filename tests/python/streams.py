@@ -31,6 +31,7 @@ def write(path, parts):
                 "measures": _span([*named, *(measure.id for measure in part.info.measures)]),
             }
             carried = {"": changes, ".launches": info["launches"], ".measures": info["measures"], ".extent": extent}
+            carried[".totals"] = info["totals"]
             metadata = {f"cutictoc{key}": json.dumps(value) for key, value in carried.items()}
             writer.write_batch(pa.record_batch(list(rows), schema=schema), custom_metadata=metadata)
             ends.append(file.tell())

@@ -43,7 +43,7 @@ def test_cuda_12_4_builds_the_headers(source, switch, tmp_path):
     assert compile_text(text, "nvcc-12.4", tmp_path, *switch).stdout == ""
 
 
-@pytest.mark.parametrize("flags", [["-G"], ["-rdc=true"], ["-std=c++20"]], ids=" ".join)
+@pytest.mark.parametrize("flags", [["-G"], ["-rdc=true"], ["-std=c++20"], ["-DCUTICTOC_TOTALS_ONLY"]], ids=" ".join)
 def test_other_build_modes(flags, tmp_path):
     command = [word for word in compiler("nvcc") if not (word == "-std=c++17" and "-std=c++20" in flags)]
 
@@ -76,6 +76,7 @@ def test_no_short_names_leaves_only_prefixed_macros(switch, tmp_path):
         ("TIC(recv); TOC(recv, expert);", r"cutictoc::value.*cutictoc::tie"),
         ("TIC(recv, expert); TOC(recv);", r"cutictoc::tie"),
         ("TICTOC_MARK(recv, expert);", r"cutictoc::value"),
+        ("TICTOC_LAP(load);", r"TICTOC_LAP needs TICTOC_KERNEL\(\) or TICTOC_USE\(cursor\) in scope"),
     ],
 )
 def test_misuse_is_an_error_that_says_what_to_write(name, body, advice, tmp_path):
@@ -86,6 +87,36 @@ def test_misuse_is_an_error_that_says_what_to_write(name, body, advice, tmp_path
 
     assert result.returncode != 0
     assert re.search(advice, next(line for line in result.stdout.splitlines() if " error" in line)), result.stdout
+
+
+def test_the_probe_takes_at_most_256_bytes_of_a_files_constant_memory(tmp_path):
+    text = """#include <cutictoc/cutictoc.cuh>
+    __constant__ unsigned char table[BYTES];
+    __global__ void look_up(unsigned* x) { TIC(look); *x = table[*x]; TOC(look); }"""
+
+    assert compile_text(text, "nvcc", tmp_path, f"-DBYTES={65536 - 256}").stdout == ""
+    assert compile_text(text, "nvcc", tmp_path, "-DBYTES=65536", "-DCUTICTOC_DISABLE").stdout == ""
+    full = compile_text(text, "nvcc", tmp_path, "-DBYTES=65536", check=False)
+    assert full.returncode != 0
+    assert "File uses too much global constant data" in full.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "error"),
+    [("g++", "'goto' in 'constexpr' function"), ("nvcc", "statement may not appear in a constexpr function")],
+)
+def test_a_constexpr_function_cannot_hold_a_probe_but_can_be_called_in_a_region(name, error, tmp_path):
+    start = f"#include <cutictoc/cutictoc.cuh>\n#define BOTH {'__host__ __device__' if name == 'nvcc' else ''}\n"
+    inside = start + "BOTH constexpr int square(int x) { TIC(math); x *= x; TOC(math); return x; }\n"
+    around = start + "BOTH constexpr int square(int x) { return x * x; }\n"
+    around += "BOTH int timed(int x) { TIC(math); x = square(x); TOC(math); return x; }\n"
+
+    result = compile_text(inside, name, tmp_path, check=False)
+
+    assert result.returncode != 0
+    assert error in next(line for line in result.stdout.splitlines() if " error" in line), result.stdout
+    assert compile_text(inside + "static_assert(square(3) == 9);", name, tmp_path, "-DCUTICTOC_DISABLE").stdout == ""
+    assert compile_text(around, name, tmp_path).stdout == ""
 
 
 def test_the_copy_for_nvrtc_is_up_to_date():
@@ -116,5 +147,5 @@ def test_only_whole_names_are_switched_off(names, left, tmp_path):
     }"""
 
     assert compile_text(text, "g++", tmp_path, f"-DCUTICTOC_DISABLE_REGIONS={names}").stdout == ""
-    sites = re.findall(rb"CTICTOC..{12}([^\0]*)", (tmp_path / "user_code.o").read_bytes(), re.DOTALL)
+    sites = re.findall(rb"CTICTOC..{8}([^\0]*)", (tmp_path / "user_code.o").read_bytes(), re.DOTALL)
     assert {name.decode() for name in sites} == left

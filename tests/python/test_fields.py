@@ -20,6 +20,7 @@ LEAST = {
     "running": [{}],
     "notes": [{}],
     "ranks": [{"devices": [{"id": 0}], "notes": [{}]}],
+    "totals": [{"device": 0, "rank": 0, "regions": [{}]}],
 }
 
 

@@ -27,6 +27,16 @@ extern "C" __global__ void steps(int count) {
     TOC(step, cutictoc::value(i));
   }
 }
+extern "C" __global__ void swapping(int count) {
+  TICTOC_KERNEL();
+  for (int i = 0; i < count; ++i) {
+    const bool late = i >= count - count / 10;
+    for (const long long start = clock64(); clock64() - start < (late ? 1000 : 9000);) {}
+    TICTOC_LAP(first);
+    for (const long long start = clock64(); clock64() - start < (late ? 9000 : 1000);) {}
+    TICTOC_LAP(second);
+  }
+}
 extern "C" __global__ void held(volatile int* released) {
   TICTOC_KERNEL();
   TICTOC_MARK(arrived);
@@ -207,6 +217,41 @@ def test_attached_code_streams(module, steps, tmp_path):
         for _ in range(100):
             steps(10)
     assert len(cutictoc.load(tmp_path / "run.arrows")) == profiler.summary().rows[0].duration.count == 2000
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize("totals_only", [False, True])
+def test_a_file_has_true_totals_though_it_lacks_samples(cupy, options, tmp_path, streaming, totals_only):
+    path, warps, count = tmp_path / "run.arrows", 256, 5000
+    code = cupy.RawModule(code=SOURCE, options=options + ("-DCUTICTOC_TOTALS_ONLY",) * totals_only)
+    with cutictoc.Profiler(bytes=1 << 20, **({"streaming": path} if streaming else {})) as profiler:
+        profiler.attach(code)
+        code.get_function("swapping")((warps,), (32,), (np.int32(count),))
+    if not streaming:
+        profiler.collect().save(path)
+
+    capture = cutictoc.load(path)
+    assert capture.totals["count"].to_pylist() == [warps * count] * 2
+    assert len(capture) == 0 if totals_only else len(capture) < 2 * warps * count
+    for summary in (capture.summary(), cutictoc.summary(path)):
+        assert {row.region: row.share for row in summary.rows} == pytest.approx(
+            {"first": 0.82, "second": 0.18}, abs=0.02
+        )
+        assert [(row.duration.count, row.lanes) for row in summary.rows] == [(warps * count, 32)] * 2
+        assert sum(row.samples for row in summary.rows) == len(capture)
+
+
+@pytest.mark.parametrize("one_block_in", [0, 1])
+def test_a_large_grid_of_short_warps_is_drawn_unless_every_block_is_asked_for(module, steps, one_block_in):
+    blocks = 400_000
+    with cutictoc.Profiler(one_block_in=one_block_in) as profiler:
+        profiler.attach(module)
+        steps(1, blocks=blocks)
+    capture = profiler.collect()
+    [launch], [row] = capture.info.launches, capture.summary().rows
+    assert (launch.one_block_in == 1) == (one_block_in == 1), launch
+    assert row.estimated_count == pytest.approx(blocks, rel=0 if one_block_in else 0.05)
+    assert len(capture) * launch.one_block_in == pytest.approx(blocks, rel=0 if one_block_in else 0.05)
 
 
 @pytest.mark.parametrize("waiting_in", ["collect", "close"])

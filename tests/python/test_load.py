@@ -137,7 +137,7 @@ def test_a_missing_file_is_an_os_error(tmp_path):
 
 
 def newer(table):
-    metadata = json.loads(table.schema.metadata[b"cutictoc"]) | {"format_version": 3}
+    metadata = json.loads(table.schema.metadata[b"cutictoc"]) | {"format_version": 4}
     return table.replace_schema_metadata({"cutictoc": json.dumps(metadata)}).drop_columns("sm")
 
 
@@ -145,7 +145,7 @@ def newer(table):
     ("change", "cause"),
     [
         (lambda table: table.replace_schema_metadata(), "no 'cutictoc' metadata"),
-        (newer, "version 3, newer"),
+        (newer, "version 4, newer"),
         (lambda table: table.drop_columns(["sm", "warp"]), "'sm', 'warp'"),
         (lambda table: replaced(table, "warp", pa.array([300] * len(table))), "'warp' does not fit uint8"),
         (lambda table: replaced(table, "sm", pa.nulls(len(table), pa.int32())), "'sm' has nulls"),

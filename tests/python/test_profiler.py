@@ -142,7 +142,7 @@ def test_options_and_pauses_reach_the_library(steps, keep, kept):
         (dict(clock="wall"), "choose from measured, nominal"),
         (dict(memory="pinned"), "choose from device, host"),
         (dict(groupings=["thread"]), "'thread'"),
-        (dict(one_block_in=0), "one_block_in"),
+        (dict(one_block_in=2**21), "one_block_in"),
         (dict(one_launch_in=2**32), "one_launch_in"),
         (dict(blocks=[-1]), "blocks"),
         (dict(streaming=""), "empty"),

@@ -1,6 +1,6 @@
 """A capture that a release saved opens whole in every later release.
 
-tests/data/released.json lists such captures, each with its checksum and the summary that release 0.1.0 gave of it.
+tests/data/released.json lists such captures, each with its checksum and the summary that its release gave of it.
 Never change an entry or its file. Add captures for each new format version.
 """
 
@@ -22,6 +22,8 @@ ONE_OF_EACH = [
     "pytorch/softmax.arrows",
     "streamed.arrows",
     "ranks/merged.arrows",
+    "totals/saved.arrows",
+    "totals/streamed.arrows",
 ]
 #: What released.json has of each row, after its share.
 FIGURES = ["count", "sum_ns", "stddev_ns", "p50_ns", "max_ns"]
@@ -41,7 +43,20 @@ def read_raw(name):
                 info[key] = info[key] + value if key in {"regions", "roles", "sites", "notes"} else value
             for key in ["launches", "measures"]:
                 info[key] += json.loads(metadata[f"cutictoc.{key}".encode()])
+            for kernel in json.loads(metadata.get(b"cutictoc.totals", b"[]")):
+                add_total(info["totals"], kernel, ["device", "rank", "kernel", "role"])
     return pa.Table.from_batches(batches), info
+
+
+def add_total(totals, added, keys):
+    known = next((each for each in totals if all(each[key] == added[key] for key in keys)), None)
+    if known is None:
+        totals.append(added)
+        return
+    for region in added.pop("regions", []):
+        add_total(known["regions"], region, ["region"])
+    for name in added.keys() - keys:
+        known[name] = {"max_ns": max, "is_mark": all}.get(name, sum)([known[name], added[name]])
 
 
 def members_like(saved, loaded):
@@ -63,7 +78,14 @@ def summary_of(capture):
 def test_every_version_and_kind_is_there():
     infos = [read_raw(name)[1] for name in ONE_OF_EACH]
     kinds = {(info["format_version"], info.get("streamed", False), bool(info.get("ranks"))) for info in infos}
-    assert kinds == {(1, False, False), (2, False, False), (2, True, False), (2, False, True)}
+    assert kinds == {
+        (1, False, False),
+        (2, False, False),
+        (2, True, False),
+        (2, False, True),
+        (3, False, False),
+        (3, True, False),
+    }
     assert set(ONE_OF_EACH) <= set(RELEASED)
 
 

@@ -225,6 +225,12 @@ def test_options_reach_the_profiler(steps):
     assert (sampling.one_block_in, list(sampling.warps)) == (4, [0, 1, 2, 5])
 
 
+@pytest.mark.parametrize(("options", "one_in"), [([], 0), (["--one-block-in=0"], 0), (["--one-block-in=1"], 1)])
+def test_blocks_are_drawn_unasked_unless_every_one_is_asked_for(steps, options, one_in):
+    assert profile(steps, "record", options=options).returncode == 0
+    assert cutictoc.load(OUTPUT).info.sampling.one_block_in == one_in
+
+
 @pytest.mark.parametrize(
     ("command", "more", "cause"),
     [
@@ -235,7 +241,7 @@ def test_options_reach_the_profiler(steps):
         (["echo", "input"], {"output": "input"}, "would replace"),
         (["echo", "ran"], {"options": ["--bytes=12"]}, "bytes is 12, but must be from"),
         (["echo", "ran"], {"options": ["--watchdog=soon"]}, "not a time with a unit"),
-        (["echo", "ran"], {"options": ["--one-block-in=0"]}, "from 1 to"),
+        (["echo", "ran"], {"options": ["--one-launch-in=0"]}, "from 1 to"),
         (["echo", "ran"], {"options": ["--blocks=0-999999999"]}, "at most"),
     ],
 )

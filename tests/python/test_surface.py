@@ -24,7 +24,8 @@ from cutictoc._views import overlay, trace
 #: What the functions return. Their members are public, and their names are not.
 RESULTS = {
     _native: "Summary SummaryRow MeasureRow Statistics",
-    info: "Info Site Device Losses Launch RoleTime Measure Note ValueName Sampling RunningWarp Rank",
+    info: "Info Site Device Losses Launch RoleTime Measure Note ValueName Sampling RunningWarp Rank "
+    "KernelTotal RegionTotal",
     single: "Report",
     ranks: "RanksReport",
     finding: "Finding",
@@ -98,6 +99,7 @@ def keys(name, value, depth=2):
 def tables():
     capture = captures.pipeline()
     yield from (f"samples: {field.name} {field.type}" for field in capture.samples.schema)
+    yield from (f"totals: {field.name} {field.type}" for field in capture.totals.schema)
     yield from (f"statistics: {name}" for name in capture.statistics([]).column_names)
     yield from keys("report json", cutictoc.report(capture, by="value").to_dict())
     with warnings.catch_warnings():
