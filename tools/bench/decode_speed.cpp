@@ -29,9 +29,7 @@ constexpr std::array shapes{
 };
 
 gpu record(const shape& kernel) {
-  const u32 rings = std::min(resident_warps, kernel.launches * kernel.warps);
-  const u32 visits = (kernel.launches * kernel.warps + rings - 1) / rings;
-  gpu device({ring_shift_for(u64{visits} * (kernel.regions + 4)), rings, kernel.bare ? 14U : 1U});
+  gpu device({sms, resident_warps / sms, 64, 16, 1U << 23});
   const std::array sites{device.add_site("load", 1), device.add_site("math", 2), device.add_site("store", 3)};
   std::minstd_rand random(1);
   std::uniform_real_distribution<double> jitter(0.5, 1);
@@ -39,23 +37,22 @@ gpu record(const shape& kernel) {
   for (u32 launch = 0; launch < kernel.launches; ++launch) {
     for (u32 i = 0; i < kernel.warps; ++i) {
       const u32 block = kernel.warps == sms ? i : i / block_warps;
-      const identity who{launch + 1, block, i % block_warps, block % sms};
+      const identity who{launch + 1, block, i % block_warps, block % sms, block / sms * block_warps + i % block_warps};
       const steady_sm sm{1.755e9, u64{who.sm} << 30};
       double now = launch * launch_ns + jitter(random) * kernel.region_ns;
       warp held;
-      if (!kernel.bare) held = device.claim(who, (launch * kernel.warps + i) % rings, sm(now));
+      if (!kernel.bare) held = device.begin(who, sm(now));
       for (u32 region = 0; region < kernel.regions; ++region) {
         const reading start = sm(now += 20);
         const reading end = sm(now += jitter(random) * (kernel.region_ns - 20));
         const auto value = kernel.values ? std::optional(region) : std::nullopt;
         if (kernel.bare) {
-          device.close_bare(who, (who.grid * 11 + block * 37 + who.warp) % shards, sites[region % 3], start, end,
-                            value);
+          device.close_bare(who, sites[region % 3], start, end, value);
         } else {
-          device.close(held, sites[region % 3], start, end.clock, value);
+          device.close(held, sites[region % 3], start.clock, end, value);
         }
       }
-      if (!kernel.bare) device.release(held, sm(now + 20));
+      if (!kernel.bare) device.end(held, sm(now + 20));
     }
   }
   return device;
@@ -78,9 +75,8 @@ std::size_t checksum(const columns& rows) {
 }
 
 void measure(const shape& kernel, int repeats) {
-  gpu device = record(kernel);
-  gpu::contents copy = device.copy_out();
-  const raw_rings raw = copy.as_raw(device.facts);
+  const gpu device = record(kernel);
+  const gpu::contents copy = device.copy_out();
   catalog names;
   host_backend scratch;
   std::vector<double> rates;
@@ -89,7 +85,7 @@ void measure(const shape& kernel, int repeats) {
     const double start = thread_seconds();
     site_directory sites(names, device.site_reader());
     data = {};
-    decode_on_host(raw, sites, data, &scratch);
+    decode_on_host(copy.raw, sites, data, &scratch);
     rates.push_back(static_cast<double>(data.samples.view.size) / (thread_seconds() - start) / 1e6);
   }
   const double first = rates.front();

@@ -78,7 +78,8 @@ void print_estimates(cutictoc::profiler& profiler, const rig::slowdown& on, cons
 
 void run() {
   const rig::slowdown kernels;
-  cutictoc::profiler_options sampled, in_host;
+  cutictoc::profiler_options every_warp, sampled, in_host;
+  every_warp.sampling.one_block_in = 1;
   sampled.sampling.one_block_in = one_in;
   in_host.memory = cutictoc::ring_memory::host;
   rig::slowdown::print_heading();
@@ -86,8 +87,11 @@ void run() {
   const totals unrecorded = run_self_timed(nullptr, kernels);
   totals all;
   {
-    cutictoc::profiler profiler;
+    cutictoc::profiler profiler(every_warp);
     all = run_self_timed(&profiler, kernels);
+  }
+  {
+    const cutictoc::profiler profiler;
     kernels.print_row("Defaults", 11);
   }
   {

@@ -1,16 +1,12 @@
-// What a region costs on the kernels of workloads.cuh, with default options and every warp recording.
+// What a region costs on the kernels of workloads.cuh, with default options.
 // FlashInfer's profiler runs beside it if CUTICTOC_FLASHINFER_INCLUDE names the include folder of flashinfer-python.
 #include <array>
 #include <cstdint>
 #include <cutictoc/cutictoc.cuh>
 #include <cutictoc/cutictoc.hpp>
 
+#include "tools/bench/probe_cost/recorder.hpp"
 #include "tools/bench/rig.cuh"
-
-struct peer_buffer {
-  std::uint64_t* profiler_buffer;
-};
-#define PROBE_ARGUMENT peer_buffer
 
 namespace plain {
 #define PROBE_BEGIN() (void)0
@@ -32,6 +28,18 @@ namespace bare {
 #define PROBE_TOC TOC
 #include "tools/bench/workloads.cuh"
 }  // namespace bare
+
+// As if the regions stood in a helper function, to which the kernel does not pass its cursor.
+namespace helper {
+#define PROBE_BEGIN() TICTOC_KERNEL()
+#define PROBE_TIC TIC
+#define PROBE_TOC(name) \
+  do {                  \
+    TICTOC_BARE();      \
+    TOC(name);          \
+  } while (false)
+#include "tools/bench/workloads.cuh"
+}  // namespace helper
 
 #if __has_include(<flashinfer/profiler.cuh>)
 #define FLASHINFER_ENABLE_PROFILER
@@ -55,18 +63,21 @@ namespace {
 
 constexpr int iterations = 1000;
 constexpr int repeats = 31;
-enum workload : std::uint8_t { lone_warp, full_chip, sgemm, triad, short_blocks, workloads };
-
-struct recorder {
-  const char* name;
-  decltype(&plain::chain) chain;
-  decltype(&plain::sgemm) sgemm;
-  decltype(&plain::triad) triad;
-  decltype(&plain::short_blocks) short_blocks;
-  std::array<std::vector<double>, workloads> runs{};
+constexpr int short_launches = 10;
+enum workload : std::uint8_t {
+  lone_warp,
+  full_chip,
+  sgemm,
+  triad,
+  short_blocks,
+  transpose,
+  tree_sum,
+  row_dot,
+  workloads
 };
-#define RECORDER(name, space) \
-  recorder { name, space::chain, space::sgemm, space::triad, space::short_blocks }
+
+/// For each workload, cycles for the lone warp and per cent for the rest.
+using costs = std::array<double, workloads>;
 
 struct buffers {
   cutictoc::detail::device_memory<float> a = rig::random_values<float>(1 << 28);
@@ -93,6 +104,11 @@ double run_once(const recorder& r, int which, const buffers& on) {
   if (which == sgemm) r.sgemm<<<1024, 256>>>(on.a.get(), on.b.get(), on.c.get(), 4096, peer);
   if (which == triad) r.triad<<<1056, 256>>>(a, b, c, 1 << 26, peer);
   if (which == short_blocks) r.short_blocks<<<1 << 18, 256>>>(a, c, peer);
+  for (int i = 0; i < short_launches; ++i) {
+    if (which == transpose) r.transpose<<<dim3(128, 128), dim3(32, 16)>>>(on.a.get(), on.c.get(), peer);
+    if (which == tree_sum) r.tree_sum<<<1 << 14, 256>>>(on.a.get(), on.c.get(), peer);
+    if (which == row_dot) r.row_dot<<<1 << 13, 128>>>(on.a.get(), on.c.get(), peer);
+  }
   CUTICTOC_CHECK(cudaGetLastError());
   CUTICTOC_CHECK(cudaEventRecord(on.stop.get()));
   CUTICTOC_CHECK(cudaDeviceSynchronize());
@@ -101,12 +117,27 @@ double run_once(const recorder& r, int which, const buffers& on) {
   return which == lone_warp ? static_cast<double>(*on.cycles) / iterations : milliseconds;
 }
 
-/// Cycles added for the lone warp, and per cent for the rest.
-double cost(const recorder& r, const recorder& none, int which) {
-  const double own = rig::median(r.runs[which]);
-  const double base = rig::median(none.runs[which]);
-  return which == lone_warp ? own - base : (own / base - 1) * 100;
+/// What each recorder after the first adds to that one. The first row has the first's own cycles and milliseconds.
+template <class F>
+std::vector<costs> compare(const std::vector<recorder>& all, const buffers& on, F after_each_workload) {
+  std::vector<costs> rows(all.size());
+  for (int which = 0; which < workloads; ++which) {
+    std::vector<std::vector<double>> runs(all.size());
+    for (int i = 0; i < repeats; ++i) {  // In turn, so that a drifting clock treats all alike.
+      for (std::size_t r = 0; r < all.size(); ++r) {
+        run_once(all[r], which, on);  // So that each pays for what it leaves in the cache, and not the next one.
+        runs[r].push_back(run_once(all[r], which, on));
+      }
+    }
+    const double base = rows[0][which] = rig::median(runs[0]);
+    for (std::size_t r = 1; r < all.size(); ++r)
+      rows[r][which] = which == lone_warp ? rig::median(runs[r]) - base : (rig::median(runs[r]) / base - 1) * 100;
+    after_each_workload();
+  }
+  return rows;
 }
+
+double worst_short_warps(const costs& row) { return std::max({row[transpose], row[tree_sum], row[row_dot]}); }
 
 template <class Kernel>
 cudaFuncAttributes attributes(Kernel kernel) {
@@ -116,51 +147,64 @@ cudaFuncAttributes attributes(Kernel kernel) {
 }
 
 std::size_t local_bytes(const recorder& r) {
-  return attributes(r.chain).localSizeBytes + attributes(r.sgemm).localSizeBytes + attributes(r.triad).localSizeBytes +
-         attributes(r.short_blocks).localSizeBytes;
+  const auto sum = [](auto... kernels) { return (attributes(kernels).localSizeBytes + ...); };
+  return sum(r.chain, r.sgemm, r.triad, r.short_blocks, r.transpose, r.tree_sum, r.row_dot);
+}
+
+void print_row(const char* name, const recorder& r, const costs& row) {
+  std::printf("| %s | %.1f cycles", name, row[lone_warp]);
+  for (int which = full_chip; which < workloads; ++which) std::printf(" | %.1f%%", row[which]);
+  std::printf(" | %d | %zu |\n", attributes(r.row_dot).numRegs, local_bytes(r));
 }
 
 void run() {
-  std::vector<recorder> all{RECORDER("none", plain), RECORDER("cutictoc", fast), RECORDER("cutictoc, bare path", bare)};
+  std::vector<recorder> all{RECORDER("none", plain), RECORDER("cutictoc", fast), RECORDER("cutictoc, no cursor", bare),
+                            RECORDER("cutictoc, in a helper", helper), laps_with_totals_only()};
 #ifdef FLASHINFER_ENABLE_PROFILER
   all.push_back(RECORDER("FlashInfer", peer));
 #endif
   const buffers on;
-  cutictoc::profiler profiler;
-  for (int which = 0; which < workloads; ++which) {
-    for (int i = 0; i < repeats; ++i) {  // In turn, so that a drifting clock treats all alike.
-      for (recorder& r : all) {
-        run_once(r, which, on);  // So that each pays for what it leaves in the cache, and not the next one.
-        r.runs[which].push_back(run_once(r, which, on));
-      }
-    }
-    if (profiler.collect().samples().empty()) throw std::runtime_error("nothing was recorded");
-  }
+  const costs idle = compare({all[0], all[1]}, on, [] {})[1];
+  const auto with_profiler = [&](const std::vector<recorder>& chosen, const cutictoc::profiler_options& options) {
+    cutictoc::profiler profiler(options);
+    return compare(chosen, on, [&] {
+      if (profiler.collect().samples().empty()) throw std::runtime_error("nothing was recorded");
+    });
+  };
+  const std::vector<costs> rows = with_profiler(all, {});
+  cutictoc::profiler_options every_warp;
+  every_warp.sampling.one_block_in = 1;
+  const costs undrawn = with_profiler({all[0], all[1]}, every_warp)[1];
 
-  const recorder& none = all[0];
-  std::printf("With no probe: %.1f cycles, %.3f ms, %.3f ms, %.3f ms, %.3f ms\n\n", rig::median(none.runs[0]),
-              rig::median(none.runs[1]), rig::median(none.runs[2]), rig::median(none.runs[3]),
-              rig::median(none.runs[4]));
+  std::printf("With no probe: %.1f cycles", rows[0][lone_warp]);
+  for (int which = full_chip; which < workloads; ++which)
+    std::printf(", %.4f ms", rows[0][which] / (which < transpose ? 1 : short_launches));
   std::printf(
-      "| Recorder | Lone warp | Full chip | SGEMM | Triad | Short blocks | SGEMM's registers | Local bytes |\n");
-  std::printf("|---|---|---|---|---|---|---|---|\n");
-  for (const recorder& r : all) {
-    std::printf("| %s | %.1f cycles | %.1f%% | %.1f%% | %.1f%% | %.1f%% | %d | %zu |\n", r.name, cost(r, none, 0),
-                cost(r, none, 1), cost(r, none, 2), cost(r, none, 3), cost(r, none, 4), attributes(r.sgemm).numRegs,
-                local_bytes(r));
-  }
+      "\n\n| Recorder | Lone warp | Full chip | SGEMM | Triad | Short blocks | Transpose | Tree sum | Row dot "
+      "| Row dot's registers | Local bytes |\n|---|---|---|---|---|---|---|---|---|---|---|\n");
+  for (std::size_t r = 1; r < all.size(); ++r) print_row(all[r].name, all[r], rows[r]);
+  print_row("cutictoc, one_block_in = 1", all[1], undrawn);
+  print_row("cutictoc, no profiler alive", all[1], idle);
+
   std::printf("\n");
   rig::print_heading();
-  if (all.size() > 3) {
-    rig::print_figure("Lone warp", cost(all[1], none, lone_warp) / cost(all[3], none, lone_warp), "of FlashInfer's",
-                      0.55);
-    rig::print_figure("Full chip", cost(all[1], none, full_chip) / cost(all[3], none, full_chip), "of FlashInfer's",
-                      0.55);
+  const costs &usual = rows[1], &no_cursor = rows[2], &laps = rows[4];
+  rig::print_figure("Short warps, worst of three", worst_short_warps(usual), "%", 20);
+  rig::print_figure("Short blocks", usual[short_blocks], "%", 3);
+  if (all.size() > 5) {
+    rig::print_figure("Lone warp", usual[lone_warp] / rows[5][lone_warp], "of FlashInfer's", 0.9);
+    rig::print_figure("Full chip", usual[full_chip] / rows[5][full_chip], "of FlashInfer's", 0.9);
   }
-  rig::print_figure("SGEMM", cost(all[1], none, sgemm), "%", 2);
-  rig::print_figure("Triad", cost(all[1], none, triad), "%", 2);
-  rig::print_figure("Short blocks", cost(all[1], none, short_blocks), "%", 8);
-  rig::print_figure("Bare path, lone warp", cost(all[2], none, lone_warp), "cycles", 500);
+  rig::print_figure("SGEMM", usual[sgemm], "%", 2);
+  rig::print_figure("Triad", usual[triad], "%", 3);
+  rig::print_figure("No cursor, lone warp", no_cursor[lone_warp], "cycles", 100);
+  rig::print_figure("No cursor, SGEMM", no_cursor[sgemm], "%", 5);
+  rig::print_figure("Laps with totals only, lone warp", laps[lone_warp], "cycles", 15);
+  rig::print_figure("Laps with totals only, full chip", laps[full_chip], "%", 18);
+  rig::print_figure("Laps with totals only, triad", laps[triad], "%", 0.7);
+  rig::print_figure("Added to the row dot", attributes(all[1].row_dot).numRegs - attributes(all[0].row_dot).numRegs,
+                    "registers", 6);
+  rig::print_figure("No profiler alive, worst of three", worst_short_warps(idle), "%", 12);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The four kernels on which a probe's cost is measured. They are written once, and
+// The kernels on which a probe's cost is measured. They are written once, and
 // compiled with no probe, with ours and with a peer's. Define these, then include this file inside a namespace:
 //   PROBE_BEGIN(), PROBE_TIC(name), PROBE_TOC(name), and PROBE_ARGUMENT, the type of each kernel's last parameter.
 
@@ -91,6 +91,61 @@ __global__ void __launch_bounds__(256)
   const float4 x = a[i];
   c[i] = make_float4(2 * x.x, 2 * x.y, 2 * x.z, 2 * x.w);
   PROBE_TOC(load);
+}
+
+// The warps of the next three live for a microsecond or so, have two regions, and are bound by instruction issue.
+
+/// Transposes a 4096 x 4096 matrix in tiles of 32 x 32. A block has 32 x 16 threads.
+__global__ void transpose(const float* from, float* to, [[maybe_unused]] PROBE_ARGUMENT probe) {
+  constexpr unsigned side = 4096;
+  __shared__ float tile[32][33];
+  PROBE_BEGIN();
+  const unsigned x = threadIdx.x, left = blockIdx.x * 32, top = blockIdx.y * 32;
+  PROBE_TIC(load);
+  for (unsigned half = 0; half < 32; half += 16)
+    tile[threadIdx.y + half][x] = from[(top + threadIdx.y + half) * side + left + x];
+  __syncthreads();
+  PROBE_TOC(load);
+  PROBE_TIC(math);
+  for (unsigned half = 0; half < 32; half += 16)
+    to[(left + threadIdx.y + half) * side + top + x] = tile[x][threadIdx.y + half];
+  PROBE_TOC(math);
+}
+
+/// Each block adds up 256 numbers, in halving steps through shared memory.
+__global__ void tree_sum(const float* from, float* sums, [[maybe_unused]] PROBE_ARGUMENT probe) {
+  __shared__ float partial[256];
+  PROBE_BEGIN();
+  PROBE_TIC(load);
+  partial[threadIdx.x] = from[blockIdx.x * 256 + threadIdx.x];
+  __syncthreads();
+  PROBE_TOC(load);
+  PROBE_TIC(math);
+  for (unsigned width = blockDim.x / 2; width > 0; width /= 2) {
+    if (threadIdx.x < width) partial[threadIdx.x] += partial[threadIdx.x + width];
+    __syncthreads();
+  }
+  PROBE_TOC(math);
+  if (threadIdx.x == 0) sums[blockIdx.x] = partial[0];
+}
+
+/// A matrix of 512 columns times its own first row. Each of a block's four warps takes one row.
+__global__ void row_dot(const float* matrix, float* products, [[maybe_unused]] PROBE_ARGUMENT probe) {
+  PROBE_BEGIN();
+  const int row = blockIdx.x * 4 + threadIdx.x / 32;
+  const auto* const vector = reinterpret_cast<const float4*>(matrix);
+  const float4* const mine = vector + row * 128;
+  float sum = 0;
+  PROBE_TIC(load);
+  for (int i = threadIdx.x % 32; i < 128; i += 32) {
+    const float4 a = mine[i], b = vector[i];
+    sum += a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
+  }
+  PROBE_TOC(load);
+  PROBE_TIC(math);
+  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0U, sum, distance);
+  PROBE_TOC(math);
+  if (threadIdx.x % 32 == 0) products[row] = sum;
 }
 
 #undef PROBE_BEGIN
