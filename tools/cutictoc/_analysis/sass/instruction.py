@@ -71,6 +71,11 @@ class Instruction:
         return self.opcode in _LEAVES and self.falls_through
 
     @property
+    def decides(self) -> bool:
+        """Whether it forks on a condition of the program, and not on whether the warp is converged."""
+        return self.forks and {"DIV", "CONV"}.isdisjoint(self.modifiers)
+
+    @property
     def falls_through(self) -> bool:
         conditional = bool(self.guard) or (self.opcode in ("BRA", "EXIT") and bool(self.reads))
         return self.opcode not in _LEAVES or conditional or "DIV" in self.modifiers or "CONV" in self.modifiers

@@ -2,7 +2,8 @@
 
 The probe of a TOC, a lap or a mark stands behind a gate: the branch that a warp takes if it is not drawn. It begins
 with the closing clock read, and is all the code that can be reached only through there. It uses its site's address, and
-subtracts the opening read from the closing one, however the compiler has unrolled, inlined or spilled.
+subtracts the opening read from the closing one, however the compiler has unrolled, inlined or spilled. With no cursor,
+the closing read comes first, and then two gates with the load of the draw between them.
 """
 
 from collections import Counter, defaultdict
@@ -13,6 +14,7 @@ from .flow import Flow, closure
 from .sites import Site
 
 _PLAIN = ("integer", "move", "control")
+_LOW, _HIGH = 0, 1
 
 
 class Span(NamedTuple):
@@ -31,14 +33,19 @@ class Probes:
         self._sites_used: dict[int, set[Site]] = defaultdict(set)
         self._follow_sites(sites)
 
-        starts = _starts(flow)
+        starts = _starts(flow, _HIGH)
         openings = {start for each in starts.values() for start in each} - starts.keys()
         reads = {at for at, each in enumerate(flow.code) if each.reads_clock or each.reads_active_lanes} - openings
-        heads = {flow.block_start(read) for read in reads if self._begins_probe(read)}
+        bare = {read: forks for read in reads if (forks := self._gates_after(read))}
+        #: Where each probe with no cursor begins, by its closing read.
+        self._bare_heads = {read: forks[-1] + 1 for read, forks in bare.items()}
+        heads = {flow.block_start(read) for read in reads - bare.keys() if self._begins_probe(read)}
+        heads.update(self._bare_heads.values())
         entries = (index for index, previous in enumerate(flow.previous) if not previous)
         outside = closure(entries, lambda index: () if index in heads else flow.next[index]) - heads
         self._bodies = set(range(len(flow.code))) - outside
         gates = {gate: head for head in heads for gate in flow.previous[head] if gate in outside}
+        gates |= {gate: gate + 1 for forks in bare.values() for gate in forks if gate in outside}
 
         #: The function as a drawn warp usually runs it.
         self.usual = self._usual_flow(gates)
@@ -57,6 +64,23 @@ class Probes:
                 self.sites.add(sites[name])
                 self._sites_used[user].add(sites[name])
 
+    def _gates_after(self, read: int) -> list[int]:
+        """The gates between the closing read of a probe with no cursor and the use of its site. Others have none."""
+        code = self._flow.code
+        forks: list[int] = []
+        loaded = drawn = False
+        for index in range(read + 1, len(code)) if code[read].reads_clock else ():
+            each = code[index]
+            if drawn and index in self._sites_used:
+                return forks
+            if each.reads_clock or not each.falls_through or (each.decides if drawn else each.reads_active_lanes):
+                break
+            loaded |= each.kind == "global load"
+            if each.decides:
+                forks.append(index)
+                drawn = loaded
+        return []
+
     def _begins_probe(self, read: int) -> bool:
         """Whether a branch leads to the read, and a site's address is used before the next read of the clock."""
         flow, code = self._flow, self._flow.code
@@ -65,8 +89,15 @@ class Probes:
         if code[read].reads_clock:
             after = closure(flow.next[read], lambda index: () if code[index].reads_clock else flow.next[index])
             return not after.isdisjoint(self._sites_used)
-        # With totals only, a mark needs no clock. It reads the active lanes, and does no work until it uses its site.
-        after = closure([read], lambda index: flow.next[index] if code[index].kind in _PLAIN else ())
+
+        # With totals only, a mark needs no clock. It reads the active lanes, and does no work until it uses its site,
+        # just behind the branch to its rare path.
+        def onward(node: tuple[int, int]) -> list[tuple[int, int]]:
+            each, forks = code[node[0]], node[1] + code[node[0]].decides
+            stops = each.kind not in _PLAIN or each.reads_clock or forks > 1
+            return [] if stops else [(after, forks) for after in flow.next[node[0]]]
+
+        after = {index for index, _ in closure([(read, 0)], onward)}
         return any(site.kind == "mark" for index in after for site in self._sites_used.get(index, ()))
 
     def _usual_flow(self, gates: Mapping[int, int]) -> Flow:
@@ -90,8 +121,9 @@ class Probes:
 
     def _spans(self) -> Iterator[Span]:
         flow = self._flow
-        for end, starts in sorted(_starts(self.usual).items()):
-            body = closure(self._bodies & {end}, lambda index: self._bodies.intersection(flow.next[index]))
+        for end, starts in sorted(_starts(self.usual, _LOW).items()):
+            head = self._bare_heads.get(end, end)
+            body = closure(self._bodies & {head}, lambda index: self._bodies.intersection(flow.next[index]))
             used = Counter(site for index in body for site in self._sites_used.get(index, ()))
             bare = all(site.kind != "cursor" for site in used)
             # A probe also names any site whose counter it takes over, but less often than its own.
@@ -120,13 +152,16 @@ class Probes:
         return folds & timed | self._serving_only(triggers, folds)
 
 
-def _starts(flow: Flow) -> dict[int, set[int]]:
-    """For each clock read, those that are subtracted from it. Rare paths subtract only low halves."""
+def _starts(flow: Flow, half: int) -> dict[int, set[int]]:
+    """For each clock read, those whose `half` is subtracted from it.
+
+    The usual path may leave the high halves to a rare one. Rare paths subtract the low halves of other reads too.
+    """
     added: dict[int, set[int]] = defaultdict(set)
     subtracted: dict[int, set[int]] = defaultdict(set)
     for read, each in enumerate(flow.code):
         if each.reads_clock:
-            for user, register in flow.uses(read, each.writes[1]):
+            for user, register in flow.uses(read, each.writes[half]):
                 (subtracted if register in flow.code[user].negated else added)[user].add(read)
     starts: dict[int, set[int]] = defaultdict(set)
     for user in added.keys() & subtracted.keys():
