@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/base/images.hpp"
 #include "host/cuda/attached_code.hpp"
 #include "host/cuda/locked_decode.hpp"
 #include "host/cuda/measure_log.hpp"
 #include "host/cuda/ring_source.hpp"
 #include "host/decode/sampling.hpp"
-#include "host/profiler/images.hpp"
 
 namespace cutictoc::detail {
 namespace {

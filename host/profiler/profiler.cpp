@@ -6,8 +6,8 @@
 #include <cutictoc/profiler.hpp>
 #include <map>
 
+#include "host/base/images.hpp"
 #include "host/model/options.hpp"
-#include "host/profiler/images.hpp"
 #include "host/profiler/streamer.hpp"
 #include "host/profiler/versions.hpp"
 #include "host/profiler/watchdog.hpp"

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cutictoc/errors.hpp>
 
+#include "host/base/images.hpp"
 #include "host/live/decoded_batch.hpp"
 #include "host/model/concatenate.hpp"
 #include "host/model/notes.hpp"
 #include "host/model/rank.hpp"
-#include "host/profiler/images.hpp"
 #include "host/profiler/versions.hpp"
 
 namespace cutictoc::detail {

@@ -10,8 +10,8 @@
 #include <cutictoc/errors.hpp>
 #include <mutex>
 
+#include "host/base/images.hpp"
 #include "host/base/signals_blocked.hpp"
-#include "host/profiler/images.hpp"
 #include "host/profiler/versions.hpp"
 #include "tools/run/driver_hooks.hpp"
 #include "tools/run/endings.hpp"
