@@ -89,7 +89,7 @@ struct region_id {
 };
 struct start_time {
   u64 clock;
-  u32 timer;
+  u64 timer;
 };
 class warp_writer;
 struct access;
@@ -1059,7 +1059,7 @@ __device__ __forceinline__ void wait_for(const T& x) {
 namespace cutictoc::detail {
 __device__ __forceinline__ start_time read_start(const warp_writer* writer) {
   wait_for_barrier();
-  const u32 timer = writer == nullptr && CUTICTOC_DETAIL_SAMPLED ? low(read_timer() >> timer_shift) : 0;
+  const u64 timer = writer == nullptr && CUTICTOC_DETAIL_SAMPLED ? read_timer() : 0;
   return {read_clock(), timer};
 }
 __device__ __forceinline__ reading read_end() {
@@ -1074,7 +1074,7 @@ __device__ __forceinline__ void close_pass(warp_writer* writer, region_id region
     const u32 odds = launch_odds();
     if (!is_drawn(odds)) return;
     record_bare<Counter>(closed_pass::of(region, IsMark ? end.clock - 1 : start.clock, end, value), end.clock, odds,
-                         start.timer);
+                         low(start.timer >> timer_shift));
   } else if (writer->is_drawn_warp()) {
     const reading end = read_end();
     writer->record<Counter>(closed_pass::of(region, IsMark ? end.clock - 1 : start.clock, end, value),
@@ -1161,7 +1161,7 @@ struct access {
   CUTICTOC_DETAIL_FN static void toc(cursor at, region_id region, u64 clock, u64 timer, Extra... extra) {
     extras found;
     (found.take(extra), ...);
-    close_pass<Serial % counter_count, IsMark>(at.writer_, region, {clock, low(timer)}, found.value);
+    close_pass<Serial % counter_count, IsMark>(at.writer_, region, {clock, timer}, found.value);
   }
   template <u32 Serial, class Cursor, class... Extra>
   CUTICTOC_DETAIL_FN static void lap(Cursor at, region_id region, Extra... extra) {

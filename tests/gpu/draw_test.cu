@@ -11,7 +11,8 @@ WITH_EVERY_CURSOR_USE(draw);
 
 constexpr int warps_a_block = 4, threads = 32 * warps_a_block;
 constexpr int many_blocks = 200'000;
-constexpr long long short_cycles = 2000, long_cycles = 60'000;
+constexpr long long short_cycles = 2000, long_cycles = 120'000;
+static_assert(long_cycles > cutictoc::detail::short_cycles);
 
 /// Checks that the capture has all `passes` of its one launch, and marks nothing as an estimate.
 void expect_every_warp(const cutictoc::capture& capture, std::uint64_t passes) {

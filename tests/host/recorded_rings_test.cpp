@@ -69,7 +69,7 @@ TEST(RecordedRings, ALaunchOfManyShortWarpsHasOneWeight) {
   const cutictoc::capture capture = decode_file(file);
   ASSERT_EQ(capture.info().launches.size(), 1U);
   const cutictoc::launch_info& launch = capture.info().launches[0];
-  ASSERT_EQ(launch.one_block_in, 64U);
+  ASSERT_EQ(launch.one_block_in, 128U);
   const auto samples = capture.samples("brief");
   EXPECT_NEAR(static_cast<double>(samples.size()) * launch.one_block_in, blocks, 0.05 * blocks);
   EXPECT_EQ(launch.roles.at(0).warps, samples.size());

@@ -174,11 +174,13 @@ def test_with_totals_only_the_usual_path_touches_no_memory_and_reads_no_timer(to
 @pytest.mark.parametrize("kernel", [name for name in CLOCK_READS if name != "tied"])
 def test_a_warp_that_is_not_drawn_only_branches_over_the_probe(hot_path, kernel):
     path = shortest_path(hot_path[kernel], is_barrier, is_barrier)
-    tic = [each for each in path if each.reads_clock or each.opcode == "PMTRIG"]
+    # A TIC waits for its active lanes, which it reads by a vote, and then reads the clock.
+    tic = [each for each in path if each.reads_clock or re.fullmatch(r"NOP|WARPSYNC.*|VOTE.ANY \w+, PT, PT", each.text)]
 
     assert sum(map(reads_clock, path)) == CLOCK_READS[kernel] - 1
     assert opcodes(path).count("BRA") == 1
-    assert not set(opcodes(path)) & (MEMORY | {"VOTE"})
+    assert len(tic) <= 3
+    assert not set(opcodes(each for each in path if each not in tic)) & (MEMORY | {"VOTE"})
     assert not any("SR_GLOBALTIMER" in each.text for each in path)
     # The branch, its condition, the closing barrier, and the loop's own instructions that ptxas moves ahead of that.
     assert len(path) - len(tic) <= 10
@@ -209,6 +211,16 @@ def test_something_waits_between_a_barrier_and_each_clock_read(hot_path, kernel)
     assert not any(each.reads_clock for stretch in unheld for each in stretch)
 
 
+def test_with_no_cursor_nothing_waits_for_the_timer_before_the_opening_clock_read(hot_path, arch):
+    """A warp that waits there on a busy SM loses its turn, and its two readings spoil the clock's fit."""
+    if arch == "sm_120":
+        pytest.skip("for this architecture ptxas shifts the timer at once, to save a register")
+    path = shortest_path(hot_path["bare_around_a_barrier"], is_barrier, reads_clock)
+    (at,) = (index for index, each in enumerate(path) if "SR_GLOBALTIMER" in each.text)
+
+    assert not any(path[at].registers[0] in later.registers for later in path[at + 1 : -1])
+
+
 def test_the_probes_leave_the_warp_known_to_be_converged(hot_path, totals_only):
     """Or ptxas compiles the user's whole kernel without uniform registers."""
     for kernels in (hot_path, totals_only):
@@ -227,7 +239,7 @@ def test_what_a_region_adds_to_a_tight_loop(tmp_path):
     loop = opcodes(shortest_path(chain, lambda each: each is first, reads_clock, lambda each: each is first))
 
     assert (loop.count("FFMA"), loop.count("CS2R"), loop.count("STG")) == (32, 3, 1)
-    assert len(loop) <= 32 + 3 + 46  # The FMAs, the loop's own, and the probe's.
+    assert len(loop) <= 32 + 3 + 32  # The FMAs, the loop's own, and the probe's.
 
 
 def test_a_tied_load_is_issued_and_awaited_inside_its_region(ties):

@@ -82,7 +82,7 @@ struct access {
   CUTICTOC_DETAIL_FN static void toc(cursor at, region_id region, u64 clock, u64 timer, Extra... extra) {
     extras found;
     (found.take(extra), ...);
-    close_pass<Serial % counter_count, IsMark>(at.writer_, region, {clock, low(timer)}, found.value);
+    close_pass<Serial % counter_count, IsMark>(at.writer_, region, {clock, timer}, found.value);
   }
 
   template <u32 Serial, class Cursor, class... Extra>

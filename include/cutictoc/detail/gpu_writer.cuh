@@ -9,9 +9,11 @@
 
 namespace cutictoc::detail {
 
+/// No instruction may wait for the timer before the clock is read. On a busy SM the warp would lose its turn there,
+/// for microseconds, and the two readings would not be of one moment.
 __device__ __forceinline__ start_time read_start(const warp_writer* writer) {
   wait_for_barrier();
-  const u32 timer = writer == nullptr && CUTICTOC_DETAIL_SAMPLED ? low(read_timer() >> timer_shift) : 0;
+  const u64 timer = writer == nullptr && CUTICTOC_DETAIL_SAMPLED ? read_timer() : 0;
   return {read_clock(), timer};
 }
 
@@ -29,7 +31,7 @@ __device__ __forceinline__ void close_pass(warp_writer* writer, region_id region
     const u32 odds = launch_odds();
     if (!is_drawn(odds)) return;
     record_bare<Counter>(closed_pass::of(region, IsMark ? end.clock - 1 : start.clock, end, value), end.clock, odds,
-                         start.timer);
+                         low(start.timer >> timer_shift));
   } else if (writer->is_drawn_warp()) {
     const reading end = read_end();
     writer->record<Counter>(closed_pass::of(region, IsMark ? end.clock - 1 : start.clock, end, value),

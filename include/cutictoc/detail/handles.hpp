@@ -30,7 +30,7 @@ struct region_id {
 /// What a TIC read.
 struct start_time {
   u64 clock;
-  u32 timer;  ///< Read only with no cursor in scope, and zero otherwise.
+  u64 timer;  ///< Read only with no cursor in scope, and zero otherwise.
 };
 
 class warp_writer;
