@@ -62,7 +62,7 @@ def trial(command: list[str], path: Path, delay_s: float) -> Outcome:
             return Outcome(fault=fault)
         rows, end = whole_batches(path)
         loaded = len(cutictoc.load(path))
-        summarised = sum(row.duration.count for row in cutictoc.summary(path).rows)
+        summarised = sum(row.samples for row in cutictoc.summary(path).rows)
         fault = "" if rows == loaded == summarised else f"{rows} rows, {loaded} loaded, {summarised} summarised"
         return Outcome(rows, end < path.stat().st_size, fault)
     except (cutictoc.Error, pa.ArrowException) as error:
