@@ -964,7 +964,7 @@ class warp_writer {
       const u32 timed = word == 0 ? recent.passes() : word == 1 ? recent.cycles() : recent.longest;
       u64 added = word == 2 ? recent.passes() * __popc(team) : is_warps ? timed : 0;
       if (job < words) added = word == 0 ? warps : word == 2 ? ns : word == 1 || is_timed ? cycles : 0;
-      u64& sum = (&cell_of(row_of(site)).passes)[word];
+      u64& sum = reinterpret_cast<u64*>(&cell_of(row_of(site)))[word];
       const bool is_longest = job > words && word == 3;
       add_if(added != 0 && !is_longest, sum, added);
       raise_if(added != 0 && is_longest, sum, added);

@@ -1,7 +1,7 @@
 // Built with -G, which leaves the probes unoptimised, so that they cost far more than the library's own.
 #include "tests/gpu/known_answers.cuh"
 
-#ifndef __CUDACC_DEBUG__
+#if defined(__NVCC__) && !defined(__CUDACC_DEBUG__)
 #error "this file must be compiled with -G"
 #endif
 
