@@ -21,7 +21,7 @@ BUILDS = [
     CUBIN,
     pytest.param("-cubin -arch=sm_75", marks=pytest.mark.thorough),
     pytest.param("-cubin -arch=sm_120", marks=pytest.mark.thorough),
-    "-c -rdc=true -arch=sm_90",
+    pytest.param("-c -rdc=true -arch=sm_90", marks=pytest.mark.thorough),
     f"{CUBIN} -DCUTICTOC_TOTALS_ONLY",
 ]
 
@@ -173,6 +173,7 @@ def cubin_of(folder, code, *flags):
     return folder / "own.cubin"
 
 
+@pytest.mark.thorough
 def test_a_debug_build_is_reported_by_kernel(tmp_path):
     code = "__global__ void square(float* x) { TICTOC_KERNEL(); TIC(math); *x *= *x; TOC(math); }"
     (kernel,) = cutictoc.check(cubin_of(tmp_path, code, "-G"), kernel="square").kernels

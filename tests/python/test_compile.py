@@ -43,6 +43,7 @@ def test_cuda_12_4_builds_the_headers(source, switch, tmp_path):
     assert compile_text(text, "nvcc-12.4", tmp_path, *switch).stdout == ""
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("flags", [["-G"], ["-rdc=true"], ["-std=c++20"], ["-DCUTICTOC_TOTALS_ONLY"]], ids=" ".join)
 def test_other_build_modes(flags, tmp_path):
     command = [word for word in compiler("nvcc") if not (word == "-std=c++17" and "-std=c++20" in flags)]

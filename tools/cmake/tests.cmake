@@ -30,6 +30,7 @@ function(cutictoc_test_program name folder)
 endfunction()
 
 cutictoc_test_program(host_tests tests/host)
+target_compile_options(host_tests PRIVATE $<$<CONFIG:Release>:-O1>)  # Compiling these takes far longer than running them.
 
 # For tools/sanitize: the host tests that start a thread, themselves or by streaming.
 cutictoc_sources(files tests/host)
@@ -60,6 +61,7 @@ if(CUTICTOC_WITH_CUDA)
 
   cutictoc_test_program(debug_tests tests/gpu/debug)
   if(TARGET debug_tests)
+    set_target_properties(debug_tests PROPERTIES EXCLUDE_FROM_ALL ON)
     target_compile_options(debug_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-G>)
   endif()
 
