@@ -8,7 +8,7 @@ namespace cutictoc::detail {
 const site& site_directory::at(u64 address) {
   if (const auto found = known_.find(address); found != known_.end()) return found->second;
   // Damaged rings can name any number of addresses, and each read is a round trip to the device.
-  static constexpr site unknown(use::region, {"(unknown)", 0}, "", "", 0);
+  static constexpr site unknown(use::region, {"(unknown)", 0}, "", {""}, 0);
   if (failures_ >= most_failures) return unknown;
   site copy;
   if (read_(address, copy) && copy.magic == site::signature) return known_.emplace(address, copy).first->second;

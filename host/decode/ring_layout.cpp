@@ -35,6 +35,7 @@ config ring_layout::place(char* buffer, keep policy) const {
   placed.extents = reinterpret_cast<u32*>(buffer + extents_offset());
   placed.passes = reinterpret_cast<u32*>(buffer + passes_offset());
   placed.bare = reinterpret_cast<bare_counter*>(buffer + bare_offset());
+  placed.shapes = reinterpret_cast<launch_shape*>(buffer + shapes_offset());
   placed.pool = reinterpret_cast<u64*>(buffer + pool_offset());
   placed.slots = reinterpret_cast<slot*>(buffer + slots_offset());
   return placed;

@@ -50,9 +50,10 @@ struct ring_layout {
   [[nodiscard]] u64 extents_offset() const { return draws_offset() + draw_words * sizeof(u32); }
   [[nodiscard]] u64 passes_offset() const { return extents_offset() + extent_entries() * sizeof(u32); }
   [[nodiscard]] u64 bare_offset() const;
-  [[nodiscard]] u64 pool_offset() const {
+  [[nodiscard]] u64 shapes_offset() const {
     return bare_offset() + u64{hardware_slots()} * bare_counters * sizeof(bare_counter);
   }
+  [[nodiscard]] u64 pool_offset() const { return shapes_offset() + shape_entries * sizeof(launch_shape); }
   [[nodiscard]] u64 slots_offset() const { return pool_offset() + 128; }
   [[nodiscard]] u64 bytes() const { return slots_offset() + slot_count() * sizeof(slot); }
   [[nodiscard]] u64 extent_entries() const { return u64{hardware_slots()} * ring_kinds * most_extents; }

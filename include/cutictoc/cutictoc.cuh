@@ -48,19 +48,26 @@ struct name_in {
   }
   CUTICTOC_DETAIL_FN static constexpr bool ends_a_name(char c) { return c == 0 || c == ':' || c == ',' || c == '"'; }
 };
+struct function_name {
+  const char* plain;
+  const char* full = nullptr;
+  u32 full_size = 0;
+};
 struct alignas(256) site {
   static constexpr u64 signature = 0x32434F5443495443;
   u64 magic = signature;
   u32 line = 0;
   use kind = use::region;
   char name[name_in::longest + 1] = {};
-  char function[112] = {};
+  char function[96] = {};
+  const char* full_name = nullptr;
+  u64 full_name_size = 0;
   char file[256] = {};
   constexpr site() = default;
-  CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, const char* holder, u32 at)
-      : line(at), kind(what) {
+  CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, function_name holder, u32 at)
+      : line(at), kind(what), full_name(holder.full), full_name_size(holder.full_size) {
     for (u32 i = 0; i < text.size; ++i) name[i] = text.first[i];
-    for (u32 i = 0; i + 1 < sizeof function && holder[i] != 0; ++i) function[i] = holder[i];
+    for (u32 i = 0; i + 1 < sizeof function && holder.plain[i] != 0; ++i) function[i] = holder.plain[i];
     u32 length = 0;
     while (path[length] != 0) ++length;
     const u32 skipped = length < sizeof file ? 0 : length - u32{sizeof file - 1};
@@ -240,6 +247,11 @@ struct origin_record {
 };
 }
 #ifdef __CUDA_ARCH__
+#ifdef __CUDACC_DEBUG__
+#define CUTICTOC_DETAIL_LONG __device__ inline
+#else
+#define CUTICTOC_DETAIL_LONG __device__ __forceinline__
+#endif
 namespace cutictoc::detail {
 #define CUTICTOC_DETAIL_REGISTER(name, type, constraint, text)      \
   __device__ __forceinline__ type name() {                          \
@@ -270,9 +282,15 @@ __device__ __forceinline__ reading read_clocks() {
   return {clock, read_timer()};
 }
 __device__ __forceinline__ void wait_for_barrier() { __syncwarp(__activemask()); }
-__device__ __forceinline__ u32 differs_or(u32 a, u32 b, u32 c) {
+__device__ __forceinline__ u32 disagreement(u32 a, u32 b, u32 c) {
   u32 v;
-  asm("lop3.b32 %0, %1, %2, %3, 0xBE;" : "=r"(v) : "r"(a), "r"(b), "r"(c));
+  asm("lop3.b32 %0, %1, %2, %3, 0x7E;" : "=r"(v) : "r"(a), "r"(b), "r"(c));
+  return v;
+}
+template <u32 Mask>
+__device__ __forceinline__ u32 masked_or(u32 a, u32 b) {
+  u32 v;
+  asm("lop3.b32 %0, %1, %2, %3, 0xEA;" : "=r"(v) : "r"(a), "n"(Mask), "r"(b));
   return v;
 }
 __device__ __forceinline__ u64 from_here_on(u64 x) {
@@ -287,6 +305,22 @@ __device__ __forceinline__ u32 stack_pointer() {
   u32 stack;
   asm("stacksave.u32 %0;" : "=r"(stack));
   return stack;
+}
+template <class T>
+__device__ __forceinline__ T& element(T* table, u32 index) {
+  T* address;
+  asm volatile("{.reg .b32 l, h; mov.b64 {l, h}, %1; add.cc.u32 l, l, %2; addc.u32 h, h, 0; mov.b64 %0, {l, h};}"
+               : "=l"(address)
+               : "l"(table), "r"(index * u32{sizeof(T)}));
+  return *address;
+}
+__device__ __forceinline__ slot* slot_at(slot* slots, u32 index) {
+  slot* address;
+  asm("{.reg .b32 l, h, over; mov.b64 {l, h}, %1; shf.l.wrap.b32 over, %2, 0, 4; add.cc.u32 l, l, %3;"
+      "addc.u32 h, h, over; mov.b64 %0, {l, h};}"
+      : "=l"(address)
+      : "l"(slots), "r"(index), "r"(index * 16));
+  return address;
 }
 __device__ __forceinline__ u32 load(const u32& from) {
   u32 v;
@@ -348,6 +382,11 @@ __device__ __forceinline__ void raise_if(bool on, u64& most, u64 amount) {
 }
 __device__ __forceinline__ void add_to(u64& counter, u64 amount) { add_if(true, counter, amount); }
 __device__ __forceinline__ void raise_to(u64& most, u64 amount) { raise_if(true, most, amount); }
+__device__ __forceinline__ u64 set_if_zero(u64& word, u64 v) {
+  u64 before;
+  asm volatile("atom.global.cas.b64 %0, [%1], 0, %2;" : "=l"(before) : "l"(&word), "l"(v));
+  return before;
+}
 __device__ __forceinline__ u64 fetch_add(u64& counter, u64 amount) {
   u64 before;
   asm volatile("atom.global.add.u64 %0, [%1], %2;" : "=l"(before) : "l"(&counter), "l"(amount));
@@ -387,9 +426,17 @@ struct alignas(16) slot_claim {
   u32 counts_bare;
 };
 struct alignas(16) arrival {
+  static constexpr u32 tick_shift = 8;
   u32 grid;
   u32 block;
-  u64 clock;
+  u32 ticks;
+  u32 ran;  
+  CUTICTOC_DETAIL_FN static constexpr arrival of(const warp_name& who, u64 clock, bool ran) {
+    return {who.grid, who.block, low(clock >> tick_shift), ran ? 1U : 0U};
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr float cycles_until(u64 clock) const {
+    return static_cast<float>(low(clock >> tick_shift) - ticks) * (1 << tick_shift);
+  }
 };
 struct alignas(128) slot_state {
   ring_state rings[ring_kinds];
@@ -470,6 +517,14 @@ inline constexpr u32 highest_level = 7;
 inline constexpr u32 fewest_blocks_shift = 7;
 inline constexpr u32 short_cycles = 65536;
 inline constexpr u32 short_wave_cycles = 8 * short_cycles;
+inline constexpr u32 shape_entries = 4096;
+struct alignas(16) launch_shape {
+  u32 grid;
+  u32 blocks_x; 
+  u32 blocks_yz;
+  u32 threads;  
+  static constexpr u32 thread_bits = 11;
+};
 inline constexpr u32 frame_words = 64;
 [[maybe_unused]] inline constexpr u32 frame_bits = 16;
 struct config {
@@ -492,6 +547,7 @@ struct config {
   total_cell* cells;
   u32* draws;
   u64* frames;
+  launch_shape* shapes;
   u64 store_policy;
   u32 block_odds;
   u32 launch_odds;
@@ -546,23 +602,24 @@ __device__ __forceinline__ u32 block_hash() {
 }
 __device__ __forceinline__ u32 luck_of(u32 hash) { return __clz(static_cast<int>(hash | 1U << 24)); }
 __device__ __forceinline__ bool is_large_grid() { return (gridDim.x * gridDim.y & unit_config.large_grid) != 0; }
-__device__ __forceinline__ bool is_recording() { return unit_config.recording % 2 != 0; }
+__device__ __forceinline__ bool is_recording() { return (unit_config.recording & 255) != 0; }
 __device__ __forceinline__ u32 launch_odds() {
   const u32 grid = low(grid_id());
-  return load(unit_config.draws[grid % draw_words]) - grid * 256;
+  return load(element(unit_config.draws, grid % draw_words)) - grid * 256;
 }
 __device__ __forceinline__ bool is_drawn(u32 odds) { return block_hash() >> 24 <= odds; }
 __device__ __forceinline__ u32 level_of(u32 odds) { return luck_of(min(odds, 255U) << 24); }
-__device__ __forceinline__ bool is_chosen_warp(const warp_name& who) {
-  return (unit_config.recording & 256) == 0 || is_chosen(unit_config, who.grid, who.block, who.warp);
-}
-__device__ __forceinline__ u32 judge_launch(const arrival& before, u32 block, u32 odds) {
+__device__ __forceinline__ bool has_rules() { return (unit_config.recording & 256) != 0; }
+CUTICTOC_DETAIL_LONG bool is_chosen_warp() { return is_chosen(unit_config, low(grid_id()), block_id(), warp_id()); }
+CUTICTOC_DETAIL_LONG u32 judge_launch(const arrival& latest, u32 block, u32 odds) {
+  if (load(latest.grid) != low(grid_id())) return odds;
+  const arrival before = load(latest);
   const auto threads = static_cast<float>(from_here_on(blockDim.x) * blockDim.y * blockDim.z);
   const u32 blocks = from_here_on(gridDim.x) * gridDim.y;
-  if (before.grid != low(grid_id()) || before.block >= block ||
+  if (!is_large_grid() || before.ran == 0 || before.block >= block ||
       static_cast<float>(blocks * gridDim.z) * threads < unit_config.wave_threads)
     return odds;
-  const auto cycles = static_cast<float>(read_clock() - before.clock);
+  const float cycles = before.cycles_until(read_clock());
   u32 next = 255;
   if (odds >= 255) {
     if (cycles >= short_cycles) return odds;
@@ -571,7 +628,7 @@ __device__ __forceinline__ u32 judge_launch(const arrival& before, u32 block, u3
     const float if_short = static_cast<float>(block - before.block) * threads * short_wave_cycles;
     if (cycles * unit_config.wave_threads <= if_short) return odds;
   }
-  store(unit_config.draws[low(grid_id()) % draw_words], low(grid_id()) * 256 + next);
+  store(element(unit_config.draws, low(grid_id()) % draw_words), low(grid_id()) * 256 + next);
   return min(odds, next);
 }
 }
@@ -579,10 +636,18 @@ __device__ __forceinline__ u32 judge_launch(const arrival& before, u32 block, u3
 #ifdef __CUDA_ARCH__
 namespace cutictoc::detail {
 __device__ __forceinline__ u32 hardware_slot() { return sm_id() * unit_config.warps_per_sm + warp_slot(); }
-__device__ __forceinline__ void append(bool on, ring_head& head, slot record) {
-  record.tag |= head.limit & slot::lap_mask;
-  store_if(on, unit_config.slots + head.next, record, unit_config.store_policy);
-  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, 1;}" : "+r"(head.next) : "r"(static_cast<u32>(on)));
+__device__ __forceinline__ slot_state& state_of(u32 hardware_slot) {
+  return element(unit_config.states, hardware_slot);
+}
+template <class... Slot>
+CUTICTOC_DETAIL_LONG void append(bool on, ring_head& head, Slot... records) {
+  slot* to = slot_at(unit_config.slots, head.next);
+  (store_if(on, to++, {records.a, records.b, records.c, records.tag + (head.limit & slot::lap_mask)},
+            unit_config.store_policy),
+   ...);
+  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, %2;}"
+      : "+r"(head.next)
+      : "r"(static_cast<u32>(on)), "n"(sizeof...(Slot)));
 }
 struct closed_pass {
   region_id region;
@@ -604,41 +669,49 @@ struct closed_pass {
     const u64 clock = read_clock(), now = read_timer() >> timer_shift;
     return {clock - (low(clock) - end), (now - (low(now) - timer)) << timer_shift};
   }
-  __device__ __forceinline__ void append_to(bool on, ring_head& head, u32 cycles_high, bool bare = false,
-                                            u32 start_timer = 0) const {
+  template <class... Slot>
+  CUTICTOC_DETAIL_LONG void append_to(bool on, ring_head& head, u32 cycles_high, bool bare = false, u32 start_timer = 0,
+                                      Slot... after) const {
     const bool detailed = value.given || (cycles_high | start_timer) != 0;
     if (detailed) append(on, head, detail_record{value.bits, cycles_high, start_timer, value.given}.pack());
     const record_kind kind = is_opening ? record_kind::opening
                              : detailed ? record_kind::detailed_pass
                                         : record_kind::pass;
-    append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack());
+    append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack(),
+           after...);
   }
 };
-__device__ __forceinline__ void move_to_next_extent(u32 own_slot, ring_kind kind, ring_head& head) {
+CUTICTOC_DETAIL_LONG void move_to_next_extent(u32 own_slot, ring_kind kind, ring_head& head) {
 #pragma unroll 1
   while (head.next < (head.limit & ~slot::lap_mask) + spare_slots)
-    append(true, head, {0, 0, 0, tag_of(record_kind::padding)});
+    append(true, head, slot{0, 0, 0, tag_of(record_kind::padding)});
   const u32 first = kind == cursor_ring ? unit_config.first_cursor_extent : unit_config.first_shared_extent;
   const u32 table = (own_slot * ring_kinds + kind) * most_extents;
-  ring_growth growth = load(unit_config.states[own_slot].rings[kind].growth);
+  ring_state& ring = element(state_of(own_slot).rings, kind);
+  ring_growth growth = load(ring.growth);
   if (++growth.step == growth.extents) {
     const u64 taken = fetch_add(*unit_config.pool, first << (growth.step - 1));
     if (taken + (first << (growth.step - 1)) <= unit_config.slot_count)
-      store(unit_config.extents[table + growth.extents++], low(taken));
+      store(element(unit_config.extents, table + growth.extents++), low(taken));
   }
   if (growth.extent() == growth.extents) growth.step = (growth.laps() + 1) * ring_growth::lap_step;
-  head.next = load(unit_config.extents[table + growth.extent()]);
+  head.next = load(element(unit_config.extents, table + growth.extent()));
   head.limit = head.next + extent_slots(first, growth.extent()) - spare_slots + (growth.laps() & slot::lap_mask);
   if (growth.laps() * unit_config.keep_first != 0) head.next = 0;
-  store(unit_config.states[own_slot].rings[kind], {head, growth});
+  store(ring, {head, growth});
 }
-__device__ __forceinline__ warp_name own_name() {
-  return {low(grid_id()), block_id(), warp_id(), luck_of(block_hash())};
+CUTICTOC_DETAIL_LONG warp_name own_name() { return {low(grid_id()), block_id(), warp_id(), luck_of(block_hash())}; }
+__device__ __forceinline__ void remark_on_shape(const slot_state& state, const warp_name& who) {
+  if (who.block != 0 && (!has_rules() || load(state.latest.grid) == who.grid)) return;
+  constexpr u32 bits = launch_shape::thread_bits;
+  store(element(unit_config.shapes, who.grid % shape_entries),
+        {who.grid, from_here_on(gridDim.x), from_here_on(gridDim.y) + (gridDim.z << 16),
+         from_here_on(blockDim.x) + (blockDim.y << bits) + (blockDim.z << 2 * bits)});
 }
 __device__ __forceinline__ void remark_on_local_memory(u64 site) {
   const u32 stack = stack_pointer();
   if (stack >= unit_config.stack_top) return;
-  store(unit_config.frames[low(site >> 9) % frame_words],
+  store(element(unit_config.frames, low(site >> 9) % frame_words),
         site >> 8 << frame_bits | (unit_config.stack_top - stack) / 8);
 }
 }
@@ -653,20 +726,22 @@ namespace cutictoc::detail {
 __device__ __forceinline__ total_key key_of(u64 site, u32 cursor) {
   return {site, cursor & ~255U, cursor / 2 % 8, CUTICTOC_DETAIL_SAMPLED};
 }
-__device__ __forceinline__ u32 find_row(const total_key& wanted) {
+CUTICTOC_DETAIL_LONG u32 find_row(const total_key& wanted) {
   static_assert(hashed_rows == 1U << (32 - 19));
   const u64 key = wanted.pack();
   u32 row = (low(key) + high(key) * 0x85EBCA6BU) * 0x9E3779B9U >> 19;
-  u64 seen = load(unit_config.keys[row]);
+  u64 seen = load(element(unit_config.keys, row));
   if (__builtin_expect(seen == key, 1)) return row;
 #pragma unroll 1
-  while (seen != key && seen != 0 && row < overflow_row - 2) seen = load(unit_config.keys[++row]);
-  if (seen == 0) seen = atomicCAS(&unit_config.keys[row], 0, key);
-  if (seen != key && seen != 0) seen = atomicCAS(&unit_config.keys[++row], 0, key);
+  while (seen != key && seen != 0 && row < overflow_row - 2) seen = load(element(unit_config.keys, ++row));
+  if (seen == 0) seen = set_if_zero(element(unit_config.keys, row), key);
+  if (seen != key && seen != 0) seen = set_if_zero(element(unit_config.keys, ++row), key);
   return seen == key || seen == 0 ? row : overflow_row;
 }
-__device__ __forceinline__ region_sums& cell_of(u32 row) { return unit_config.cells[cell_index(row, sm_id())].region; }
-__device__ __forceinline__ void add_to_totals(u32 row, const region_sums& added) {
+__device__ __forceinline__ region_sums& cell_of(u32 row) {
+  return element(unit_config.cells, cell_index(row, sm_id())).region;
+}
+CUTICTOC_DETAIL_LONG void add_to_totals(u32 row, const region_sums& added) {
   region_sums& sums = cell_of(row);
   add_to(sums.passes, added.passes);
   add_to(sums.cycles, added.cycles);
@@ -685,13 +760,13 @@ __device__ __forceinline__ ring_head shared_head(const slot_state& state) {
 __device__ __forceinline__ slot origin_of(const warp_name& who, u32 row) {
   return origin_record{who, origin_record::highs_of(read_clocks()), row}.pack();
 }
-__device__ __forceinline__ void append_origin(slot_state& state, ring_head head, slot origin) {
+__device__ __forceinline__ void append_origin(slot_state& state, ring_head& head, slot origin) {
   if (head.next == 0) return;
   append(true, head, origin);
   store(state.rings[shared_ring].head.next, head.next);
 }
-__device__ __forceinline__ void take_counter(slot_state& state, bare_counter& counter, u32 owner, const warp_name& who,
-                                             u32 row) {
+CUTICTOC_DETAIL_LONG void take_counter(slot_state& state, bare_counter& counter, u32 owner, const warp_name& who,
+                                       u32 row) {
   const bare_counter::counts before = load(counter.now);
   store(counter.now, {owner, 0, {0, 0}});
   store(state.claim.counts_bare, 1U);
@@ -699,59 +774,63 @@ __device__ __forceinline__ void take_counter(slot_state& state, bare_counter& co
     add_to_totals(origin_record::unpack({0, 0, 0, load(counter.origin.tag)}).row, before.sums());
   store(counter.origin, origin_of(who, row));
 }
-__device__ __forceinline__ void note_arrival(slot_state& state, u32 block, u32 odds, bool has_cursor) {
+__device__ __forceinline__ void note_arrival(slot_state& state, const warp_name& who, u32 odds) {
   const arrival latest = load(state.latest);
-  if (latest.grid == low(grid_id()) && latest.block == block) return;
-  if (!has_cursor) judge_launch(latest, block, odds);
-  store(state.latest, {low(grid_id()), block, has_cursor ? load(state.counted_to.clock) : read_clock()});
+  if (latest.grid == who.grid && latest.block == who.block) return store(state.latest.ran, 1U);
+  judge_launch(state.latest, who.block, odds);
+  store(state.latest, arrival::of(who, read_clock(), true));
 }
 template <u32 Counter>
 __device__ __forceinline__ bare_counter& bare_counter_of(u32 own_slot) {
-  return unit_config.bare[own_slot * bare_counters + Counter % bare_counters];
+  return element(unit_config.bare, own_slot * bare_counters + Counter % bare_counters);
 }
 template <u32 Counter>
-__device__ __forceinline__ void begin_bare(const closed_pass& pass, const warp_name& who, u32 odds, u32 owner,
-                                           u32 lanes, u32 start_timer) {
-  if (!is_chosen_warp(who)) return;
+CUTICTOC_DETAIL_LONG void begin_bare(const closed_pass& pass, const warp_name& who, u32 odds, u32 owner, u32 lanes,
+                                     u32 start_timer) {
+  if (has_rules() && !is_chosen_warp()) return;
   const u32 own_slot = hardware_slot();
-  slot_state& state = unit_config.states[own_slot];
+  slot_state& state = state_of(own_slot);
   const slot_holder holder = load(state.claim.holder);
   const bool has_cursor = holder.warp == who.hash() && holder.cursor != 0;
   const u32 row = find_row(key_of(pass.site_address(), (has_cursor ? holder.cursor & ~255U : 0) + level_of(odds) * 2));
   add_to_totals(row, {1, pass.cycles, lanes, pass.cycles});
   if (load(state.claim.frozen) != 0) return;
   ring_head head = shared_head(state);
-  if (head.next >= head.limit) move_to_next_extent(own_slot, shared_ring, head);
   pass.append_to(head.next != 0, head, high(pass.cycles), true, start_timer);
   bare_counter& counter = bare_counter_of<Counter>(own_slot);
   take_counter(state, counter, owner, who, row);
   append_origin(state, head, load(counter.origin));
+  if (head.next >= head.limit) move_to_next_extent(own_slot, shared_ring, head);
   remark_on_local_memory(pass.site_address());
-  if (is_large_grid()) note_arrival(state, who.block, odds, has_cursor);
+  remark_on_shape(state, who);
+  note_arrival(state, who, odds);
+}
+__device__ __forceinline__ u32 warp_print() {
+  return block_hash() + blockIdx.z * 0x2545F491U + threadIdx.x / 32 * 0x7FEB352DU + threadIdx.y * 0x68E31DA5U;
 }
 template <u32 Counter>
 __device__ __forceinline__ void record_bare(const closed_pass& pass, u64 moment, u32 odds, u32 start_timer) {
   constexpr u32 shortest_timed = 2048;
   const u32 own_slot = hardware_slot();
-  slot_state& state = unit_config.states[own_slot];
+  slot_state& state = state_of(own_slot);
   bare_counter& counter = bare_counter_of<Counter>(own_slot);
   const slot_claim claim = load(state.claim);
   bare_counter::counts now = load(counter.now);
   ring_head head = CUTICTOC_DETAIL_SAMPLED ? load(state.rings[shared_ring].head) : ring_head{0, 1};
+  const slot origin = CUTICTOC_DETAIL_SAMPLED ? load(counter.origin) : slot{};
   const u32 lanes = __activemask();
-  const u32 warp = block_hash() + block_z() * 0x2545F491U + thread_x() / 32 * 0x7FEB352DU + thread_y() * 0x68E31DA5U;
-  const u32 owner = warp + (low(pass.site_address()) + low(moment >> 31)) * 0x846CA68BU +
+  const u32 owner = warp_print() + (low(pass.site_address()) + low(moment >> 31)) * 0x846CA68BU +
                     (odds + unit_config.recording) * 0x85EBCA6BU + claim.holder.cursor * 0xC2B2AE35U +
                     claim.frozen * 0x27D4EB2FU;
   const bool leads = is_first_of(lanes);
-  const bool fits = (now.owner == owner) & now.recent.has_room_for(pass.cycles) & (head.next < head.limit);
+  const bool has_slots = head.next + (pass.value.given && CUTICTOC_DETAIL_SAMPLED ? 1 : 0) < head.limit;
+  const bool fits = (now.owner == owner) & now.recent.has_room_for(pass.cycles) & has_slots;
   now.recent.add(low(pass.cycles));
   store_if(leads & fits, reinterpret_cast<slot*>(&counter.now),
            {owner, now.lanes + __popc(lanes), now.recent.sums, now.recent.longest}, unit_config.store_policy);
   if (CUTICTOC_DETAIL_SAMPLED) {
     const bool writes = leads & fits & (head.next != 0);
-    pass.append_to(writes, head, 0, true);
-    append(writes, head, load(counter.origin));
+    pass.append_to(writes, head, 0, true, 0, origin);
     store_if(writes, state.rings[shared_ring].head.next, head.next);
   }
   if (leads & !fits) {
@@ -775,18 +854,20 @@ class warp_writer {
     if (!is_recording()) return;
     u32 odds = launch_odds();
     if (!is_drawn(odds)) return;
+    if (has_rules() && __any_sync(__activemask(), is_chosen_warp()) == 0) return;
     const u32 own_slot = hardware_slot();
-    const slot_state& state = unit_config.states[own_slot];
+    slot_state& state = state_of(own_slot);
     const ring_head head = load(state.rings[cursor_ring].head);
     const slot_claim claim = load(state.claim);
     const warp_name who = own_name();
-    if (is_large_grid() && claim.holder.cursor == 0) odds = judge_launch(load(state.latest), who.block, odds);
+    remark_on_shape(state, who);
+    if (claim.holder.cursor == 0) odds = judge_launch(state.latest, who.block, odds);
     const u32 lanes = __activemask();
-    const u32 willing = __ballot_sync(lanes, wanted && is_drawn(odds) && is_chosen_warp(who));
+    const u32 willing = __ballot_sync(lanes, wanted && is_drawn(odds));
     if (willing == 0) return;
     drawn_ = 1;
     for_each_counter([](pass_counter& each, u32 /*index*/) { each.recent = {0, 0}; });
-    begin(who, own_slot, head, claim, level_of(odds), is_first_of(willing) && wanted);
+    begin(who, state, own_slot, head, claim, level_of(odds), is_first_of(willing) && wanted);
     __syncwarp(lanes);
     lap_start_ = read_clock();
   }
@@ -794,12 +875,8 @@ class warp_writer {
   warp_writer& operator=(const warp_writer&) = delete;
   CUTICTOC_DETAIL_FN ~warp_writer() {
     if (!is_drawn_warp()) return;
-    const reading now = read_clocks();
     const u32 lanes = __activemask();
-    const bool leaves = __any_sync(lanes, is_recorder()) ? is_recorder() : is_first_of(lanes);
-    lifetime_sums life{};
-    if (leaves) life = leave(now);
-    flush_all(lanes, life, leaves);
+    flush_all(lanes, leave(lanes));
   }
   [[nodiscard]] __device__ __forceinline__ bool is_drawn_warp() const { return drawn_ != 0; }
   __device__ __forceinline__ u64 next_lap(u64 now) {
@@ -815,11 +892,10 @@ class warp_writer {
       own.region = pass.region;
     }
     const u32 lanes = __activemask();
-    const bool has_slots = head_.next < head_.limit;
-    const bool holder_can = __any_sync(lanes, has_slots) != 0;
-    const u32 known_early =
-        differs_or(start_high, epoch_, pass.is_opening ? 0 : own.recent.sums & recent_passes::full_mask);
-    const u32 misfit = differs_or(end_high, epoch_, known_early) | (low(pass.cycles) & recent_passes::long_mask);
+    const bool holder_can = __any_sync(lanes, CUTICTOC_DETAIL_SAMPLED ? head_.next < head_.limit : holds_slot()) != 0;
+    u32 misfit = CUTICTOC_DETAIL_SAMPLED ? disagreement(start_high, end_high, epoch_) : high(pass.cycles);
+    if (!pass.is_opening) misfit = masked_or<recent_passes::full_mask>(own.recent.sums, misfit);
+    misfit |= low(pass.cycles) & recent_passes::long_mask;
     const bool fits = (misfit == 0) & holder_can;
     const bool usual = __all_sync(lanes, fits) != 0;
     if (CUTICTOC_DETAIL_SAMPLED) pass.append_to(fits & (head_.next != 0), head_, 0);
@@ -835,10 +911,12 @@ class warp_writer {
   static constexpr u32 flushed_flag = 32;
   static constexpr u32 evicted_flag = 64;
   static constexpr u32 frozen_flag = 128;
-  static constexpr u32 slot_shift = 8;
+  static constexpr u32 guest_flag = 256; 
+  static constexpr u32 slot_shift = 9;
   static constexpr u32 tally_from = 8;
   [[nodiscard]] __device__ __forceinline__ bool holds_slot() const { return (flags_ & holds_flag) != 0; }
   [[nodiscard]] __device__ __forceinline__ bool is_recorder() const { return (flags_ & recorder_flag) != 0; }
+  [[nodiscard]] __device__ __forceinline__ bool is_guest() const { return (flags_ & guest_flag) != 0; }
   [[nodiscard]] __device__ __forceinline__ u32 own_slot() const { return from_here_on(flags_) >> slot_shift; }
   [[nodiscard]] __device__ __forceinline__ u64 kernel_address() const { return from_here_on(kernel_); }
   [[nodiscard]] __device__ __forceinline__ u32 cursor_word() const {
@@ -846,10 +924,10 @@ class warp_writer {
   }
   [[nodiscard]] __device__ __forceinline__ u32 row_of(u64 site) const { return find_row(key_of(site, cursor_word())); }
   [[nodiscard]] __device__ __forceinline__ u32& slot_passes(u32 index) const {
-    return unit_config.passes[own_slot() * counter_count + index];
+    return element(unit_config.passes, own_slot() * counter_count + index);
   }
   [[nodiscard]] __device__ __forceinline__ bool has_moved() const {
-    return holds_slot() && own_slot() - sm_id() * unit_config.warps_per_sm >= unit_config.warps_per_sm;
+    return !is_guest() && own_slot() - sm_id() * unit_config.warps_per_sm >= unit_config.warps_per_sm;
   }
   template <u32 Index = 0, class F>
   __device__ __forceinline__ void for_each_counter(F f) {
@@ -860,29 +938,28 @@ class warp_writer {
     if constexpr (Index + 1 < counter_count) for_each_counter<Index + 1>(f);
 #endif
   }
-  __device__ __forceinline__ void begin(const warp_name& who, u32 own_slot, ring_head head, slot_claim claim, u32 level,
-                                        bool records) {
+  CUTICTOC_DETAIL_LONG void begin(const warp_name& who, slot_state& state, u32 own_slot, ring_head head,
+                                  slot_claim claim, u32 level, bool records) {
     const reading now = read_clocks();
-    flags_ = level * 2 + (claim.frozen != 0 ? frozen_flag : 0);
+    const bool is_guest = (claim.holder.cursor | claim.frozen) != 0;
+    flags_ = level * 2 + (claim.frozen != 0 ? frozen_flag : 0) +
+             (is_guest ? guest_flag + (high(now.clock) << slot_shift) : own_slot << slot_shift);
     head_ = {0, 0};
-    epoch_ = high(now.clock);
+    epoch_ = is_guest ? low(now.clock) : high(now.clock);
     if (!records) return;
     remark_on_local_memory(kernel_address());
-    if ((claim.holder.cursor | claim.frozen) != 0) {
-      flags_ |= recorder_flag | high(now.clock) << slot_shift;
-      epoch_ = low(now.clock);
-      return;
-    }
-    flags_ |= recorder_flag | holds_flag | own_slot << slot_shift;
+    flags_ |= recorder_flag;
+    if (is_guest) return;
+    flags_ |= holds_flag;
     head_ = head;
-    slot_state& state = unit_config.states[own_slot];
     store(state.counted_to, now);
+    store(state.latest, arrival::of(who, now.clock, false));
     if (head.next != 0) store(state.epoch, clock_record{record_kind::epoch, now, sm_id()}.pack());
     if (head.next != 0) store(state.identity, identity_record{who, kernel_address(), level}.pack());
     store(state.claim.holder, {who.hash(), cursor_word()});
   }
   template <u32 Counter>
-  __device__ __forceinline__ void record_unusual(const closed_pass& pass, bool fits) {
+  CUTICTOC_DETAIL_LONG void record_unusual(const closed_pass& pass, bool fits) {
     pass_counter& own = counters_[Counter];
     const u32 lanes = __activemask();
     const bool held = __any_sync(lanes, holds_slot()) != 0;
@@ -895,33 +972,32 @@ class warp_writer {
       flags_ |= flushed_flag;
       flush(own, row, 1, pass.cycles, acts);
     }
-    if (held && !(CUTICTOC_DETAIL_SAMPLED && holds_slot())) epoch_ = high(read_clock());
+    if (CUTICTOC_DETAIL_SAMPLED && held && !holds_slot()) epoch_ = high(read_clock());
     if (CUTICTOC_DETAIL_SAMPLED && acts && !fits && (held || (!pass.is_opening && (flags_ & frozen_flag) == 0)))
       write_sample(pass, row);
     __syncwarp(lanes);
   }
-  __device__ __forceinline__ void write_sample(const closed_pass& pass, u32 row) {
-    const u32 slot_index = holds_slot() ? own_slot() : hardware_slot();
-    if (!holds_slot()) head_ = shared_head(unit_config.states[slot_index]);
-    if (head_.next >= head_.limit) move_to_next_extent(slot_index, holds_slot() ? cursor_ring : shared_ring, head_);
+  CUTICTOC_DETAIL_LONG void write_sample(const closed_pass& pass, u32 row) {
+    if (!holds_slot()) head_ = shared_head(state_of(hardware_slot()));
     if (holds_slot() && high(pass.whole_end().clock) != epoch_) {
-      append(head_.next != 0, head_, load(unit_config.states[own_slot()].epoch));
+      append(head_.next != 0, head_, load(state_of(own_slot()).epoch));
       const reading end = pass.whole_end();
-      if (head_.next != 0)
-        store(unit_config.states[own_slot()].epoch, clock_record{record_kind::epoch, end, sm_id()}.pack());
+      if (head_.next != 0) store(state_of(own_slot()).epoch, clock_record{record_kind::epoch, end, sm_id()}.pack());
       epoch_ = high(end.clock);
     }
     pass.append_to(head_.next != 0, head_, high(pass.cycles));
-    if (holds_slot()) return;
-    append_origin(unit_config.states[hardware_slot()], head_, origin_of(own_name(), row));
-    head_ = {0, 0};
+    if (!holds_slot()) append_origin(state_of(hardware_slot()), head_, origin_of(own_name(), row));
+    flags_ = from_here_on(flags_);
+    if (head_.next >= head_.limit)
+      move_to_next_extent(holds_slot() ? own_slot() : hardware_slot(), holds_slot() ? cursor_ring : shared_ring, head_);
+    if (!holds_slot()) head_ = {0, 0};
   }
-  __device__ __forceinline__ void evict(pass_counter& own) {
+  CUTICTOC_DETAIL_LONG void evict(pass_counter& own) {
     flush(own, row_of(reinterpret_cast<u64>(own.region.where)), 0, 0, holds_slot());
     own.recent.longest = 0;
     flags_ |= evicted_flag;
   }
-  __device__ __forceinline__ void flush(pass_counter& each, u32 row, u32 more, u64 cycles, bool acts) const {
+  CUTICTOC_DETAIL_LONG void flush(pass_counter& each, u32 row, u32 more, u64 cycles, bool acts) const {
     const u32 passes = each.recent.passes() + more;
     const u32 alike = __match_any_sync(__activemask(), passes + (row << 16));
     region_sums& sums = cell_of(row);
@@ -934,77 +1010,77 @@ class warp_writer {
     }
     each.recent.sums = 0;
   }
-  __device__ __forceinline__ void flush_all(u32 lanes, const lifetime_sums& life, bool leaves) {
+  struct growth {
+    u64 cycles, ns;
+    u32 words;
+  };
+  CUTICTOC_DETAIL_LONG void flush_all(u32 lanes, const growth& life) {
     constexpr u32 words = sizeof(total_cell) / sizeof(u64);
     u32 hash = 0, jobs = words;
     for_each_counter([&](const pass_counter& each, u32 index) {
-      const u32 own = (each.recent.sums * 0x85EBCA6BU + each.recent.longest) ^ (each.is_used() ? each.region.name : 0);
-      hash += own * ((index * 2 + 1) * 0x9E3779B9U);
+      hash += (each.recent.sums * 0x85EBCA6BU + each.recent.longest) * ((index * 2 + 1) * 0x9E3779B9U);
       jobs += each.is_used() ? words : 0;
     });
     const u32 team = __match_any_sync(lanes, hash);
     const bool is_warps = (__ballot_sync(lanes, holds_slot() && !has_moved()) & team) != 0;
-    const u32 leaver = __ballot_sync(lanes, leaves);
-    const u32 from = 31 - __clz(static_cast<int>(leaver));
-    const u32 warps = __shfl_sync(lanes, low(life.warps), from);
-    const u64 cycles = __shfl_sync(lanes, life.cycles, from), ns = __shfl_sync(lanes, life.timed_ns, from);
-    const bool is_timed = __any_sync(lanes, life.timed_cycles != 0) != 0;
-    u32 job = __popc(team & lanes_below()) + ((leaver & team) != 0 ? 0 : words);
+    const u32 wanted_words = life.words | (is_warps ? 0b1111 : 0b0100) << words;
+    u32 job = __popc(team & lanes_below()) + ((lanes & (0 - lanes) & team) != 0 ? 0 : words);
 #pragma unroll 1
     do {
       u64 site = kernel_;
       recent_passes recent{0, 0};
-      u32 place = 0;
+      u32 place = job / words;
       for_each_counter([&](const pass_counter& each, u32 /*index*/) {
-        place += each.is_used() ? 1 : 0;
-        if (each.is_used() & (place == job / words))
-          site = reinterpret_cast<u64>(each.region.where), recent = each.recent;
+        place -= each.is_used() ? 1 : 0;
+        if (each.is_used() & (place == 0)) site = reinterpret_cast<u64>(each.region.where), recent = each.recent;
       });
       const u32 word = job % words;
       const u32 timed = word == 0 ? recent.passes() : word == 1 ? recent.cycles() : recent.longest;
-      u64 added = word == 2 ? recent.passes() * __popc(team) : is_warps ? timed : 0;
-      if (job < words) added = word == 0 ? warps : word == 2 ? ns : word == 1 || is_timed ? cycles : 0;
-      u64& sum = reinterpret_cast<u64*>(&cell_of(row_of(site)))[word];
+      u64 added = word == 2 ? recent.passes() * __popc(team) : timed;
+      if (job < words) added = word == 0 ? 1 : word == 2 ? life.ns : life.cycles;
+      const bool is_wanted = (job < jobs) & ((wanted_words >> min(job, words + word) & 1) != 0);
       const bool is_longest = job > words && word == 3;
-      add_if(added != 0 && !is_longest, sum, added);
-      raise_if(added != 0 && is_longest, sum, added);
+      u64& sum = element(reinterpret_cast<u64*>(unit_config.cells), cell_index(row_of(site), sm_id()) * words + word);
+      add_if(is_wanted && !is_longest, sum, added);
+      raise_if(is_wanted && is_longest, sum, added);
       job += __popc(team);
     } while (__any_sync(lanes, job < jobs));
   }
-  __device__ __forceinline__ lifetime_sums leave(reading now) {
-    if (is_recorder() && !holds_slot())
-      return {1, (now.clock - join_halves(epoch_, own_slot())) << slot_shift >> slot_shift, 0, 0};
+  CUTICTOC_DETAIL_LONG growth leave(u32 lanes) {
+    const bool has_recorder = __any_sync(lanes, is_recorder()) != 0;
+    if (!CUTICTOC_DETAIL_SAMPLED) head_ = {0, 0};
+    if (holds_slot()) prepare_end();
+    const reading now = read_clocks();
     if (holds_slot()) end_segment(now);
-    flags_ = from_here_on(flags_);
-    slot_state& state = unit_config.states[holds_slot() ? own_slot() : hardware_slot()];
-    if (!holds_slot()) {
-      const slot_holder holder = load(state.claim.holder);
-      if (holder.warp != own_name().hash() || holder.cursor != 0) return {};
-    }
-    const reading since = load(state.counted_to);
-    store(state.counted_to, now);
-    if (has_moved()) return {};
-    return {is_recorder() ? 1U : 0U, now.clock - since.clock, now.timer - since.timer, now.clock - since.clock};
+    const bool extends = !is_guest() && (has_recorder || load(state_of(own_slot()).claim.holder.cursor) == 0);
+    reading since{join_halves(epoch_, own_slot()), 0};
+    if (extends) since = load(state_of(own_slot()).counted_to);
+    __syncwarp(lanes);
+    if (extends) store(state_of(own_slot()).counted_to, now);
+    const u32 words = (has_recorder ? 0b0011 : 0) | (extends ? 0b1110 : 0);
+    return {(now.clock - since.clock) << slot_shift >> slot_shift, now.timer - since.timer, has_moved() ? 0 : words};
   }
-  __device__ __forceinline__ void end_segment(reading now) {
+  __device__ __forceinline__ void prepare_end() {
     u32 passes = (flags_ & flushed_flag) != 0 ? tally_from : 0, slots = 3;
     for_each_counter([&](const pass_counter& each, u32 /*index*/) {
       passes += each.recent.passes(), slots += each.is_used() ? 1 : 0;
     });
+    if (passes != 0) store(state_of(own_slot()).latest.ran, 1U);
+    if (!CUTICTOC_DETAIL_SAMPLED) head_ = load(state_of(own_slot()).rings[cursor_ring].head);
     if (head_.next != 0 && head_.next + slots >= head_.limit) move_to_next_extent(own_slot(), cursor_ring, head_);
-    if (passes >= tally_from) {
-      for_each_counter([&](const pass_counter& each, u32 index) {
-        if (each.is_used()) append_tally(each, index);
-      });
-    }
-    slot_state& state = unit_config.states[own_slot()];
+    if (passes < tally_from) return;
+    for_each_counter([&](const pass_counter& each, u32 index) {
+      if (each.is_used()) append_tally(each, index);
+    });
+  }
+  __device__ __forceinline__ void end_segment(reading now) {
+    slot_state& state = state_of(own_slot());
     if (head_.next != 0) {
       append(true, head_, clock_record{record_kind::exit, now, sm_id()}.pack());
       append(true, head_, load(state.identity));
       append(true, head_, load(state.epoch));
       store(state.rings[cursor_ring].head.next, head_.next);
     }
-    if (passes != 0 && is_large_grid()) store(state.latest, {low(grid_id()), block_id(), load(state.counted_to.clock)});
     store(state.claim.holder.cursor, 0U);
   }
   __device__ __forceinline__ void append_tally(const pass_counter& each, u32 index) {
@@ -1216,9 +1292,11 @@ class scope {
 #define CUTICTOC_DETAIL_PASTE(a, b) CUTICTOC_DETAIL_PASTE_NOW(a, b)
 #define CUTICTOC_DETAIL_PASTE_NOW(a, b) a##b
 #define CUTICTOC_DETAIL_FIRST(first, ...) first
+#define CUTICTOC_DETAIL_FUNCTION \
+  (::cutictoc::detail::function_name{__builtin_FUNCTION(), __PRETTY_FUNCTION__, sizeof __PRETTY_FUNCTION__ - 1})
 #define CUTICTOC_DETAIL_SITE(variable, kind, text, stop)                                                    \
   static constexpr ::cutictoc::detail::site variable(::cutictoc::detail::use::kind, {text, stop}, __FILE__, \
-                                                     __builtin_FUNCTION(), __LINE__)
+                                                     CUTICTOC_DETAIL_FUNCTION, __LINE__)
 #define CUTICTOC_DETAIL_REGION(text, where) \
   (::cutictoc::detail::region_id{where, ::cutictoc::detail::constant<::cutictoc::detail::name_in(text, ',').hash()>})
 #define CUTICTOC_DETAIL_QUOTE(...) CUTICTOC_DETAIL_QUOTE_NOW(__VA_ARGS__)
@@ -1273,7 +1351,7 @@ class scope {
 #else
 #define CUTICTOC_DETAIL_TOKEN_SITE(text)                                                                             \
   __extension__({                                                                                                    \
-    constexpr const char* cutictoc_function = __builtin_FUNCTION();                                                  \
+    constexpr auto cutictoc_function = CUTICTOC_DETAIL_FUNCTION;                                                     \
     [] {                                                                                                             \
       static constexpr ::cutictoc::detail::site cutictoc_site(::cutictoc::detail::use::token, {text, ','}, __FILE__, \
                                                               cutictoc_function, __LINE__);                          \

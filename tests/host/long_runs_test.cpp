@@ -222,7 +222,7 @@ TEST(CpuStream, IterationsAndLaunchesGoOnAcrossDrains) {
   using cutictoc::detail::cpu_recorder;
   const auto recorder = std::make_shared<cpu_recorder>(streamed(), std::make_shared<cutictoc::detail::catalog>(), 0);
   cpu_recorder::install(recorder);
-  static constexpr cutictoc::detail::site frame(cutictoc::detail::use::region, {"frame", 0}, "", "", 0);
+  static constexpr cutictoc::detail::site frame(cutictoc::detail::use::region, {"frame", 0}, "", {""}, 0);
   std::uint32_t next_launch = 0;
   std::uint64_t warps = 0;
   double lifetime_ns = 0;

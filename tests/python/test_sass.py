@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 import pytest
 
@@ -219,6 +219,26 @@ def test_with_no_cursor_nothing_waits_for_the_timer_before_the_opening_clock_rea
     (at,) = (index for index, each in enumerate(path) if "SR_GLOBALTIMER" in each.text)
 
     assert not any(path[at].registers[0] in later.registers for later in path[at + 1 : -1])
+
+
+def test_no_probe_multiplies_to_a_wide_product(tmp_path):
+    """While Hopper's tensor cores are busy, such an instruction waits for microseconds. The user's own rules of
+    sampling need two, ahead of the first clock read."""
+    source = tmp_path / "a.cu"
+    source.write_text(
+        """#include <cutictoc/cutictoc.cuh>
+        extern "C" __global__ void held(int n) { TICTOC_KERNEL(); for (int i = 0; i < n; ++i) { TICTOC_SCOPE(a); } }
+        extern "C" __global__ void bare(int n) { TICTOC_SCOPE(a); }"""
+    )
+    kernels = sass(source, tmp_path / "a.cubin", "sm_90a")
+
+    def wide(code):
+        return [each.text for each in code if re.search(r"IMAD\.(WIDE|HI)", each.text)]
+
+    assert len(wide(kernels["held"])) <= 2
+    assert wide(dropwhile(lambda each: not each.reads_clock, kernels["held"])) == []
+    assert len(wide(kernels["bare"])) <= 2
+    assert wide(shortest_path(kernels["bare"], reads_clock, lambda each: each.opcode == "STG")) == []
 
 
 def test_the_probes_leave_the_warp_known_to_be_converged(hot_path, totals_only):

@@ -14,11 +14,10 @@ class warp {
 
   warp(const config& buffer, u64 kernel, identity named, reading now) : who(named), buffer_(buffer), kernel_(kernel) {
     u32 odds = launch_odds(buffer, who.grid);
-    if (!is_drawn(who, odds)) return;
+    if (!is_drawn(who, odds) || !is_chosen_warp(buffer, who)) return;
     own_slot_ = hardware_slot(buffer_, who);
-    if (is_large_grid(buffer, who) && state().claim.holder.cursor == 0)
-      odds = judge_launch(buffer, who, now.clock, state().latest, odds);
-    drawn_ = is_drawn(who, odds) && is_chosen_warp(buffer, who);
+    if (state().claim.holder.cursor == 0) odds = judge_launch(buffer, who, now.clock, state().latest, odds);
+    drawn_ = is_drawn(who, odds);
     level_ = level_of(odds);
     if (drawn_) take_slot(now);
   }
@@ -77,6 +76,7 @@ class warp {
     head_ = state().rings[cursor_ring].head;
     if (head_.next != 0) state().identity = identity_record{who.name(), kernel_, level_}.pack();
     state().counted_to = now;
+    state().latest = arrival::of(who.name(), now.clock, false);
     begin_epoch(now);
     state().claim.holder = {who.name().hash(), cursor_word()};
   }
@@ -97,12 +97,12 @@ class warp {
       }
       return;
     }
-    if (head_.next != 0 && head_.next >= head_.limit) move_to_next_extent(buffer_, own_slot_, cursor_ring, head_);
     if (high(pass.end.clock) != epoch_) {
       append(buffer_, head_, state().epoch);
       begin_epoch({pass.end.clock, pass.end.timer >> timer_shift << timer_shift});
     }
     pass.append_to(buffer_, head_);
+    if (head_.next >= head_.limit) move_to_next_extent(buffer_, own_slot_, cursor_ring, head_);
     if (pass.is_opening) return;
     counter& own = counters_.at(index);
     own.recent = {own.recent.sums + recent_passes::one_pass, std::max(own.recent.longest, 1U)};
@@ -145,7 +145,7 @@ class warp {
     for (const slot& each : {clock_record{record_kind::exit, now, who.sm}.pack(), state().identity, state().epoch})
       append(buffer_, head_, each);
     if (head_.next != 0) state().rings[cursor_ring].head.next = head_.next;
-    if (passes != 0 && is_large_grid(buffer_, who)) state().latest = {who.grid, who.block, state().counted_to.clock};
+    if (passes != 0) state().latest.ran = 1;
     state().claim.holder.cursor = 0;
   }
 

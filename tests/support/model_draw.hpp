@@ -41,10 +41,10 @@ inline bool is_chosen_warp(const config& buffer, const identity& who) {
 /// that hold for this warp.
 inline u32 judge_launch(const config& buffer, const identity& who, u64 clock, const arrival& before, u32 odds) {
   const auto threads = static_cast<float>(who.block_threads);
-  if (before.grid != who.grid || before.block >= who.block ||
+  if (before.grid != who.grid || !is_large_grid(buffer, who) || before.ran == 0 || before.block >= who.block ||
       static_cast<float>(who.grid_blocks) * threads < buffer.wave_threads)
     return odds;
-  const auto cycles = static_cast<float>(clock - before.clock);
+  const float cycles = before.cycles_until(clock);
   u32 next = 255;
   if (odds >= 255) {
     if (cycles >= short_cycles) return odds;

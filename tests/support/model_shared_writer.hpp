@@ -17,12 +17,12 @@ inline slot record_shared(const config& buffer, const identity& who, const close
   slot_state& state = buffer.states[own_slot];
   ring_head head = state.rings[shared_ring].head;
   if (state.claim.frozen != 0) head.next = 0;
-  if (head.next != 0 && head.next >= head.limit) move_to_next_extent(buffer, own_slot, shared_ring, head);
   pass.append_to(buffer, head, bare, start_timer);
   const slot origin = origin_record{who.name(), origin_record::highs_of(pass.end), row}.pack();
   if (head.next == 0) return origin;
   append(buffer, head, origin);
   state.rings[shared_ring].head.next = head.next;
+  if (head.next >= head.limit) move_to_next_extent(buffer, own_slot, shared_ring, head);
   return origin;
 }
 
@@ -44,9 +44,11 @@ inline void begin_bare(const config& buffer, const identity& who, const closed_p
   if (before.now.recent.sums != 0)
     add_to_totals(buffer, who.sm, origin_record::unpack(before.origin).row, before.now.sums());
 
-  if (!is_large_grid(buffer, who) || (state.latest.grid == who.grid && state.latest.block == who.block)) return;
-  if (!has_cursor) judge_launch(buffer, who, pass.end.clock, state.latest, odds);
-  state.latest = {who.grid, who.block, has_cursor ? state.counted_to.clock : pass.end.clock};
+  if (state.latest.grid != who.grid || state.latest.block != who.block) {
+    judge_launch(buffer, who, pass.end.clock, state.latest, odds);
+    state.latest = arrival::of(who.name(), pass.end.clock, true);
+  }
+  state.latest.ran = 1;
 }
 
 /// Records a pass with no cursor in scope. `index` is the counter that its site would have under a cursor.
@@ -62,7 +64,8 @@ inline void record_bare(const config& buffer, const identity& who, const closed_
   if (low(pass.cycles) < shortest_timed) start_timer = 0;
 
   ring_head head = state.rings[shared_ring].head;
-  if (counter.now.owner != owner || !counter.now.recent.has_room_for(pass.cycles) || head.next >= head.limit)
+  if (counter.now.owner != owner || !counter.now.recent.has_room_for(pass.cycles) ||
+      head.next + (pass.value ? 1 : 0) >= head.limit)
     return begin_bare(buffer, who, pass, counter, odds, owner, start_timer);
   pass.append_to(buffer, head, true, 0);
   append(buffer, head, counter.origin);

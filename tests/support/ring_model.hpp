@@ -41,7 +41,7 @@ class gpu {
   /// Returns its address. `serial` chooses its counter. The addresses cross a multiple of 2^32.
   u64 add_site(const char* name, u32 serial, use kind = use::region) {
     const u64 address = 0x7F12'FFFF'FD00 + sites_->size() * sizeof(site);
-    sites_->emplace(address, site(kind, {name, 0}, "model.cu", "kernel", serial));
+    sites_->emplace(address, site(kind, {name, 0}, "model.cu", {"kernel"}, serial));
     return address;
   }
 

@@ -24,18 +24,20 @@ class warp_writer {
     if (!is_recording()) return;
     u32 odds = launch_odds();
     if (!is_drawn(odds)) return;
+    if (has_rules() && __any_sync(__activemask(), is_chosen_warp()) == 0) return;  // A vote keeps the warp converged.
     const u32 own_slot = hardware_slot();
-    const slot_state& state = unit_config.states[own_slot];
+    slot_state& state = state_of(own_slot);
     const ring_head head = load(state.rings[cursor_ring].head);
     const slot_claim claim = load(state.claim);
     const warp_name who = own_name();
-    if (is_large_grid() && claim.holder.cursor == 0) odds = judge_launch(load(state.latest), who.block, odds);
+    remark_on_shape(state, who);
+    if (claim.holder.cursor == 0) odds = judge_launch(state.latest, who.block, odds);
     const u32 lanes = __activemask();
-    const u32 willing = __ballot_sync(lanes, wanted && is_drawn(odds) && is_chosen_warp(who));
+    const u32 willing = __ballot_sync(lanes, wanted && is_drawn(odds));
     if (willing == 0) return;
     drawn_ = 1;
     for_each_counter([](pass_counter& each, u32 /*index*/) { each.recent = {0, 0}; });
-    begin(who, own_slot, head, claim, level_of(odds), is_first_of(willing) && wanted);
+    begin(who, state, own_slot, head, claim, level_of(odds), is_first_of(willing) && wanted);
     __syncwarp(lanes);
     lap_start_ = read_clock();
   }
@@ -45,12 +47,8 @@ class warp_writer {
 
   CUTICTOC_DETAIL_FN ~warp_writer() {
     if (!is_drawn_warp()) return;
-    const reading now = read_clocks();
     const u32 lanes = __activemask();
-    const bool leaves = __any_sync(lanes, is_recorder()) ? is_recorder() : is_first_of(lanes);
-    lifetime_sums life{};
-    if (leaves) life = leave(now);
-    flush_all(lanes, life, leaves);
+    flush_all(lanes, leave(lanes));
   }
 
   /// A warp that is not drawn branches over every probe, since an instruction that is predicated off costs as much as
@@ -73,11 +71,10 @@ class warp_writer {
       own.region = pass.region;
     }
     const u32 lanes = __activemask();
-    const bool has_slots = head_.next < head_.limit;
-    const bool holder_can = __any_sync(lanes, has_slots) != 0;
-    const u32 known_early =
-        differs_or(start_high, epoch_, pass.is_opening ? 0 : own.recent.sums & recent_passes::full_mask);
-    const u32 misfit = differs_or(end_high, epoch_, known_early) | (low(pass.cycles) & recent_passes::long_mask);
+    const bool holder_can = __any_sync(lanes, CUTICTOC_DETAIL_SAMPLED ? head_.next < head_.limit : holds_slot()) != 0;
+    u32 misfit = CUTICTOC_DETAIL_SAMPLED ? disagreement(start_high, end_high, epoch_) : high(pass.cycles);
+    if (!pass.is_opening) misfit = masked_or<recent_passes::full_mask>(own.recent.sums, misfit);
+    misfit |= low(pass.cycles) & recent_passes::long_mask;
     const bool fits = (misfit == 0) & holder_can;
     const bool usual = __all_sync(lanes, fits) != 0;
     if (CUTICTOC_DETAIL_SAMPLED) pass.append_to(fits & (head_.next != 0), head_, 0);
@@ -95,13 +92,15 @@ class warp_writer {
   static constexpr u32 flushed_flag = 32;  ///< Some passes are counted in `slot_passes`, and no longer in registers.
   static constexpr u32 evicted_flag = 64;  ///< Regions have shared a counter, so tallies would be wrong.
   static constexpr u32 frozen_flag = 128;  ///< The warp began during a collect, so it could not number its samples.
-  static constexpr u32 slot_shift = 8;
+  static constexpr u32 guest_flag = 256;   ///< Another cursor holds the hardware slot, or it was frozen.
+  static constexpr u32 slot_shift = 9;
   /// A cursor with fewer passes writes no tallies.
   static constexpr u32 tally_from = 8;
 
   [[nodiscard]] __device__ __forceinline__ bool holds_slot() const { return (flags_ & holds_flag) != 0; }
   /// The recorder is the lane that tried to take the slot. It adds the warp's lifetime to the totals.
   [[nodiscard]] __device__ __forceinline__ bool is_recorder() const { return (flags_ & recorder_flag) != 0; }
+  [[nodiscard]] __device__ __forceinline__ bool is_guest() const { return (flags_ & guest_flag) != 0; }
   [[nodiscard]] __device__ __forceinline__ u32 own_slot() const { return from_here_on(flags_) >> slot_shift; }
   [[nodiscard]] __device__ __forceinline__ u64 kernel_address() const { return from_here_on(kernel_); }
   [[nodiscard]] __device__ __forceinline__ u32 cursor_word() const {
@@ -109,12 +108,12 @@ class warp_writer {
   }
   [[nodiscard]] __device__ __forceinline__ u32 row_of(u64 site) const { return find_row(key_of(site, cursor_word())); }
   [[nodiscard]] __device__ __forceinline__ u32& slot_passes(u32 index) const {
-    return unit_config.passes[own_slot() * counter_count + index];
+    return element(unit_config.passes, own_slot() * counter_count + index);
   }
 
   /// The clocks of two SMs are far apart, so the times of a warp that has resumed on another SM mean nothing.
   [[nodiscard]] __device__ __forceinline__ bool has_moved() const {
-    return holds_slot() && own_slot() - sm_id() * unit_config.warps_per_sm >= unit_config.warps_per_sm;
+    return !is_guest() && own_slot() - sm_id() * unit_config.warps_per_sm >= unit_config.warps_per_sm;
   }
 
   /// Not a loop, which the compiler may fail to unroll, and would then keep the counters in local memory.
@@ -129,23 +128,22 @@ class warp_writer {
   }
 
   /// The recorder takes the hardware slot, unless an outer cursor, or one in another branch of the warp, holds it.
-  __device__ __forceinline__ void begin(const warp_name& who, u32 own_slot, ring_head head, slot_claim claim, u32 level,
-                                        bool records) {
+  CUTICTOC_DETAIL_LONG void begin(const warp_name& who, slot_state& state, u32 own_slot, ring_head head,
+                                  slot_claim claim, u32 level, bool records) {
     const reading now = read_clocks();
-    flags_ = level * 2 + (claim.frozen != 0 ? frozen_flag : 0);
+    const bool is_guest = (claim.holder.cursor | claim.frozen) != 0;
+    flags_ = level * 2 + (claim.frozen != 0 ? frozen_flag : 0) +
+             (is_guest ? guest_flag + (high(now.clock) << slot_shift) : own_slot << slot_shift);
     head_ = {0, 0};
-    epoch_ = high(now.clock);
+    epoch_ = is_guest ? low(now.clock) : high(now.clock);
     if (!records) return;
     remark_on_local_memory(kernel_address());
-    if ((claim.holder.cursor | claim.frozen) != 0) {
-      flags_ |= recorder_flag | high(now.clock) << slot_shift;
-      epoch_ = low(now.clock);
-      return;
-    }
-    flags_ |= recorder_flag | holds_flag | own_slot << slot_shift;
+    flags_ |= recorder_flag;
+    if (is_guest) return;
+    flags_ |= holds_flag;
     head_ = head;
-    slot_state& state = unit_config.states[own_slot];
     store(state.counted_to, now);
+    store(state.latest, arrival::of(who, now.clock, false));
     if (head.next != 0) store(state.epoch, clock_record{record_kind::epoch, now, sm_id()}.pack());
     if (head.next != 0) store(state.identity, identity_record{who, kernel_address(), level}.pack());
     store(state.claim.holder, {who.hash(), cursor_word()});
@@ -154,7 +152,7 @@ class warp_writer {
   /// Records a pass that the holder does not run, or for which the clock's high half has changed, or a counter or the
   /// extent is full. If the pass `fits` for the holder, its sample is written already.
   template <u32 Counter>
-  __device__ __forceinline__ void record_unusual(const closed_pass& pass, bool fits) {
+  CUTICTOC_DETAIL_LONG void record_unusual(const closed_pass& pass, bool fits) {
     pass_counter& own = counters_[Counter];
     const u32 lanes = __activemask();
     const bool held = __any_sync(lanes, holds_slot()) != 0;
@@ -167,31 +165,31 @@ class warp_writer {
       flags_ |= flushed_flag;
       flush(own, row, 1, pass.cycles, acts);
     }
-    if (held && !(CUTICTOC_DETAIL_SAMPLED && holds_slot())) epoch_ = high(read_clock());
+    if (CUTICTOC_DETAIL_SAMPLED && held && !holds_slot()) epoch_ = high(read_clock());
     if (CUTICTOC_DETAIL_SAMPLED && acts && !fits && (held || (!pass.is_opening && (flags_ & frozen_flag) == 0)))
       write_sample(pass, row);
     __syncwarp(lanes);
   }
 
-  /// The holder writes to the cursor ring, and any other lane to the shared ring.
-  __device__ __forceinline__ void write_sample(const closed_pass& pass, u32 row) {
-    const u32 slot_index = holds_slot() ? own_slot() : hardware_slot();
-    if (!holds_slot()) head_ = shared_head(unit_config.states[slot_index]);
-    if (head_.next >= head_.limit) move_to_next_extent(slot_index, holds_slot() ? cursor_ring : shared_ring, head_);
+  /// The holder writes to the cursor ring, and any other lane to the shared ring. A full extent has spare slots for
+  /// this pass, so the ring moves on afterwards, when the pass needs no registers.
+  CUTICTOC_DETAIL_LONG void write_sample(const closed_pass& pass, u32 row) {
+    if (!holds_slot()) head_ = shared_head(state_of(hardware_slot()));
     if (holds_slot() && high(pass.whole_end().clock) != epoch_) {
-      append(head_.next != 0, head_, load(unit_config.states[own_slot()].epoch));
+      append(head_.next != 0, head_, load(state_of(own_slot()).epoch));
       const reading end = pass.whole_end();
-      if (head_.next != 0)
-        store(unit_config.states[own_slot()].epoch, clock_record{record_kind::epoch, end, sm_id()}.pack());
+      if (head_.next != 0) store(state_of(own_slot()).epoch, clock_record{record_kind::epoch, end, sm_id()}.pack());
       epoch_ = high(end.clock);
     }
     pass.append_to(head_.next != 0, head_, high(pass.cycles));
-    if (holds_slot()) return;
-    append_origin(unit_config.states[hardware_slot()], head_, origin_of(own_name(), row));
-    head_ = {0, 0};
+    if (!holds_slot()) append_origin(state_of(hardware_slot()), head_, origin_of(own_name(), row));
+    flags_ = from_here_on(flags_);
+    if (head_.next >= head_.limit)
+      move_to_next_extent(holds_slot() ? own_slot() : hardware_slot(), holds_slot() ? cursor_ring : shared_ring, head_);
+    if (!holds_slot()) head_ = {0, 0};
   }
 
-  __device__ __forceinline__ void evict(pass_counter& own) {
+  CUTICTOC_DETAIL_LONG void evict(pass_counter& own) {
     flush(own, row_of(reinterpret_cast<u64>(own.region.where)), 0, 0, holds_slot());
     own.recent.longest = 0;
     flags_ |= evicted_flag;
@@ -200,7 +198,7 @@ class warp_writer {
   /// Empties a counter into its `row`, with `more` passes of `cycles` that it had no room for.
   /// The holder's sums are the warp's, and the lane that `acts` adds the others. Lanes that have run the region equally
   /// often add to the sum of lanes together.
-  __device__ __forceinline__ void flush(pass_counter& each, u32 row, u32 more, u64 cycles, bool acts) const {
+  CUTICTOC_DETAIL_LONG void flush(pass_counter& each, u32 row, u32 more, u64 cycles, bool acts) const {
     const u32 passes = each.recent.passes() + more;
     const u32 alike = __match_any_sync(__activemask(), passes + (row << 16));
     region_sums& sums = cell_of(row);
@@ -214,83 +212,87 @@ class warp_writer {
     each.recent.sums = 0;
   }
 
-  /// Empties all counters into the totals, after the `life` of the lane that `leaves`. Lanes whose counters are equal
-  /// make a team, in which each adds one word, so a converged warp needs two instructions for all of its sums.
-  __device__ __forceinline__ void flush_all(u32 lanes, const lifetime_sums& life, bool leaves) {
+  /// What a warp's lifetime has grown by.
+  struct growth {
+    u64 cycles, ns;
+    u32 words;  ///< A bit for each word of `lifetime_sums` that grows.
+  };
+
+  /// Empties all counters into the totals, after the warp's `life`. Lanes whose counters are equal make a team, in
+  /// which each adds one word, so a converged warp needs two instructions for all of its sums.
+  CUTICTOC_DETAIL_LONG void flush_all(u32 lanes, const growth& life) {
     constexpr u32 words = sizeof(total_cell) / sizeof(u64);
     u32 hash = 0, jobs = words;
     for_each_counter([&](const pass_counter& each, u32 index) {
-      const u32 own = (each.recent.sums * 0x85EBCA6BU + each.recent.longest) ^ (each.is_used() ? each.region.name : 0);
-      hash += own * ((index * 2 + 1) * 0x9E3779B9U);
+      hash += (each.recent.sums * 0x85EBCA6BU + each.recent.longest) * ((index * 2 + 1) * 0x9E3779B9U);
       jobs += each.is_used() ? words : 0;
     });
     const u32 team = __match_any_sync(lanes, hash);
+    // The holder's team has the warp's sums. Other teams add only their lanes.
     const bool is_warps = (__ballot_sync(lanes, holds_slot() && !has_moved()) & team) != 0;
-    const u32 leaver = __ballot_sync(lanes, leaves);
-    const u32 from = 31 - __clz(static_cast<int>(leaver));
-    const u32 warps = __shfl_sync(lanes, low(life.warps), from);
-    const u64 cycles = __shfl_sync(lanes, life.cycles, from), ns = __shfl_sync(lanes, life.timed_ns, from);
-    const bool is_timed = __any_sync(lanes, life.timed_cycles != 0) != 0;
-    u32 job = __popc(team & lanes_below()) + ((leaver & team) != 0 ? 0 : words);
+    const u32 wanted_words = life.words | (is_warps ? 0b1111 : 0b0100) << words;
+    u32 job = __popc(team & lanes_below()) + ((lanes & (0 - lanes) & team) != 0 ? 0 : words);
 #pragma unroll 1
     do {
       u64 site = kernel_;
       recent_passes recent{0, 0};
-      u32 place = 0;
+      u32 place = job / words;
       for_each_counter([&](const pass_counter& each, u32 /*index*/) {
-        place += each.is_used() ? 1 : 0;
-        if (each.is_used() & (place == job / words))
-          site = reinterpret_cast<u64>(each.region.where), recent = each.recent;
+        place -= each.is_used() ? 1 : 0;
+        if (each.is_used() & (place == 0)) site = reinterpret_cast<u64>(each.region.where), recent = each.recent;
       });
       const u32 word = job % words;
       const u32 timed = word == 0 ? recent.passes() : word == 1 ? recent.cycles() : recent.longest;
-      u64 added = word == 2 ? recent.passes() * __popc(team) : is_warps ? timed : 0;
-      if (job < words) added = word == 0 ? warps : word == 2 ? ns : word == 1 || is_timed ? cycles : 0;
-      u64& sum = reinterpret_cast<u64*>(&cell_of(row_of(site)))[word];
+      u64 added = word == 2 ? recent.passes() * __popc(team) : timed;
+      if (job < words) added = word == 0 ? 1 : word == 2 ? life.ns : life.cycles;
+      const bool is_wanted = (job < jobs) & ((wanted_words >> min(job, words + word) & 1) != 0);
       const bool is_longest = job > words && word == 3;
-      add_if(added != 0 && !is_longest, sum, added);
-      raise_if(added != 0 && is_longest, sum, added);
+      u64& sum = element(reinterpret_cast<u64*>(unit_config.cells), cell_index(row_of(site), sm_id()) * words + word);
+      add_if(is_wanted && !is_longest, sum, added);
+      raise_if(is_wanted && is_longest, sum, added);
       job += __popc(team);
     } while (__any_sync(lanes, job < jobs));
   }
 
-  /// Returns what the warp's lifetime has grown by. It lasts until the last lanes leave, which can be after the
-  /// recorder.
-  __device__ __forceinline__ lifetime_sums leave(reading now) {
-    if (is_recorder() && !holds_slot())
-      return {1, (now.clock - join_halves(epoch_, own_slot())) << slot_shift >> slot_shift, 0, 0};
+  /// Ends the segment. A warp's lifetime lasts until the last lanes leave, which can be after the recorder.
+  CUTICTOC_DETAIL_LONG growth leave(u32 lanes) {
+    const bool has_recorder = __any_sync(lanes, is_recorder()) != 0;
+    if (!CUTICTOC_DETAIL_SAMPLED) head_ = {0, 0};
+    if (holds_slot()) prepare_end();
+    const reading now = read_clocks();
     if (holds_slot()) end_segment(now);
-    flags_ = from_here_on(flags_);
-    slot_state& state = unit_config.states[holds_slot() ? own_slot() : hardware_slot()];
-    if (!holds_slot()) {
-      const slot_holder holder = load(state.claim.holder);
-      if (holder.warp != own_name().hash() || holder.cursor != 0) return {};
-    }
-    const reading since = load(state.counted_to);
-    store(state.counted_to, now);
-    if (has_moved()) return {};
-    return {is_recorder() ? 1U : 0U, now.clock - since.clock, now.timer - since.timer, now.clock - since.clock};
+    const bool extends = !is_guest() && (has_recorder || load(state_of(own_slot()).claim.holder.cursor) == 0);
+    reading since{join_halves(epoch_, own_slot()), 0};
+    if (extends) since = load(state_of(own_slot()).counted_to);
+    __syncwarp(lanes);
+    if (extends) store(state_of(own_slot()).counted_to, now);
+    const u32 words = (has_recorder ? 0b0011 : 0) | (extends ? 0b1110 : 0);
+    return {(now.clock - since.clock) << slot_shift >> slot_shift, now.timer - since.timer, has_moved() ? 0 : words};
   }
 
-  __device__ __forceinline__ void end_segment(reading now) {
+  /// Makes room for the segment's last records, writes its tallies, and tells the draw that the warp has run a region.
+  __device__ __forceinline__ void prepare_end() {
     u32 passes = (flags_ & flushed_flag) != 0 ? tally_from : 0, slots = 3;
     for_each_counter([&](const pass_counter& each, u32 /*index*/) {
       passes += each.recent.passes(), slots += each.is_used() ? 1 : 0;
     });
+    if (passes != 0) store(state_of(own_slot()).latest.ran, 1U);
+    if (!CUTICTOC_DETAIL_SAMPLED) head_ = load(state_of(own_slot()).rings[cursor_ring].head);  // Saves two registers.
     if (head_.next != 0 && head_.next + slots >= head_.limit) move_to_next_extent(own_slot(), cursor_ring, head_);
-    if (passes >= tally_from) {
-      for_each_counter([&](const pass_counter& each, u32 index) {
-        if (each.is_used()) append_tally(each, index);
-      });
-    }
-    slot_state& state = unit_config.states[own_slot()];
+    if (passes < tally_from) return;
+    for_each_counter([&](const pass_counter& each, u32 index) {
+      if (each.is_used()) append_tally(each, index);
+    });
+  }
+
+  __device__ __forceinline__ void end_segment(reading now) {
+    slot_state& state = state_of(own_slot());
     if (head_.next != 0) {
       append(true, head_, clock_record{record_kind::exit, now, sm_id()}.pack());
       append(true, head_, load(state.identity));
       append(true, head_, load(state.epoch));
       store(state.rings[cursor_ring].head.next, head_.next);
     }
-    if (passes != 0 && is_large_grid()) store(state.latest, {low(grid_id()), block_id(), load(state.counted_to.clock)});
     store(state.claim.holder.cursor, 0U);
   }
 

@@ -18,13 +18,13 @@ __device__ __forceinline__ u32 block_hash() {
 __device__ __forceinline__ u32 luck_of(u32 hash) { return __clz(static_cast<int>(hash | 1U << 24)); }
 
 __device__ __forceinline__ bool is_large_grid() { return (gridDim.x * gridDim.y & unit_config.large_grid) != 0; }
-__device__ __forceinline__ bool is_recording() { return unit_config.recording % 2 != 0; }
+__device__ __forceinline__ bool is_recording() { return (unit_config.recording & 255) != 0; }
 
 /// The launch's odds, as a threshold for the top byte of a block's hash. They are over 255 until this launch sets them.
 /// Only a warp that `is_recording` may ask.
 __device__ __forceinline__ u32 launch_odds() {
   const u32 grid = low(grid_id());
-  return load(unit_config.draws[grid % draw_words]) - grid * 256;
+  return load(element(unit_config.draws, grid % draw_words)) - grid * 256;
 }
 
 /// All warps of a block nearly always agree.
@@ -33,20 +33,22 @@ __device__ __forceinline__ bool is_drawn(u32 odds) { return block_hash() >> 24 <
 /// A block wins at these odds with a chance of one in 2^level.
 __device__ __forceinline__ u32 level_of(u32 odds) { return luck_of(min(odds, 255U) << 24); }
 
-/// Whether the warp passes the user's rules of sampling.
-__device__ __forceinline__ bool is_chosen_warp(const warp_name& who) {
-  return (unit_config.recording & 256) == 0 || is_chosen(unit_config, who.grid, who.block, who.warp);
-}
+__device__ __forceinline__ bool has_rules() { return (unit_config.recording & 256) != 0; }
 
-/// Sets the launch's odds by how soon this warp came after the one `before` it in its hardware slot. Returns the odds
+/// Whether the warp passes the user's rules of sampling, if the user `has_rules`.
+CUTICTOC_DETAIL_LONG bool is_chosen_warp() { return is_chosen(unit_config, low(grid_id()), block_id(), warp_id()); }
+
+/// Sets the launch's odds by how soon this warp came after the `latest` in its hardware slot. Returns the odds
 /// that hold for this warp, which has won at `odds` already.
-__device__ __forceinline__ u32 judge_launch(const arrival& before, u32 block, u32 odds) {
+CUTICTOC_DETAIL_LONG u32 judge_launch(const arrival& latest, u32 block, u32 odds) {
+  if (load(latest.grid) != low(grid_id())) return odds;
+  const arrival before = load(latest);
   const auto threads = static_cast<float>(from_here_on(blockDim.x) * blockDim.y * blockDim.z);
   const u32 blocks = from_here_on(gridDim.x) * gridDim.y;
-  if (before.grid != low(grid_id()) || before.block >= block ||
+  if (!is_large_grid() || before.ran == 0 || before.block >= block ||
       static_cast<float>(blocks * gridDim.z) * threads < unit_config.wave_threads)
     return odds;
-  const auto cycles = static_cast<float>(read_clock() - before.clock);
+  const float cycles = before.cycles_until(read_clock());
   u32 next = 255;
   if (odds >= 255) {
     if (cycles >= short_cycles) return odds;
@@ -56,7 +58,7 @@ __device__ __forceinline__ u32 judge_launch(const arrival& before, u32 block, u3
     const float if_short = static_cast<float>(block - before.block) * threads * short_wave_cycles;
     if (cycles * unit_config.wave_threads <= if_short) return odds;
   }
-  store(unit_config.draws[low(grid_id()) % draw_words], low(grid_id()) * 256 + next);
+  store(element(unit_config.draws, low(grid_id()) % draw_words), low(grid_id()) * 256 + next);
   return min(odds, next);
 }
 

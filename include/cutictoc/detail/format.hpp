@@ -21,7 +21,8 @@ CUTICTOC_DETAIL_FN constexpr u32 extent_slots(u32 first, u32 index) {
   return index == 0 ? first : first << (index - 1);
 }
 
-/// A ring moves on to its next extent once fewer slots than this are left, so the next pass always has room.
+/// Once fewer slots than this are left in an extent, one more pass is written, and then the ring moves on.
+/// That leaves at least one slot for padding, which marks the end of a lap.
 inline constexpr u32 spare_slots = 8;
 
 /// Where a ring is being written. Slots are numbered from the start of the buffer, and slot 0 is never used.
@@ -57,11 +58,21 @@ struct alignas(16) slot_claim {
   u32 counts_bare;  ///< Set once a `bare_counter` of this hardware slot is in use.
 };
 
-/// The latest warp of a large grid that ran a region in a hardware slot.
+/// When the latest warp to record came to a hardware slot.
 struct alignas(16) arrival {
+  static constexpr u32 tick_shift = 8;
+
   u32 grid;
   u32 block;
-  u64 clock;
+  u32 ticks;  ///< The clock, shifted right by `tick_shift`.
+  u32 ran;    ///< Not zero once the warp has run a region. One that returns at once tells nothing about the others.
+
+  CUTICTOC_DETAIL_FN static constexpr arrival of(const warp_name& who, u64 clock, bool ran) {
+    return {who.grid, who.block, low(clock >> tick_shift), ran ? 1U : 0U};
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr float cycles_until(u64 clock) const {
+    return static_cast<float>(low(clock >> tick_shift) - ticks) * (1 << tick_shift);
+  }
 };
 
 struct alignas(128) slot_state {
@@ -180,6 +191,18 @@ inline constexpr u32 short_cycles = 65536;
 /// The time for short warps to fill the device once. It is several lifetimes where few warps fit an SM.
 inline constexpr u32 short_wave_cycles = 8 * short_cycles;
 
+/// A launch leaves its shape in a table of this size, at its grid id.
+inline constexpr u32 shape_entries = 4096;
+
+struct alignas(16) launch_shape {
+  u32 grid;
+  u32 blocks_x;   ///< Zero in an entry that no launch has written.
+  u32 blocks_yz;  ///< 16 bits each.
+  u32 threads;    ///< x, y and z, from the low bits up, in fields of `thread_bits`.
+
+  static constexpr u32 thread_bits = 11;
+};
+
 /// Words that name a kernel with local memory: its site >> 8, above `frame_bits` with its bytes a thread / 8.
 inline constexpr u32 frame_words = 64;
 [[maybe_unused]] inline constexpr u32 frame_bits = 16;
@@ -205,6 +228,7 @@ struct config {
   total_cell* cells;
   u32* draws;
   u64* frames;
+  launch_shape* shapes;
   /// L2's evict_last. A warp fills a line in eight steps, and evicted in between it goes to memory at each of them.
   u64 store_policy;
   u32 block_odds;  ///< A draw of 32 bits wins if it is at most this.

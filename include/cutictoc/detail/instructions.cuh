@@ -5,6 +5,13 @@
 
 #ifdef __CUDA_ARCH__
 
+/// For the probe's long functions. With -G nothing is optimised, so a copy at each site would only slow the compiler.
+#ifdef __CUDACC_DEBUG__
+#define CUTICTOC_DETAIL_LONG __device__ inline
+#else
+#define CUTICTOC_DETAIL_LONG __device__ __forceinline__
+#endif
+
 namespace cutictoc::detail {
 
 #define CUTICTOC_DETAIL_REGISTER(name, type, constraint, text)      \
@@ -44,10 +51,18 @@ __device__ __forceinline__ reading read_clocks() {
 /// A wait for the warp's own lanes has one, and in converged code it is a NOP.
 __device__ __forceinline__ void wait_for_barrier() { __syncwarp(__activemask()); }
 
-/// `(a ^ b) | c` in one instruction, which the compiler cannot merge into a longer chain.
-__device__ __forceinline__ u32 differs_or(u32 a, u32 b, u32 c) {
+/// The bits in which the three do not all agree, by one instruction that the compiler cannot merge into a longer chain.
+__device__ __forceinline__ u32 disagreement(u32 a, u32 b, u32 c) {
   u32 v;
-  asm("lop3.b32 %0, %1, %2, %3, 0xBE;" : "=r"(v) : "r"(a), "r"(b), "r"(c));
+  asm("lop3.b32 %0, %1, %2, %3, 0x7E;" : "=r"(v) : "r"(a), "r"(b), "r"(c));
+  return v;
+}
+
+/// `(a & Mask) | b`, likewise.
+template <u32 Mask>
+__device__ __forceinline__ u32 masked_or(u32 a, u32 b) {
+  u32 v;
+  asm("lop3.b32 %0, %1, %2, %3, 0xEA;" : "=r"(v) : "r"(a), "n"(Mask), "r"(b));
   return v;
 }
 
@@ -68,6 +83,29 @@ __device__ __forceinline__ u32 stack_pointer() {
   u32 stack;
   asm("stacksave.u32 %0;" : "=r"(stack));
   return stack;
+}
+
+// The compiler would index an array by a wide multiplication. While Hopper's tensor cores are busy, that instruction
+// can wait 20 µs for its turn, so the probe adds its addresses up by shifts.
+
+/// `table[index]`, within the table's first 4 GiB.
+template <class T>
+__device__ __forceinline__ T& element(T* table, u32 index) {
+  T* address;
+  asm volatile("{.reg .b32 l, h; mov.b64 {l, h}, %1; add.cc.u32 l, l, %2; addc.u32 h, h, 0; mov.b64 %0, {l, h};}"
+               : "=l"(address)
+               : "l"(table), "r"(index * u32{sizeof(T)}));
+  return *address;
+}
+
+/// `slots + index`, for any index.
+__device__ __forceinline__ slot* slot_at(slot* slots, u32 index) {
+  slot* address;
+  asm("{.reg .b32 l, h, over; mov.b64 {l, h}, %1; shf.l.wrap.b32 over, %2, 0, 4; add.cc.u32 l, l, %3;"
+      "addc.u32 h, h, over; mov.b64 %0, {l, h};}"
+      : "=l"(address)
+      : "l"(slots), "r"(index), "r"(index * 16));
+  return address;
 }
 
 // These loads go through L1. What they read was written by the same SM, or does no harm if it is out of date.
@@ -143,6 +181,13 @@ __device__ __forceinline__ void raise_if(bool on, u64& most, u64 amount) {
 
 __device__ __forceinline__ void add_to(u64& counter, u64 amount) { add_if(true, counter, amount); }
 __device__ __forceinline__ void raise_to(u64& most, u64 amount) { raise_if(true, most, amount); }
+
+/// Returns what `word` held.
+__device__ __forceinline__ u64 set_if_zero(u64& word, u64 v) {
+  u64 before;
+  asm volatile("atom.global.cas.b64 %0, [%1], 0, %2;" : "=l"(before) : "l"(&word), "l"(v));
+  return before;
+}
 
 __device__ __forceinline__ u64 fetch_add(u64& counter, u64 amount) {
   u64 before;

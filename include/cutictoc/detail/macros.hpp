@@ -21,9 +21,12 @@
 #define CUTICTOC_DETAIL_PASTE_NOW(a, b) a##b
 #define CUTICTOC_DETAIL_FIRST(first, ...) first
 
+#define CUTICTOC_DETAIL_FUNCTION \
+  (::cutictoc::detail::function_name{__builtin_FUNCTION(), __PRETTY_FUNCTION__, sizeof __PRETTY_FUNCTION__ - 1})
+
 #define CUTICTOC_DETAIL_SITE(variable, kind, text, stop)                                                    \
   static constexpr ::cutictoc::detail::site variable(::cutictoc::detail::use::kind, {text, stop}, __FILE__, \
-                                                     __builtin_FUNCTION(), __LINE__)
+                                                     CUTICTOC_DETAIL_FUNCTION, __LINE__)
 
 #define CUTICTOC_DETAIL_REGION(text, where) \
   (::cutictoc::detail::region_id{where, ::cutictoc::detail::constant<::cutictoc::detail::name_in(text, ',').hash()>})
@@ -94,7 +97,7 @@
 // In a template, nvcc refuses a static variable that stands directly in a statement expression.
 #define CUTICTOC_DETAIL_TOKEN_SITE(text)                                                                             \
   __extension__({                                                                                                    \
-    constexpr const char* cutictoc_function = __builtin_FUNCTION();                                                  \
+    constexpr auto cutictoc_function = CUTICTOC_DETAIL_FUNCTION;                                                     \
     [] {                                                                                                             \
       static constexpr ::cutictoc::detail::site cutictoc_site(::cutictoc::detail::use::token, {text, ','}, __FILE__, \
                                                               cutictoc_function, __LINE__);                          \

@@ -11,11 +11,20 @@ namespace cutictoc::detail {
 
 __device__ __forceinline__ u32 hardware_slot() { return sm_id() * unit_config.warps_per_sm + warp_slot(); }
 
-/// Appends if `on`.
-__device__ __forceinline__ void append(bool on, ring_head& head, slot record) {
-  record.tag |= head.limit & slot::lap_mask;
-  store_if(on, unit_config.slots + head.next, record, unit_config.store_policy);
-  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, 1;}" : "+r"(head.next) : "r"(static_cast<u32>(on)));
+__device__ __forceinline__ slot_state& state_of(u32 hardware_slot) {
+  return element(unit_config.states, hardware_slot);
+}
+
+/// Appends the records if `on`.
+template <class... Slot>
+CUTICTOC_DETAIL_LONG void append(bool on, ring_head& head, Slot... records) {
+  slot* to = slot_at(unit_config.slots, head.next);
+  (store_if(on, to++, {records.a, records.b, records.c, records.tag + (head.limit & slot::lap_mask)},
+            unit_config.store_policy),
+   ...);
+  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, %2;}"
+      : "+r"(head.next)
+      : "r"(static_cast<u32>(on)), "n"(sizeof...(Slot)));
 }
 
 /// One pass, when its end has been read.
@@ -46,47 +55,58 @@ struct closed_pass {
     return {clock - (low(clock) - end), (now - (low(now) - timer)) << timer_shift};
   }
 
-  /// Appends its records if `on`.
-  __device__ __forceinline__ void append_to(bool on, ring_head& head, u32 cycles_high, bool bare = false,
-                                            u32 start_timer = 0) const {
+  /// Appends its records if `on`, and then those that come `after` it.
+  template <class... Slot>
+  CUTICTOC_DETAIL_LONG void append_to(bool on, ring_head& head, u32 cycles_high, bool bare = false, u32 start_timer = 0,
+                                      Slot... after) const {
     const bool detailed = value.given || (cycles_high | start_timer) != 0;
     if (detailed) append(on, head, detail_record{value.bits, cycles_high, start_timer, value.given}.pack());
     const record_kind kind = is_opening ? record_kind::opening
                              : detailed ? record_kind::detailed_pass
                                         : record_kind::pass;
-    append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack());
+    append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack(),
+           after...);
   }
 };
 
 /// Pads the rest of the extent, and moves `head` to the next: a new one from the pool, or else the ring's oldest.
-__device__ __forceinline__ void move_to_next_extent(u32 own_slot, ring_kind kind, ring_head& head) {
+CUTICTOC_DETAIL_LONG void move_to_next_extent(u32 own_slot, ring_kind kind, ring_head& head) {
 #pragma unroll 1
   while (head.next < (head.limit & ~slot::lap_mask) + spare_slots)
-    append(true, head, {0, 0, 0, tag_of(record_kind::padding)});
+    append(true, head, slot{0, 0, 0, tag_of(record_kind::padding)});
   const u32 first = kind == cursor_ring ? unit_config.first_cursor_extent : unit_config.first_shared_extent;
   const u32 table = (own_slot * ring_kinds + kind) * most_extents;
-  ring_growth growth = load(unit_config.states[own_slot].rings[kind].growth);
+  ring_state& ring = element(state_of(own_slot).rings, kind);
+  ring_growth growth = load(ring.growth);
   if (++growth.step == growth.extents) {  // Only in the first lap.
     const u64 taken = fetch_add(*unit_config.pool, first << (growth.step - 1));
     if (taken + (first << (growth.step - 1)) <= unit_config.slot_count)
-      store(unit_config.extents[table + growth.extents++], low(taken));
+      store(element(unit_config.extents, table + growth.extents++), low(taken));
   }
   if (growth.extent() == growth.extents) growth.step = (growth.laps() + 1) * ring_growth::lap_step;
-  head.next = load(unit_config.extents[table + growth.extent()]);
+  head.next = load(element(unit_config.extents, table + growth.extent()));
   head.limit = head.next + extent_slots(first, growth.extent()) - spare_slots + (growth.laps() & slot::lap_mask);
   if (growth.laps() * unit_config.keep_first != 0) head.next = 0;
-  store(unit_config.states[own_slot].rings[kind], {head, growth});
+  store(ring, {head, growth});
 }
 
-__device__ __forceinline__ warp_name own_name() {
-  return {low(grid_id()), block_id(), warp_id(), luck_of(block_hash())};
+CUTICTOC_DETAIL_LONG warp_name own_name() { return {low(grid_id()), block_id(), warp_id(), luck_of(block_hash())}; }
+
+/// Block 0 tells the host the launch's shape. Under the user's rules of sampling it may not record, so there the
+/// first warp in each hardware slot does.
+__device__ __forceinline__ void remark_on_shape(const slot_state& state, const warp_name& who) {
+  if (who.block != 0 && (!has_rules() || load(state.latest.grid) == who.grid)) return;
+  constexpr u32 bits = launch_shape::thread_bits;
+  store(element(unit_config.shapes, who.grid % shape_entries),
+        {who.grid, from_here_on(gridDim.x), from_here_on(gridDim.y) + (gridDim.z << 16),
+         from_here_on(blockDim.x) + (blockDim.y << bits) + (blockDim.z << 2 * bits)});
 }
 
 /// Leaves word for the host if the kernel uses local memory, since the probes may have made it spill.
 __device__ __forceinline__ void remark_on_local_memory(u64 site) {
   const u32 stack = stack_pointer();
   if (stack >= unit_config.stack_top) return;
-  store(unit_config.frames[low(site >> 9) % frame_words],
+  store(element(unit_config.frames, low(site >> 9) % frame_words),
         site >> 8 << frame_bits | (unit_config.stack_top - stack) / 8);
 }
 

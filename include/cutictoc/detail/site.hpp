@@ -52,7 +52,14 @@ struct name_in {
   CUTICTOC_DETAIL_FN static constexpr bool ends_a_name(char c) { return c == 0 || c == ':' || c == ',' || c == '"'; }
 };
 
-/// One call site. Its address is its id; its text is inline, so that one copy fetches all of it.
+/// A function's name, and the compiler's full description of it, with its scope and template arguments.
+struct function_name {
+  const char* plain;
+  const char* full = nullptr;
+  u32 full_size = 0;
+};
+
+/// One call site. Its address is its id; its text is inline, so that one copy fetches all but `full_name`.
 /// The driver aligns a module's data to 256 bytes at most.
 struct alignas(256) site {
   static constexpr u64 signature = 0x32434F5443495443;  // "CTICTOC2": it ends in CUTICTOC_DETAIL_PROTOCOL.
@@ -61,15 +68,17 @@ struct alignas(256) site {
   u32 line = 0;
   use kind = use::region;
   char name[name_in::longest + 1] = {};
-  char function[112] = {};
+  char function[96] = {};
+  const char* full_name = nullptr;  ///< Of the function. It can take kilobytes, so all its sites share it.
+  u64 full_name_size = 0;
   char file[256] = {};  ///< The path's end, if it is longer.
 
   constexpr site() = default;
 
-  CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, const char* holder, u32 at)
-      : line(at), kind(what) {
+  CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, function_name holder, u32 at)
+      : line(at), kind(what), full_name(holder.full), full_name_size(holder.full_size) {
     for (u32 i = 0; i < text.size; ++i) name[i] = text.first[i];
-    for (u32 i = 0; i + 1 < sizeof function && holder[i] != 0; ++i) function[i] = holder[i];
+    for (u32 i = 0; i + 1 < sizeof function && holder.plain[i] != 0; ++i) function[i] = holder.plain[i];
     u32 length = 0;
     while (path[length] != 0) ++length;
     const u32 skipped = length < sizeof file ? 0 : length - u32{sizeof file - 1};

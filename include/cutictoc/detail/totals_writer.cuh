@@ -22,22 +22,24 @@ __device__ __forceinline__ total_key key_of(u64 site, u32 cursor) {
 /// The row that has `wanted`, which takes a free one if there is none.
 /// The atomics stand outside the loop. After one lane's loop on an atomic, ptxas would not trust the warp to converge
 /// again, and would compile the user's kernel without uniform registers.
-__device__ __forceinline__ u32 find_row(const total_key& wanted) {
+CUTICTOC_DETAIL_LONG u32 find_row(const total_key& wanted) {
   static_assert(hashed_rows == 1U << (32 - 19));
   const u64 key = wanted.pack();
   u32 row = (low(key) + high(key) * 0x85EBCA6BU) * 0x9E3779B9U >> 19;
-  u64 seen = load(unit_config.keys[row]);
+  u64 seen = load(element(unit_config.keys, row));
   if (__builtin_expect(seen == key, 1)) return row;
 #pragma unroll 1
-  while (seen != key && seen != 0 && row < overflow_row - 2) seen = load(unit_config.keys[++row]);
-  if (seen == 0) seen = atomicCAS(&unit_config.keys[row], 0, key);
-  if (seen != key && seen != 0) seen = atomicCAS(&unit_config.keys[++row], 0, key);  // Another key was quicker.
+  while (seen != key && seen != 0 && row < overflow_row - 2) seen = load(element(unit_config.keys, ++row));
+  if (seen == 0) seen = set_if_zero(element(unit_config.keys, row), key);
+  if (seen != key && seen != 0) seen = set_if_zero(element(unit_config.keys, ++row), key);  // Another key was quicker.
   return seen == key || seen == 0 ? row : overflow_row;
 }
 
-__device__ __forceinline__ region_sums& cell_of(u32 row) { return unit_config.cells[cell_index(row, sm_id())].region; }
+__device__ __forceinline__ region_sums& cell_of(u32 row) {
+  return element(unit_config.cells, cell_index(row, sm_id())).region;
+}
 
-__device__ __forceinline__ void add_to_totals(u32 row, const region_sums& added) {
+CUTICTOC_DETAIL_LONG void add_to_totals(u32 row, const region_sums& added) {
   region_sums& sums = cell_of(row);
   add_to(sums.passes, added.passes);
   add_to(sums.cycles, added.cycles);

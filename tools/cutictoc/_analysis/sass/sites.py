@@ -10,7 +10,7 @@ from elftools.elf.sections import Symbol, SymbolTableSection
 
 #: The first bytes and the layout of `struct site` in include/cutictoc/detail/site.hpp.
 SIGNATURE = b"CTICTOC2"
-_LAYOUT = struct.Struct("<8sII128s112s256s")
+_LAYOUT = struct.Struct("<8sII128s96s16x256s")
 _KINDS = ("region", "mark", "token", "cursor")
 
 
