@@ -225,7 +225,7 @@ TEST(Rings, ASharedRingThatWrapsGivesNoFalseIteration) {
     const cutictoc::capture capture = device.collect();
     ASSERT_EQ(capture.samples().size() + lost(capture), i + 1);
     for (const cutictoc::sample& s : capture.samples())
-      ASSERT_EQ(s.iteration, s.block == 0 && i >= 3 ? unknown_iteration : i64{s.value.value()}) << i;
+      ASSERT_EQ(s.iteration, s.block == 0 && i >= 4 ? unknown_iteration : i64{s.value.value()}) << i;
   }
 }
 
