@@ -33,6 +33,8 @@ template <class T>
 constexpr bool is_vector = false;
 template <class T>
 constexpr bool is_vector<std::vector<T>> = true;
+template <class T>
+constexpr bool is_shape = std::is_same_v<T, std::array<std::uint32_t, 3>>;
 
 template <class T>
 json write(const T& value) {
@@ -42,7 +44,7 @@ json write(const T& value) {
     return value;
   } else if constexpr (is_optional<T>) {
     return value ? write(*value) : json();
-  } else if constexpr (is_vector<T>) {
+  } else if constexpr (is_vector<T> || is_shape<T>) {
     json list = json::array();
     for (const auto& element : value) list.push_back(write(element));
     return list;
@@ -92,6 +94,9 @@ void read(const json& from, const char* name, T& value) {
     require(from.is_array(), name, "a list");
     value.clear();
     for (const json& element : from) read(element, name, value.emplace_back());
+  } else if constexpr (is_shape<T>) {
+    require(from.is_array() && from.size() == value.size(), name, "a list of three integers");
+    for (std::size_t i = 0; i < value.size(); ++i) read(from[i], name, value[i]);
   } else {
     require(from.is_object(), name, "an object");
     for_each_field<T>([&](const char* field_name, auto member) {

@@ -1,6 +1,7 @@
 // What a capture knows besides its samples. Every `start_ns` and `end_ns` counts from the capture's origin.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cutictoc/detail/version_check.hpp>
 #include <optional>
@@ -81,6 +82,13 @@ struct launch_info {
   std::vector<role_time> roles;
   /// Above 1 if the launch's warps were short enough for the automatic draw. Each sample then stands for this many.
   std::uint32_t one_block_in = 1;
+  /// The next four are zero where they are unknown.
+  std::array<std::uint32_t, 3> grid{};
+  std::array<std::uint32_t, 3> block{};
+  std::uint32_t registers = 0;  ///< Of one thread.
+  float occupancy = 0;          ///< The fraction of an SM's warp slots that the kernel can fill.
+  /// The estimated time that the probe added to this launch's duration.
+  std::optional<double> probe_ns = std::nullopt;
 };
 
 /// Every pass of the recording warps through one region, whether or not the rings kept its sample.
@@ -107,6 +115,8 @@ struct kernel_total {
   /// Summed over those warps, and scaled as `region_total::estimated_total_ns` is.
   double estimated_lifetime_ns = 0;
   std::vector<region_total> regions;
+  /// The estimated slowdown of the kernel by the probe: 0.1 is 10%.
+  std::optional<double> probe_effect = std::nullopt;
 };
 
 /// One call of `measure` or `label`, or one replay of a graph that captured the call.

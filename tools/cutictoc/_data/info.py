@@ -84,6 +84,11 @@ class Launch:
     end_ns: float = 0
     roles: list[RoleTime] = field(default_factory=list)
     one_block_in: int = 1
+    grid: list[int] = field(default_factory=lambda: [0, 0, 0])
+    block: list[int] = field(default_factory=lambda: [0, 0, 0])
+    registers: int = 0
+    occupancy: float = 0
+    probe_ns: float | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +112,7 @@ class KernelTotal:
     warps: int = 0
     estimated_lifetime_ns: float = 0
     regions: list[RegionTotal] = field(default_factory=list)
+    probe_effect: float | None = None
 
 
 @dataclass(frozen=True)
