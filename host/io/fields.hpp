@@ -88,14 +88,21 @@ constexpr auto fields_of() {
                          FIELD(launches), FIELD(measures), FIELD(value_names), FIELD(sampling), FIELD(running),
                          FIELD(notes), FIELD(totals));
   } else if constexpr (std::is_same_v<T, file_info>) {
-    return std::tuple_cat(fields_of<capture_info>(), all_fields<T, 1>(FIELD(streamed), FIELD(ranks)));
+    return std::tuple_cat(fields_of<capture_info>(),
+                          all_fields<T, 1>(FIELD(streamed), FIELD(thinned), FIELD(cut_launches), FIELD(ranks)));
   } else if constexpr (std::is_same_v<T, statistics>) {
     return all_fields<T>(FIELD(count), FIELD(sum_ns), FIELD(min_ns), FIELD(max_ns), FIELD(mean_ns), FIELD(stddev_ns),
                          FIELD(p10_ns), FIELD(p50_ns), FIELD(p90_ns), FIELD(p99_ns), FIELD(p999_ns));
   } else if constexpr (std::is_same_v<T, summary_row>) {
     return all_fields<T>(FIELD(region), FIELD(role), FIELD(device), FIELD(share), FIELD(duration),
                          FIELD(estimated_count), FIELD(estimated_total_ns), FIELD(bare_count),
-                         FIELD(unknown_iterations), FIELD(samples), FIELD(lanes));
+                         FIELD(unknown_iterations), FIELD(samples), FIELD(lanes), FIELD(kernel), FIELD(label));
+  } else if constexpr (std::is_same_v<T, role_share>) {
+    return all_fields<T>(FIELD(role), FIELD(share));
+  } else if constexpr (std::is_same_v<T, kernel_row>) {
+    return all_fields<T>(FIELD(kernel), FIELD(name), FIELD(label), FIELD(device), FIELD(all_labels), FIELD(kept_only),
+                         FIELD(launches), FIELD(launches_lost), FIELD(mean_ns), FIELD(total_ns), FIELD(grid),
+                         FIELD(block), FIELD(registers), FIELD(occupancy), FIELD(probe_effect), FIELD(no_region));
   } else if constexpr (std::is_same_v<T, measure_row>) {
     return all_fields<T>(FIELD(label), FIELD(on_cpu), FIELD(calls), FIELD(empty_calls), FIELD(elapsed_ns),
                          FIELD(event_ns), FIELD(span_ns), FIELD(outside_ns));
@@ -106,7 +113,16 @@ constexpr auto fields_of() {
     return all_fields<T>(FIELD(index), FIELD(count));
   } else if constexpr (std::is_same_v<T, row_data>) {
     return all_fields<T>(FIELD(shown), FIELD(sampled), FIELD(totals), FIELD(histogram), FIELD(passes),
-                         FIELD(passes_with_lanes), FIELD(has_totals));
+                         FIELD(passes_with_lanes), FIELD(has_totals), FIELD(from_histograms), FIELD(inner_fraction));
+  } else if constexpr (std::is_same_v<T, launch_totals>) {
+    return all_fields<T>(FIELD(durations), FIELD(grid), FIELD(block), FIELD(registers), FIELD(occupancy),
+                         FIELD(probe_ns), FIELD(probed_ns));
+  } else if constexpr (std::is_same_v<T, role_lifetime>) {
+    return all_fields<T>(FIELD(role), FIELD(ns));
+  } else if constexpr (std::is_same_v<T, section>) {
+    return all_fields<T>(FIELD(device), FIELD(kernel), FIELD(label), FIELD(all_labels), FIELD(kept_only),
+                         FIELD(launches_lost), FIELD(estimated_ns), FIELD(has_gaps), FIELD(launches), FIELD(lifetimes),
+                         FIELD(rows));
   } else if constexpr (std::is_same_v<T, time_sum>) {
     return all_fields<T>(FIELD(count), FIELD(ns));
   } else if constexpr (std::is_same_v<T, measure_data>) {
@@ -114,9 +130,9 @@ constexpr auto fields_of() {
                          FIELD(paired_span));
   } else {
     static_assert(std::is_same_v<T, summary_data>);
-    return all_fields<T>(FIELD(rows), FIELD(shown_rows), FIELD(devices), FIELD(measures), FIELD(notes),
-                         FIELD(samplings), FIELD(draws), FIELD(running), FIELD(streamed), FIELD(captures),
-                         FIELD(launches), FIELD(from_histograms));
+    return all_fields<T>(FIELD(sections), FIELD(shown_rows), FIELD(kept_rows), FIELD(kernels), FIELD(has_kernels),
+                         FIELD(devices), FIELD(measures), FIELD(notes), FIELD(samplings), FIELD(draws), FIELD(running),
+                         FIELD(streamed), FIELD(captures), FIELD(launches), FIELD(from_histograms));
   }
 #undef FIELD
 }

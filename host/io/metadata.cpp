@@ -208,14 +208,15 @@ file_info from_json(std::string_view text) {
 }
 
 file_info from_batches(std::string_view fields, const std::vector<std::string_view>& launches,
-                       const std::vector<std::string_view>& measures, const std::vector<std::string_view>& totals) {
+                       const std::vector<std::string_view>& measures, const std::vector<std::string_view>& totals,
+                       bool is_whole) {
   file_info info = from_json(fields);
   read_lists(launches, "launches", info.launches);
   read_lists(measures, "measures", info.measures);
   for (const std::string_view text : totals)
     add_totals(info.totals, parse_as<std::vector<kernel_total>>(text, "totals"));
   join_launches(info);
-  drop_absent_measures(info);
+  if (is_whole) drop_absent_measures(info);
   validate(info, columns{});
   return info;
 }

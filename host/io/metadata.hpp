@@ -46,8 +46,9 @@ std::string json_string(std::string_view text);
 file_info from_json(std::string_view text);
 
 /// Like `from_json`, for a streamed file. `fields` holds everything but the launches, measures and totals, which
-/// are joined from the lists that the batches carry.
+/// are joined from the lists that the batches carry. Unless `is_whole`, a launch may name a measure of a later batch.
 file_info from_batches(std::string_view fields, const std::vector<std::string_view>& launches,
-                       const std::vector<std::string_view>& measures, const std::vector<std::string_view>& totals);
+                       const std::vector<std::string_view>& measures, const std::vector<std::string_view>& totals,
+                       bool is_whole);
 
 }  // namespace cutictoc::detail

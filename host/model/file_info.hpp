@@ -1,4 +1,4 @@
-// What a capture file says beyond `capture_info`. Only files that were streamed or merged need it.
+// What a capture file says beyond `capture_info`. Only streamed, merged and filtered files need it.
 #pragma once
 
 #include <algorithm>
@@ -33,7 +33,10 @@ struct rank_info {
 };
 
 struct file_info : capture_info {
-  bool streamed = false;         ///< The rings were drained while the program ran.
+  bool streamed = false;  ///< The rings were drained while the program ran.
+  bool thinned = false;   ///< A filter, or another program, removed some of a block's samples.
+  /// The launches of which a filter kept only some blocks, or only a stretch of time.
+  std::vector<std::uint32_t> cut_launches;
   std::vector<rank_info> ranks;  ///< By rising rank. Empty unless this is a merge.
 };
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cutictoc/statistics.hpp>
+#include <utility>
 #include <vector>
 
 namespace cutictoc::detail {
@@ -31,9 +32,10 @@ struct row_totals {
   double undrawn_ns = 0;
 };
 
-/// The figures of one region, as the warps of one role ran it on one device.
+/// The figures of one region, as the warps of one role ran it in one group of launches.
 struct reduced_row {
   int device = 0;
+  std::int64_t group = 0;  ///< Index into `launch_groups::groups`, or -1 if the launch is not listed.
   std::uint16_t role = 0;
   std::uint16_t region = 0;
   statistics duration;
@@ -41,7 +43,10 @@ struct reduced_row {
   std::vector<histogram_bin> histogram;  ///< The bins that are not empty, by rising index.
 };
 
-/// The rows are sorted by device, role and region.
-using summary_rows = std::vector<reduced_row>;
+struct summary_rows {
+  std::vector<reduced_row> rows;  ///< By device, group, role and region.
+  /// Each launch's id and group, as they were known to the reduction. A launch can get its label later.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> groups;
+};
 
 }  // namespace cutictoc::detail

@@ -1,6 +1,6 @@
 #include "host/stats/duration_accumulator.hpp"
 
-#include "host/stats/summary_data.hpp"
+#include "host/stats/sections.hpp"
 
 namespace cutictoc::detail {
 
@@ -11,11 +11,20 @@ void duration_accumulator::recentre(double next_ns) {
   moments_ = moments_.centred_at(moments_.count == 0 ? next_ns : moments_.mean());
 }
 
-void duration_accumulator::count_outside(std::uint32_t index) {
-  if (index < to_ordered(1.0) >> histogram_shift) {
-    ++low_bins_[index];
-    return;
+void duration_accumulator::add(const duration_accumulator& other) {
+  moments_ = moments_ + other.moments_;
+  next_centring_ = moments_.count;
+  sum_.add(other.sum_.value());
+  min_ = std::min(min_, other.min_);
+  max_ = std::max(max_, other.max_);
+  for (const auto& [index, count] : other.low_bins_) low_bins_[index] += count;
+  for (std::uint32_t i = 0; i < other.bins_.size(); ++i) {
+    if (other.bins_[i] != 0) bin(other.first_bin_ + i) += other.bins_[i];
   }
+}
+
+std::uint64_t& duration_accumulator::bin_outside(std::uint32_t index) {
+  if (index < to_ordered(1.0) >> histogram_shift) return low_bins_[index];
   constexpr std::uint32_t octave = 1U << histogram_bits;
   const std::uint32_t first = index / octave * octave;
   if (bins_.empty()) first_bin_ = first;
@@ -25,7 +34,7 @@ void duration_accumulator::count_outside(std::uint32_t index) {
   } else {
     bins_.resize(first + octave - first_bin_);
   }
-  ++bins_[index - first_bin_];
+  return bins_[index - first_bin_];
 }
 
 void duration_accumulator::describe(reduced_row& into) const {

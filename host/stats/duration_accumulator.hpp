@@ -39,13 +39,11 @@ class duration_accumulator {
     sum_.add(ns);
     min_ = std::min(min_, ns);
     max_ = std::max(max_, ns);
-    const auto index = static_cast<std::uint32_t>(to_ordered(ns) >> histogram_shift);
-    if (index - first_bin_ < bins_.size()) {
-      ++bins_[index - first_bin_];
-    } else {
-      count_outside(index);
-    }
+    ++bin(static_cast<std::uint32_t>(to_ordered(ns) >> histogram_shift));
   }
+
+  /// Adds all durations of `other`.
+  void add(const duration_accumulator& other);
 
   /// Sets the statistics and the histogram of `into`. Percentiles are within `histogram_error`. At least one duration
   /// must have been added.
@@ -54,8 +52,11 @@ class duration_accumulator {
  private:
   /// Moves the centre of the moments to the mean so far, or at first to `next_ns`, and schedules the next move.
   void recentre(double next_ns);
-  /// Counts a duration whose bin is not in `bins_`, which grows by whole octaves.
-  void count_outside(std::uint32_t index);
+  std::uint64_t& bin(std::uint32_t index) {
+    return index - first_bin_ < bins_.size() ? bins_[index - first_bin_] : bin_outside(index);
+  }
+  /// Returns a bin that is not yet in `bins_`, which grows by whole octaves.
+  std::uint64_t& bin_outside(std::uint32_t index);
 
   moments moments_;
   std::uint64_t next_centring_ = 0;

@@ -1,13 +1,16 @@
 // Orders samples by any keys, and durations within each group.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <cutictoc/capture_info.hpp>
 #include <cutictoc/statistics.hpp>
+#include <map>
 #include <vector>
 
 #include "host/arrays/algorithms.hpp"
 #include "host/model/columns.hpp"
+#include "host/model/launch_groups.hpp"
 
 namespace cutictoc::detail {
 
@@ -33,10 +36,32 @@ struct site_flags {
   bool mark;
 };
 
-/// Samples, and what the reduction must know of their sites, on a back end's side.
+/// The values of `key::kernel` and `key::label` for one launch.
+struct launch_keys {
+  std::int64_t id;
+  std::int64_t kernel;
+  std::int64_t label;
+};
+
+struct id_before {
+  array<launch_keys> all;
+  std::int64_t wanted;
+
+  CUTICTOC_SHARED bool operator()(std::size_t i) const { return all[i].id < wanted; }
+};
+
+/// Samples, and what the reduction must know of their sites and launches, on a back end's side.
 struct keyed_rows {
   columns rows;
   array<site_flags> sites;
+  array<launch_keys> launches;  ///< By rising id.
+
+  [[nodiscard]] CUTICTOC_SHARED launch_keys keys_of(std::int64_t id) const {
+    // Ids mostly have no gaps.
+    std::size_t i = launches.size == 0 ? 0 : static_cast<std::size_t>(id - launches[0].id);
+    if (i >= launches.size || launches[i].id != id) i = partition_point(0, launches.size, id_before{launches, id});
+    return i < launches.size && launches[i].id == id ? launches[i] : launch_keys{id, -1, -1};
+  }
 
   [[nodiscard]] CUTICTOC_SHARED std::int64_t at(key column, std::size_t row) const {
     switch (column) {
@@ -60,17 +85,39 @@ struct keyed_rows {
         return rows.iteration[row];
       case key::value:
         return sites[rows.site[row]].has_value ? std::int64_t{rows.value[row]} : -1;
+      case key::kernel:
+        return keys_of(rows.launch[row]).kernel;
+      case key::label:
+        return keys_of(rows.launch[row]).label;
     }
     return 0;
   }
 };
 
+/// Returns whether a launch's kernel or label is among `keys`.
+inline bool needs_launches(const std::vector<key>& keys) {
+  return std::any_of(keys.begin(), keys.end(), [](key each) { return each == key::kernel || each == key::label; });
+}
+
+/// Numbers each kernel and each label by the id of its first launch.
+inline std::vector<launch_keys> list_launch_keys(const capture_info& info) {
+  std::map<std::string_view, std::int64_t> kernels, labels{{"", -1}};
+  std::vector<launch_keys> all;
+  all.reserve(info.launches.size());
+  for (const launch_info& launch : info.launches) {
+    all.push_back({launch.id, kernels.try_emplace(launch.kernel, launch.id).first->second,
+                   labels.try_emplace(label_of(info, launch), launch.id).first->second});
+  }
+  return all;
+}
+
 template <class Backend>
-keyed_rows with_sites(Backend& backend, const columns& rows, const capture_info& info) {
+keyed_rows with_keys(Backend& backend, const columns& rows, const capture_info& info,
+                     const std::vector<launch_keys>& launches) {
   std::vector<site_flags> flags;
   flags.reserve(info.sites.size());
   for (const site_info& site : info.sites) flags.push_back({site.has_value, site.bare, site.kind == site_kind::mark});
-  return {rows, backend.upload(flags)};
+  return {rows, backend.upload(flags), launches.empty() ? array<launch_keys>{} : backend.upload(launches)};
 }
 
 struct key_range {

@@ -109,7 +109,8 @@ std::vector<group> reduce_groups(Backend& backend, const columns& rows, const ca
   std::vector<statistics> durations;
   {
     const auto scope = backend.scope();
-    const keyed_rows source = with_sites(backend, rows, info);
+    const keyed_rows source =
+        with_keys(backend, rows, info, needs_launches(keys) ? list_launch_keys(info) : std::vector<launch_keys>());
     const sorted_rows sorted = sort_rows(backend, source, keys);
     const segments groups = find_segments(backend, sorted.packed, 0);
     values = group_keys(backend, source, sorted.order, groups, keys);
@@ -257,28 +258,42 @@ std::vector<group_bin> count_bins(Backend& backend, array<std::uint64_t> ordered
 }
 
 /// Returns the rows that `capture::summary` is made from. `info` must have its sites, and its launches with their
-/// roles and `one_block_in`.
+/// roles and `one_block_in`. Labels are kept apart only if it has its measures too.
 template <class Backend>
 summary_rows reduce_summary(Backend& backend, const columns& rows, const capture_info& info) {
   if (rows.size == 0) return {};
   const auto scope = backend.scope();
-  const keyed_rows source = with_sites(backend, rows, info);
-  const sorted_rows sorted = sort_rows(backend, source, {key::device, key::role, key::region, key::launch});
+  // Here `key::kernel` stands for a launch's group.
+  const launch_groups by_launch = group_launches(info);
+  const bool is_one_group = by_launch.groups.size() == 1;
+  summary_rows result;
+  std::vector<launch_keys> launches;
+  for (std::size_t i = 0; i < info.launches.size(); ++i) {
+    result.groups.emplace_back(info.launches[i].id, by_launch.of_launch[i]);
+    if (!is_one_group) launches.push_back({info.launches[i].id, by_launch.of_launch[i], 0});
+  }
+  const keyed_rows source = with_keys(backend, rows, info, launches);
+  const std::vector<key> row_keys{key::device, key::kernel, key::role, key::region};
+  std::vector<key> order{key::device, key::kernel, key::role, key::region, key::launch};
+  if (is_one_group) order.erase(order.begin() + 1);
+  const sorted_rows sorted = sort_rows(backend, source, order);
   const segments groups = find_segments(backend, sorted.packed, sorted.last_bits);
-  const auto keys = group_keys(backend, source, sorted.order, groups, {key::device, key::role, key::region});
+  const auto keys = group_keys(backend, source, sorted.order, groups, row_keys);
   const auto totals = total_rows(backend, source, info, sorted, groups);
   const auto durations = describe_groups(backend, rows, sorted, groups);
 
-  summary_rows result(groups.count());
-  for (std::size_t g = 0; g < result.size(); ++g) {
-    result[g].device = static_cast<int>(keys[3 * g]);
-    result[g].role = static_cast<std::uint16_t>(keys[3 * g + 1]);
-    result[g].region = static_cast<std::uint16_t>(keys[3 * g + 2]);
-    result[g].duration = durations[g];
-    result[g].totals = totals[g];
+  for (std::size_t g = 0; g < groups.count(); ++g) {
+    const std::int64_t* own = &keys[row_keys.size() * g];
+    result.rows.push_back({static_cast<int>(own[0]),
+                           is_one_group ? 0 : own[1],
+                           static_cast<std::uint16_t>(own[2]),
+                           static_cast<std::uint16_t>(own[3]),
+                           durations[g],
+                           totals[g],
+                           {}});
   }
   for (const group_bin& bin : count_bins(backend, sorted.packed, groups)) {
-    result[bin.group].histogram.push_back({bin.index, bin.count});
+    result.rows[bin.group].histogram.push_back({bin.index, bin.count});
   }
   return result;
 }

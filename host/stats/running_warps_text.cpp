@@ -11,6 +11,7 @@
 #include "host/base/names.hpp"
 #include "host/base/text.hpp"
 #include "host/model/by_id.hpp"
+#include "host/model/kernel_names.hpp"
 #include "host/model/notes.hpp"
 
 namespace cutictoc::detail {
@@ -101,7 +102,7 @@ std::string heading(const file_info& info, std::string_view kernel, const warp_l
                      kernel.empty() ? "" : " of " + printable(kernel));
 }
 
-std::string section(const file_info& info, std::string_view kernel, const warp_list& warps) {
+std::string kernel_section(const file_info& info, std::string_view kernel, const warp_list& warps) {
   std::map<std::tuple<std::uint16_t, std::optional<std::uint16_t>, bool>, warp_list> by_place;
   for (const running_warp* warp : warps) by_place[{warp->role, warp->site, warp->inside}].push_back(warp);
   std::vector<const warp_list*> places;
@@ -137,7 +138,13 @@ std::vector<std::string> running_sections(const file_info& info) {
   }
   std::vector<std::string> sections;
   sections.reserve(by_kernel.size());
-  for (const auto& [where, warps] : by_kernel) sections.push_back(section(info, std::get<2>(where), warps));
+  std::vector<std::string> kernels;
+  kernels.reserve(by_kernel.size());
+  for (const auto& [where, warps] : by_kernel) kernels.emplace_back(std::get<2>(where));
+  const auto names = short_kernel_names(kernels);
+  for (const auto& [where, warps] : by_kernel) {
+    sections.push_back(kernel_section(info, names.at(std::string(std::get<2>(where))), warps));
+  }
   return sections;
 }
 

@@ -39,7 +39,9 @@ std::string draws_text(const std::vector<std::uint32_t>& draws) {
 
 std::string sampling_section(const summary_data& data) {
   const std::vector<sampling>& rules = data.samplings;
-  const bool unasked = std::any_of(data.rows.begin(), data.rows.end(), [](const row_data& row) { return row.drawn(); });
+  const bool unasked = std::any_of(data.sections.begin(), data.sections.end(), [](const section& each) {
+    return std::any_of(each.rows.begin(), each.rows.end(), [](const row_data& row) { return row.drawn(); });
+  });
   const auto any = [&](auto holds) { return std::any_of(rules.begin(), rules.end(), holds); };
   const bool drawn = any([](const sampling& rule) { return rule.weight() > 1; });
   const bool chosen = any([](const sampling& rule) { return !rule.blocks.empty() || !rule.warps.empty(); });

@@ -7,6 +7,7 @@
 #include "host/base/names.hpp"
 #include "host/base/text.hpp"
 #include "host/model/notes.hpp"
+#include "host/stats/kernels_text.hpp"
 #include "host/stats/running_warps_text.hpp"
 #include "host/stats/sampling_text.hpp"
 #include "host/stats/summary_data.hpp"
@@ -15,7 +16,6 @@ namespace cutictoc::detail {
 namespace {
 
 using table = std::vector<std::vector<std::string>>;
-using row_list = std::vector<const row_data*>;
 
 constexpr std::size_t max_measures = 20;
 constexpr std::size_t max_notes = 20;
@@ -50,81 +50,8 @@ std::string device_heading(const device_info& device) {
   return text + '\n';
 }
 
-bool is_estimated(const summary_row& row) { return row.estimated_count > static_cast<double>(row.duration.count); }
-
-std::string estimated_count_text(const summary_row& row) {
-  return count_text(static_cast<std::uint64_t>(std::min(row.estimated_count, 1e19)));
-}
-
-template <class Holds>
-bool any_row(const row_list& rows, Holds holds) {
-  return std::any_of(rows.begin(), rows.end(), [&](const row_data* row) { return holds(row->shown); });
-}
-
-bool has_samples(const summary_row& row) { return row.samples > 0; }
-
-bool lacks_samples(const summary_row& row) { return row.samples < row.duration.count; }
-
 bool all_have_totals(const row_list& rows) {
   return !rows.empty() && std::all_of(rows.begin(), rows.end(), [](const row_data* row) { return row->has_totals; });
-}
-
-/// The figures of one row, each under its title. Every row of a table has the same titles, but a mark has no times.
-class region_columns {
- public:
-  explicit region_columns(const row_list& rows)
-      : estimated_(any_row(rows, is_estimated)),
-        percentiles_(any_row(rows, has_samples)),
-        samples_(percentiles_ && (estimated_ || any_row(rows, lacks_samples))),
-        lanes_(any_row(rows, [](const summary_row& row) { return row.lanes.value_or(32) < 32; })) {}
-
-  [[nodiscard]] std::vector<std::string> titles() const {
-    std::vector<std::string> all{"region"};
-    for_each({}, false, [&](const char* title, const std::string& /*cell*/) { all.emplace_back(title); });
-    return all;
-  }
-
-  /// Calls `put(title, cell)` for each column after the region's name.
-  template <class Put>
-  void for_each(const summary_row& row, bool is_mark, Put put) const {
-    const statistics& s = row.duration;
-    put("share", row.share ? fmt::format("{:.1f}%", 100 * *row.share) : is_mark ? "mark" : "-");
-    if (samples_) put("samples", count_text(row.samples));
-    put(estimated_ ? "est. count" : "count", estimated_ ? estimated_count_text(row) : count_text(s.count));
-    if (lanes_) put("lanes", row.lanes ? fmt::format("{:.1f}", *row.lanes) : "-");
-    if (is_mark) return;
-    put("mean", time_text(s.mean_ns));
-    if (percentiles_) {
-      put("p50", has_samples(row) ? time_text(s.p50_ns) : "-");
-      put("p99", has_samples(row) ? time_text(s.p99_ns) : "-");
-    }
-    put("max", time_text(s.max_ns));
-    put(estimated_ ? "est. total" : "total", time_text(row.estimated_total_ns));
-  }
-
- private:
-  bool estimated_;
-  bool percentiles_;
-  bool samples_;
-  bool lanes_;
-};
-
-std::string regions_table(const row_list& rows) {
-  const bool has_roles = !rows.back()->shown.role.empty();  // The unnamed role sorts first.
-  const region_columns shown(rows);
-  table lines{shown.titles()};
-  const std::string* role = nullptr;
-  for (const row_data* data : rows) {
-    const summary_row& row = data->shown;
-    if (has_roles && (role == nullptr || *role != row.role)) {
-      lines.push_back({row.role.empty() ? "no role" : "role " + printable(row.role)});
-    }
-    role = &row.role;
-    lines.push_back({(has_roles ? "  " : "") + printable(row.region)});
-    shown.for_each(row, data->passes.is_mark,
-                   [&](const char* /*title*/, const std::string& cell) { lines.back().push_back(cell); });
-  }
-  return table_text(lines);
 }
 
 /// Says what the percentiles cover, where that is not every pass.
@@ -257,8 +184,9 @@ std::string iteration_remark(const row_list& rows) {
 
 row_list rows_of(const summary_data& data, const device_info& device) {
   row_list rows;
-  for (const row_data& row : data.rows) {
-    if (row.shown.device == device.id) rows.push_back(&row);
+  for (const section& each : data.sections) {
+    if (each.device != device.id || each.kept_only) continue;
+    for (const row_data& row : each.rows) rows.push_back(&row);
   }
   return rows;
 }
@@ -267,7 +195,7 @@ std::string device_section(const summary_data& data, const device_info& device) 
   const row_list rows = rows_of(data, device);
   const std::string losses = data.streamed ? missed_remark(device.losses, rows) : loss_remark(device.losses, rows);
   if (rows.empty() && losses.empty() && device.id == cpu_device) return "";
-  return '\n' + device_heading(device) + (rows.empty() ? "  no samples\n" : regions_table(rows) + '\n') +
+  return '\n' + device_heading(device) + (rows.empty() ? "  no samples\n" : kernels_text(data, device.id) + '\n') +
          coverage_remark(rows) + clock_remarks(device, data.captures > 1) + probe_remark(device) + losses +
          bare_remark(device, rows) + iteration_remark(rows);
 }
@@ -378,7 +306,7 @@ bool has_caveats(const summary_data& data) {
 
 std::string summary_text(const summary& value) {
   const summary_data& data = summary_data::of(value);
-  std::string text = data.rows.empty() ? no_data(data) : headline(data);
+  std::string text = data.shown_rows.empty() ? no_data(data) : headline(data);
   text += running_warps_text(data.running);
   for (const device_info& device : data.devices) text += device_section(data, device);
   const std::vector<measure_row> measures = value.measures();

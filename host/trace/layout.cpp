@@ -2,10 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <set>
 
 #include "host/base/text.hpp"
 #include "host/model/capture_data.hpp"
+#include "host/model/coverage.hpp"
+#include "host/model/kernel_names.hpp"
 #include "host/trace/selection.hpp"
 
 namespace cutictoc::detail {
@@ -14,7 +19,7 @@ namespace {
 constexpr std::uint64_t progress_step = 1 << 16;
 
 /// Spans come first under a device.
-enum span_order : std::int8_t { measures_order = -3, launches_order, timers_order };
+enum span_order : std::int8_t { measures_order = -4, launches_order, gaps_order, timers_order };
 
 std::int64_t whole_ns(double ns) { return std::llrint(ns); }
 
@@ -62,8 +67,27 @@ class layout {
   }
 
   void add_launches(const std::vector<const launch_info*>& launches) {
-    add_spans(launches, &rank_info::first_launch, "launches", launches_order,
-              [](const launch_info& launch) { return span{launch_category, launch.kernel, {{"launch", launch.id}}}; });
+    std::set<std::string> kernels;
+    for (const launch_info* launch : launches) kernels.insert(launch->kernel);
+    const auto names = short_kernel_names({kernels.begin(), kernels.end()});
+    add_spans(launches, &rank_info::first_launch, "launches", launches_order, [&](const launch_info& launch) {
+      return span{launch_category, names.at(launch.kernel), {{"launch", launch.id}}};
+    });
+  }
+
+  /// Marks the launches in which a track with no slice may not have been idle.
+  void add_gaps(const std::vector<const launch_info*>& launches) {
+    const std::vector<launch_info>& all = source_->info.launches;
+    const std::vector<coverage> covered = launch_coverage(source_->info, source_->rows);
+    std::vector<const launch_info*> partial;
+    std::copy_if(launches.begin(), launches.end(), std::back_inserter(partial),
+                 [&](const launch_info* launch) { return covered[launch - all.data()] != coverage::whole; });
+    add_spans(partial, &rank_info::first_launch, "not kept", gaps_order, [&](const launch_info& launch) {
+      const bool has_gaps = covered[&launch - all.data()] == coverage::gaps;
+      const char* text =
+          has_gaps ? "samples not kept: a gap may not be idle" : "warps not recorded: a gap may not be idle";
+      return span{"note", text, {{"launch", launch.id}}};
+    });
   }
 
   /// Tracks must come by process, device, SM and block.
@@ -192,6 +216,7 @@ trace_result write_tracks(const capture& source, const trace_options& options,
   if (!result.note.empty()) tracks.add_note(result.note, chosen.left_out > 0 ? chosen.cut_ns : 0);
   tracks.add_measures(spans.measures);
   tracks.add_launches(spans.launches);
+  tracks.add_gaps(spans.with_samples);
   std::uint64_t reported = 0;
   for (const warp_track& track : group_by_warp(data.info, rows, chosen.rows)) {
     tracks.add_warp(track, &chosen.rows[track.first]);

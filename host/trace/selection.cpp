@@ -110,6 +110,7 @@ chosen_spans select_spans(const capture_info& info, const columns& all, const se
   for (const launch_info& launch : info.launches) {
     if (shown_launches.count(launch.id) == 0) continue;
     if (launch.measure) shown_measures.insert(*launch.measure);
+    spans.with_samples.push_back(&launch);
     if (launch.device != cpu_device && launch.end_ns > launch.start_ns) spans.launches.push_back(&launch);
   }
   const filter devices(options.devices);

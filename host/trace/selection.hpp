@@ -23,6 +23,7 @@ selection select_rows(const file_info& info, const columns& all, const trace_opt
 struct chosen_spans {
   std::vector<const measure_info*> measures;
   std::vector<const launch_info*> launches;
+  std::vector<const launch_info*> with_samples;  ///< `launches`, and those of the CPU.
   std::uint64_t measures_left_out = 0;
 };
 

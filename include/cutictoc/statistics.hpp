@@ -7,7 +7,7 @@
 namespace cutictoc {
 
 /// A column that samples can be grouped by.
-enum class key : std::uint8_t { region, site, role, launch, device, sm, block, warp, iteration, value };
+enum class key : std::uint8_t { region, site, role, launch, device, sm, block, warp, iteration, value, kernel, label };
 
 /// With a count of zero every other field is zero; nothing is ever NaN.
 struct statistics {
@@ -27,8 +27,9 @@ struct statistics {
 
 /// The samples that agree in every key of a grouping.
 struct group {
-  /// The values of the keys, in the order asked for. Regions, sites and roles are indices into `capture_info`. An
-  /// unknown iteration and an absent value are -1.
+  /// The values of the keys, in the order asked for. Regions, sites and roles are indices into `capture_info`. A
+  /// kernel or a label is the id of the first launch that has it. An unknown iteration, an absent value and an absent
+  /// label are -1.
   std::vector<std::int64_t> keys;
   statistics duration;
 };

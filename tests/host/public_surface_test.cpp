@@ -115,7 +115,7 @@ static_assert(are<string>(&capture_info::host) && are<optional<int>>(&capture_in
 
 // statistics.hpp
 static_assert(in_order({key::region, key::site, key::role, key::launch, key::device, key::sm, key::block, key::warp,
-                        key::iteration, key::value}));
+                        key::iteration, key::value, key::kernel, key::label}));
 static_assert(are<uint64_t>(&statistics::count) &&
               are<double>(&statistics::sum_ns, &statistics::min_ns, &statistics::max_ns, &statistics::mean_ns,
                           &statistics::stddev_ns, &statistics::p10_ns, &statistics::p50_ns, &statistics::p90_ns,
@@ -128,6 +128,15 @@ static_assert(are<string>(&summary_row::region, &summary_row::role) && are<int>(
               are<double>(&summary_row::estimated_count, &summary_row::estimated_total_ns) &&
               are<uint64_t>(&summary_row::bare_count, &summary_row::unknown_iterations, &summary_row::samples) &&
               are<optional<double>>(&summary_row::lanes));
+static_assert(are<string>(&summary_row::kernel, &summary_row::label));
+static_assert(are<string>(&role_share::role) && are<double>(&role_share::share));
+static_assert(are<string>(&kernel_row::kernel, &kernel_row::name, &kernel_row::label) &&
+              are<int>(&kernel_row::device) &&
+              are<bool>(&kernel_row::all_labels, &kernel_row::kept_only, &kernel_row::launches_lost) &&
+              are<uint64_t>(&kernel_row::launches) && are<double>(&kernel_row::mean_ns, &kernel_row::total_ns) &&
+              are<std::array<uint32_t, 3>>(&kernel_row::grid, &kernel_row::block) &&
+              are<uint32_t>(&kernel_row::registers) && are<float>(&kernel_row::occupancy) &&
+              are<optional<double>>(&kernel_row::probe_effect) && are<vector<role_share>>(&kernel_row::no_region));
 static_assert(are<string>(&measure_row::label) && are<bool>(&measure_row::on_cpu) &&
               are<uint64_t>(&measure_row::calls, &measure_row::empty_calls) && are<double>(&measure_row::elapsed_ns) &&
               are<optional<double>>(&measure_row::event_ns, &measure_row::span_ns, &measure_row::outside_ns));
@@ -135,6 +144,8 @@ static_assert(std::is_default_constructible_v<summary> && std::is_copy_assignabl
 static_assert(std::is_same_v<decltype(a<const summary>().rows()), const vector<summary_row>&>);
 static_assert(std::is_same_v<decltype(summary().rows()), vector<summary_row>>);
 static_assert(std::is_same_v<decltype(a<summary>().merge(summary())), summary&>);
+GIVES(a<const summary>().kept_rows(), vector<summary_row>);
+GIVES(a<const summary>().kernels(), vector<kernel_row>);
 GIVES(a<const summary>().measures(), vector<measure_row>);
 GIVES(a<const summary>().percentile_error(), double);
 GIVES(a<const summary>().to_string(), string);

@@ -102,7 +102,7 @@ TEST(reduce, summary_rows_match_a_plain_reference) {
     strict_backend backend;
     std::vector<group> groups;
     for (const auto& reduced :
-         detail::reduce_summary(backend, detail::capture_data::of(recorded).samples.view, recorded.info())) {
+         detail::reduce_summary(backend, detail::capture_data::of(recorded).samples.view, recorded.info()).rows) {
       groups.push_back({{reduced.device, reduced.role, reduced.region}, reduced.duration});
       std::uint64_t binned = 0;
       for (const auto& bin : reduced.histogram) binned += bin.count;

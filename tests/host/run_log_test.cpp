@@ -62,6 +62,7 @@ TEST_F(streaming_log, summarises_as_the_joined_parts_would) {
       for (int n = 0; n < 3; ++n) {
         launch_info& launch = info.launches.emplace_back();
         launch.id = step + random() % 8;
+        launch.device = 0;
         const auto role = static_cast<std::uint16_t>(random() % 6);
         if (random() % 3 != 0) launch.roles = {{role, 1, 1e4 + duration(random)}};
         for (std::uint64_t left = random() % 2 * (random() % 200); left > 0; --left) {

@@ -26,7 +26,8 @@ capture pipeline() {
   info.launches[0].roles = {{1, 1, 1000}, {2, 8, 8000}};
   info.measures = {{0, "gemm", 0, 0, 6000, 5000, 1000}};
   std::vector<row> rows{{0, 400, 0, 1}, {1, 500, 400, 1}};
-  for (int warp = 0; warp < 8; ++warp) rows.insert(rows.end(), {{0, 400, 0, 2}, {2, 250, 400, 2}});
+  for (std::uint8_t warp = 1; warp <= 8; ++warp)
+    rows.insert(rows.end(), {{0, 400, 0, 2, 0, 0, 0, 0, warp}, {2, 250, 400, 2, 0, 0, 0, 0, warp}});
   return make_capture(info, rows);
 }
 
@@ -35,13 +36,15 @@ TEST(summary, leads_with_shares_by_role) {
             R"(cutictoc: 18 samples from 1 launch; a share is of the lifetime of the role's warps
 
 GPU 0: Test GPU, 4 SMs
-  region   share   count     mean      p50      p99      max     total
+  region          share   count     mean      p50      p99      max     total
   role consumer
-    wait   40.0%       8   400 ns   400 ns   400 ns   400 ns   3.20 µs
-    math   25.0%       8   250 ns   250 ns   250 ns   250 ns   2.00 µs
+    wait          40.0%       8   400 ns   400 ns   400 ns   400 ns   3.20 µs
+    math          25.0%       8   250 ns   250 ns   250 ns   250 ns   2.00 µs
+    (no region)   35.0%
   role producer
-    load   50.0%       1   500 ns   500 ns   500 ns   500 ns    500 ns
-    wait   40.0%       1   400 ns   400 ns   400 ns   400 ns    400 ns
+    load          50.0%       1   500 ns   500 ns   500 ns   500 ns    500 ns
+    wait          40.0%       1   400 ns   400 ns   400 ns   400 ns    400 ns
+    (no region)   10.0%
 
   clock   1980 MHz nominal, 1980 MHz measured; times use the measured clock
   error   within 40.0 ns on this GPU and 1.50 µs against the CPU; %globaltimer runs in steps of 32.0 ns
@@ -56,7 +59,7 @@ Measures, mean of a call
 TEST(summary, a_share_counts_only_launches_that_ran_the_region_and_have_a_lifetime) {
   file_info info = gpu_info({"first", "second", "unknown"});
   info.launches = {
-      {4, 0, "a", {}, 0, 0, {{0, 1, 100}}}, {9, 0, "b", {}, 0, 0, {{0, 1, 900}}}, {11, 0, "c", {}, 0, 0, {}}};
+      {4, 0, "k", {}, 0, 0, {{0, 1, 100}}}, {9, 0, "k", {}, 0, 0, {{0, 1, 900}}}, {11, 0, "k", {}, 0, 0, {}}};
   const auto rows =
       make_capture(info, {{0, 20, 0, 0, 4}, {1, 90, 0, 0, 9}, {0, 30, 0, 0, 4}, {0, 777, 0, 0, 11}, {2, 5, 0, 0, 11}})
           .summary()

@@ -37,9 +37,10 @@ kernel_total kernel(std::string name, double lifetime_ns, std::vector<region_tot
   return {0, std::nullopt, std::move(name), 0, 1, lifetime_ns, std::move(regions)};
 }
 
-summary_row row_of(const summary& all, std::string_view region, std::string_view role = "") {
+summary_row row_of(const summary& all, std::string_view region, std::string_view role = "",
+                   const std::string* kernel = nullptr) {
   for (const summary_row& each : all.rows()) {
-    if (each.region == region && each.role == role) return each;
+    if (each.region == region && each.role == role && (kernel == nullptr || each.kernel == *kernel)) return each;
   }
   ADD_FAILURE() << "no row has the region " << region;
   return {};
@@ -52,6 +53,7 @@ detail::capture_data part_of(file_info info, const std::vector<row>& rows) {
 /// A warp spends 86% of its life in `early` and 11% in `late`, and its ring keeps two passes of `late`.
 file_info wrapped() {
   file_info info = gpu_info({"early", "late"});
+  info.launches[0].kernel = "k";
   info.launches[0].roles = {{0, 1, 230}};
   info.devices[0].losses.overflowed = 108;
   info.totals = {kernel("k", 10000, {passes(0, 100, 8600, 1000), passes(1, 10, 1100, 150)})};
@@ -115,6 +117,7 @@ TEST_F(totals, alone_make_a_summary_with_no_percentiles) {
 
 TEST_F(totals, yield_to_samples_that_cover_as_much) {
   file_info info = gpu_info({"ended", "running"});
+  info.launches[0].kernel = "k";
   info.launches[0].roles = {{0, 1, 100}};
   info.totals = {kernel("k", 50, {passes(0, 1, 11, 11), passes(1, 1, 20, 20)})};
   const summary all = make_capture(info, {{0, 10}, {1, 20}, {1, 30}}).summary();
@@ -160,7 +163,7 @@ TEST_F(totals, and_samples_weigh_each_launch_by_its_draw) {
 void expect_same_figures(const summary& got, const summary& exact) {
   ASSERT_EQ(got.rows().size(), exact.rows().size());
   for (const summary_row& want : exact.rows()) {
-    const summary_row have = row_of(got, want.region, want.role);
+    const summary_row have = row_of(got, want.region, want.role, &want.kernel);
     EXPECT_EQ(have.duration.count, want.duration.count);
     EXPECT_EQ(have.duration.max_ns, want.duration.max_ns);
     EXPECT_EQ(have.estimated_count, want.estimated_count);

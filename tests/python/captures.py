@@ -11,10 +11,21 @@ from pathlib import Path
 import numpy as np
 
 from cutictoc._command import main
-from cutictoc._data.capture import make_capture
+from cutictoc._data.capture import columns_of, make_capture
 from cutictoc._data.columns import DTYPES, Columns
-from cutictoc._data.info import CPU_DEVICE, Device, Info, Launch, Measure, RoleTime, Site
-from cutictoc._data.subset import warp_spans
+from cutictoc._data.info import (
+    CPU_DEVICE,
+    Device,
+    Info,
+    KernelTotal,
+    Launch,
+    Losses,
+    Measure,
+    RegionTotal,
+    RoleTime,
+    Site,
+)
+from cutictoc._data.subset import for_warps, warp_spans
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
@@ -134,6 +145,46 @@ def frames(count=5000, *, period_ns=100_000, latency_ns=40_000, first=0, seed=0)
     frame = first + np.arange(count)
     info = dict(launches=[Launch(0, 0)], measures=[])
     return build("frame", duration, iteration=frame, start_ns=frame * period_ns, kinds={"frame": "timer"}, info=info)
+
+
+def program(*runs):
+    """Captures of the same regions one after another, each given with its kernel's name and its label, or None."""
+    launches, measures, parts = [], [], []
+    for capture, kernel, label in runs:
+        first, shift = len(launches), launches[-1].end_ns + 5000 if launches else 0
+        for each in capture.info.launches:
+            moved = dict(id=first + each.id, start_ns=each.start_ns + shift, end_ns=each.end_ns + shift)
+            launches.append(dataclasses.replace(each, kernel=kernel, measure=moved["id"] if label else None, **moved))
+            measures += [Measure(label=label, device=each.device, span_ns=1, **moved)] if label else []
+        own = columns_of(capture)
+        parts.append(own._replace(launch=own.launch + first, start_ns=own.start_ns + shift))
+    info = dataclasses.replace(runs[0][0].info, launches=launches, measures=measures)
+    return keeping(make_capture(info, Columns._make(map(np.concatenate, zip(*parts, strict=True)))), True)
+
+
+def keeping(whole, rows, lost=True):
+    """What a profiler gives whose rings keep only `rows` of the passes of `whole`."""
+    columns, info = columns_of(whole), whole.info
+    totals = []
+    for kernel in dict.fromkeys(launch.kernel for launch in info.launches):
+        launches = [launch for launch in info.launches if launch.kernel == kernel]
+        own = columns.take(np.isin(columns.launch, [launch.id for launch in launches]))
+        for role in np.unique(own.role).tolist():
+            times = [time for launch in launches for time in launch.roles if time.role == role]
+            regions = []
+            for region in np.unique(own.region[own.role == role]).tolist():
+                ns = own.duration_ns[(own.role == role) & (own.region == region)]
+                regions.append(RegionTotal(region, False, len(ns), ns.sum(), ns.max(), 32 * len(ns), len(ns), ns.sum()))
+            warps, lifetime = sum(time.warps for time in times), sum(time.lifetime_ns for time in times)
+            totals.append(KernelTotal(0, None, kernel, role, warps, lifetime, regions))
+    kept = columns.take(np.broadcast_to(rows, len(whole)))
+    device = dataclasses.replace(info.devices[0], losses=Losses(lost * (len(whole) - len(kept.region))))
+    info = info if len(kept.region) == len(whole) else for_warps(info, warp_spans(kept), warp_spans(columns))
+    return make_capture(dataclasses.replace(info, totals=totals, devices=[device]), kept)
+
+
+def with_info(capture, **fields):
+    return make_capture(dataclasses.replace(capture.info, **fields), columns_of(capture))
 
 
 def run_cli(*arguments, **options):

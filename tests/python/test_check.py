@@ -9,6 +9,8 @@ import pytest
 
 import captures
 import cutictoc
+from cutictoc._analysis.check import _compared
+from cutictoc._analysis.check.result import CheckedKernel, Resources
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ("nvcc", "cuobjdump", "nvdisasm"))), reason="needs nvcc, cuobjdump and nvdisasm"
@@ -164,6 +166,18 @@ def test_added_registers_and_spills(build):
     assert warnings(kernels["tied"]) == []
     assert kernels["crowded"].resources.local_stores > kernels["crowded"].baseline.local_stores == 0
     assert warnings(kernels["crowded"]) == [("spills", "")]
+
+
+@pytest.mark.parametrize(
+    ("arch", "registers", "warps"),
+    [("sm_90a", (40, 55), (36, 48)), ("sm_90", (33, 40), None), ("sm_90", (10, 32), None), ("sm_86", (32, 40), None)],
+)
+def test_lost_occupancy_is_a_warning(arch, registers, warps):
+    """With 4 warps a block, 48 and 36 warps are 12 and 9 blocks."""
+    old, new = (Resources(count, 0, 0, 0) for count in registers)
+    found = _compared(CheckedKernel("k", arch, new, None, [], []), old).warnings
+    assert [each.code for each in found] == ["occupancy"] * bool(warps)
+    assert not warps or "room for {} warps instead of {}".format(*warps) in found[0].text
 
 
 def cubin_of(folder, code, *flags):

@@ -149,7 +149,7 @@ def test_too_short():
 
 
 def test_no_region_between_regions():
-    finding = only(loop(regions=WORK | {"hidden": 8000}).filter(region="load,math"))
+    finding = only(captures.with_info(loop(regions=WORK | {"hidden": 8000}).filter(region="load,math"), thinned=False))
     assert (finding.code, finding.region, finding.share) == ("no_region", "math", approx(0.5, abs=0.02))
 
 

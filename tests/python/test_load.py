@@ -158,6 +158,17 @@ def test_a_table_that_is_no_capture_is_refused(saved, tmp_path, change, cause):
         cutictoc.load(write(change(raw(saved[1])), tmp_path / "changed"))
 
 
+def test_a_file_that_polars_wrote_is_refused_for_its_lack_of_metadata(saved, tmp_path):
+    table = raw(saved[1]).replace_schema_metadata()
+    with pa.ipc.new_file(tmp_path / "polars", table.schema) as writer:
+        writer.write_table(table)
+    # Polars writes the schema after the magic number with no marker and no length.
+    content = (tmp_path / "polars").read_bytes()
+    (tmp_path / "polars").write_bytes(content[:8] + content[16:])
+    with pytest.raises(cutictoc.FormatError, match=r"no 'cutictoc' metadata\. pandas and Polars drop"):
+        cutictoc.load(tmp_path / "polars")
+
+
 def widened(table):
     for name in ("launch", "device", "sm", "block", "warp", "value"):
         table = replaced(table, name, table[name].cast(pa.int64()))

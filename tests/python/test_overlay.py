@@ -134,6 +134,19 @@ def test_a_trace_of_another_run_is_refused(merge, tmp_path):
     assert not (tmp_path / "out.json").exists()
 
 
+def test_the_trace_of_the_next_run_is_refused_though_its_launches_fit(merge):
+    with pytest.raises(cutictoc.UsageError, match=r"recorded 74\.0 ms after the capture's samples"):
+        merge(made_up(), kineto(made_up(), late_ns=78e6))
+
+
+def test_a_quote_in_a_label_is_named_with_its_line_and_the_cure(tmp_path):
+    text = gzip.decompress((REAL / "trace.json.gz").read_bytes()).decode()
+    line = text[: text.index("aten::mul")].count("\n") + 1
+    (tmp_path / "in.json").write_text(text.replace("aten::mul", 'wait "full"', 1))
+    with pytest.raises(cutictoc.FormatError, match=f'line {line} .* does not escape .*: wait "full". Rename'):
+        cutictoc.overlay(made_up(), tmp_path / "in.json", tmp_path / "out.json")
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [

@@ -304,8 +304,8 @@ def test_every_command_reads_a_merge(files, tmp_path):
     assert "of 4 ranks together" in (tmp_path / "all.svg").read_text()
     assert main(["export", "all.arrows", "-o", "two.csv", "--rank", "2"]) == 0
     header, *rows = (tmp_path / "two.csv").read_text().splitlines()
-    assert header.endswith('"rank"')
-    assert {row.rpartition(",")[2] for row in rows} == {"2"}
+    assert header.endswith('"rank","kernel","label"')
+    assert {row.split(",")[-3] for row in rows} == {"2"}
     with pytest.raises(UsageError, match="choose one with --rank"):
         cutictoc.overlay(cutictoc.load("all.arrows"), "torch.json", "out.json")
     assert main(["diff", "all.arrows", "all.arrows", "--fail-above", "5%"]) == 0

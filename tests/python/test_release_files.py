@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import cutictoc
+from captures import with_info
 from test_snippets import DATA, status_of
 
 RELEASED = json.loads((DATA / "released.json").read_text(encoding="utf-8"))
@@ -69,9 +70,10 @@ def members_like(saved, loaded):
 
 
 def summary_of(capture):
+    """With the labels pooled, as released.json has them."""
     return {
         f"{row.device}/{row.role}/{row.region}": [row.share, *(getattr(row.duration, name) for name in FIGURES)]
-        for row in capture.summary().rows
+        for row in with_info(capture, measures=[]).summary().rows
     }
 
 

@@ -12,12 +12,9 @@ import pytest
 import captures
 import cutictoc
 import streams
+from captures import with_info
 from cutictoc._data.capture import make_capture
 from cutictoc._data.info import Losses, Measure, RunningWarp, Sampling
-
-
-def with_info(capture, **fields):
-    return make_capture(dataclasses.replace(capture.info, **fields), capture._columns)
 
 
 def step(number):
@@ -38,7 +35,7 @@ def path(tmp_path):
 
 
 def figures(summary):
-    return {row.region: (row.duration.count, row.duration.sum_ns, row.share) for row in summary.rows}
+    return {(row.region, row.label): (row.duration.count, row.duration.sum_ns, row.share) for row in summary.rows}
 
 
 def test_the_batches_metadata_is_joined(path):
@@ -49,7 +46,12 @@ def test_the_batches_metadata_is_joined(path):
     assert [launch.measure for launch in info.launches] == [None, 1, 2, 3, 4, None]
     assert info.devices[0].losses.overflowed == 40
     assert info.notes == []
-    assert figures(capture.summary()) == {"frame": (10, 1000, 0.5), "work": (7, 700, 0.7), "late": (3, 300, 0.5)}
+    assert figures(capture.summary())["work", "step 1"] == (2, 200, 1)
+    assert figures(with_info(capture, measures=[]).summary()) == {
+        ("frame", ""): (10, 1000, 0.5),
+        ("work", ""): (7, 700, 0.7),
+        ("late", ""): (3, 300, 0.5),
+    }
 
 
 def test_a_summary_by_batches_is_that_of_the_whole(path):
@@ -86,7 +88,7 @@ def test_a_cut_leaves_whole_batches_and_their_metadata(tmp_path):
         assert len(capture) == 4 * whole
         assert [note.code for note in capture.info.notes] == ["cut_file"]
         if whole:
-            assert figures(capture.summary())["frame"] == (2 * whole, 200 * whole, 0.5)
+            assert figures(capture.summary())["frame", ""] == (2 * whole, 200 * whole, 0.5)
             assert capture.info.devices[0].losses.overflowed == 10 * (whole - 1)
 
 
@@ -129,7 +131,7 @@ def test_a_window_has_exactly_its_samples(path, saved, window, launches):
 
 def test_a_window_has_its_own_shares_and_losses(path):
     part = cutictoc.load(path, from_ns=2e6, to_ns=3.5e6)
-    assert figures(part.summary())["frame"] == (4, 400, 0.5)
+    assert figures(part.summary())["frame", ""] == (4, 400, 0.5)
     assert part.info.devices[0].losses.overflowed == 20
 
 
@@ -153,7 +155,7 @@ def test_a_file_larger_than_memory_is_refused_at_once_and_read_in_part(path):
     with pytest.raises(cutictoc.UsageError, match=r"too many to load.*cutictoc summary"):
         cutictoc.load(path)
     assert len(cutictoc.load(path, to_ns=1e3)) == 4
-    assert figures(cutictoc.summary(path))["frame"][0] == 10
+    assert figures(cutictoc.summary(path))["frame", ""][0] == 10
 
 
 def test_commands_take_a_window(path, tmp_path):

@@ -23,7 +23,7 @@ from cutictoc._views import overlay, trace
 
 #: What the functions return. Their members are public, and their names are not.
 RESULTS = {
-    _native: "Summary SummaryRow MeasureRow Statistics",
+    _native: "Summary SummaryRow KernelRow RoleShare MeasureRow Statistics",
     info: "Info Site Device Losses Launch RoleTime Measure Note ValueName Sampling RunningWarp Rank "
     "KernelTotal RegionTotal",
     single: "Report",

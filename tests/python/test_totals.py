@@ -12,36 +12,13 @@ import pytest
 import captures
 import cutictoc
 import streams
-from cutictoc._data.capture import Capture, columns_of, make_capture
-from cutictoc._data.columns import Array
-from cutictoc._data.info import KernelTotal, Losses, RegionTotal, Sampling
-from cutictoc._data.subset import for_warps, warp_spans
+from captures import keeping, with_info
+from cutictoc._data.capture import Capture, columns_of
+from cutictoc._data.info import Sampling
 from cutictoc._native import Summary
 from cutictoc._views.plot.breakdown import bars
 from cutictoc._views.plot.style import TIME
 from cutictoc._views.plot.subject import Subject
-
-
-def with_info(capture: Capture, **fields: Any) -> Capture:
-    return make_capture(dataclasses.replace(capture.info, **fields), columns_of(capture))
-
-
-def keeping(whole: Capture, rows: Array | bool, lost: bool = True) -> Capture:
-    """What a profiler gives whose rings keep only `rows` of the passes of `whole`."""
-    columns, info = columns_of(whole), whole.info
-    totals = []
-    for role in np.unique(columns.role).tolist():
-        times = [time for launch in info.launches for time in launch.roles if time.role == role]
-        regions = []
-        for region in np.unique(columns.region[columns.role == role]).tolist():
-            ns = columns.duration_ns[(columns.role == role) & (columns.region == region)]
-            regions.append(RegionTotal(region, False, len(ns), ns.sum(), ns.max(), 32 * len(ns), len(ns), ns.sum()))
-        warps, lifetime = sum(time.warps for time in times), sum(time.lifetime_ns for time in times)
-        totals.append(KernelTotal(0, None, "kernel", role, warps, lifetime, regions))
-    kept = columns.take(np.broadcast_to(rows, len(whole)))
-    device = dataclasses.replace(info.devices[0], losses=Losses(lost * (len(whole) - len(kept.region))))
-    info = for_warps(info, warp_spans(kept), warp_spans(columns))
-    return make_capture(dataclasses.replace(info, totals=totals, devices=[device]), kept)
 
 
 def phases(early_ns: float = 860, **rest: Any) -> Capture:

@@ -14,6 +14,8 @@
 
 #include "host/io/fields.hpp"
 #include "host/model/capture_data.hpp"
+#include "host/model/coverage.hpp"
+#include "host/model/launch_groups.hpp"
 #include "host/model/validate.hpp"
 #include "tools/bindings/bindings.hpp"
 
@@ -69,6 +71,16 @@ nb::dict statistics_arrays(const capture& source, const std::vector<std::string>
   return arrays;
 }
 
+auto coverage_array(const capture& source) {
+  const capture_data& data = capture_data::of(source);
+  return gather(launch_coverage(data.info, data.samples.view),
+                [](coverage each) { return static_cast<std::uint8_t>(each); });
+}
+
+auto group_array(const capture& source) {
+  return gather(group_launches(source.info()).of_launch, [](std::uint32_t each) { return std::int64_t{each}; });
+}
+
 }  // namespace
 
 sample_table borrow_columns(const nb::handle source) {
@@ -91,9 +103,9 @@ sample_table borrow_columns(const nb::handle source) {
 
 std::vector<key> keys_named(const std::vector<std::string>& names) {
   static const std::map<std::string, key> known{
-      {"region", key::region},       {"site", key::site},  {"role", key::role},   {"launch", key::launch},
-      {"device", key::device},       {"sm", key::sm},      {"block", key::block}, {"warp", key::warp},
-      {"iteration", key::iteration}, {"value", key::value}};
+      {"region", key::region},       {"site", key::site},   {"role", key::role},     {"launch", key::launch},
+      {"device", key::device},       {"sm", key::sm},       {"block", key::block},   {"warp", key::warp},
+      {"iteration", key::iteration}, {"value", key::value}, {"kernel", key::kernel}, {"label", key::label}};
   std::vector<key> keys;
   keys.reserve(names.size());
   for (const std::string& name : names) {
@@ -118,6 +130,8 @@ void bind_capture(nb::module_& module) {
       .def("statistics", &statistics_arrays, nb::arg("keys"),
            nb::sig("def statistics(self, keys: collections.abc.Sequence[str]) -> dict[str, "
                    "numpy.typing.NDArray[typing.Any]]"))
+      .def("coverage", &coverage_array, "For each launch, its value of host/model/coverage.hpp.")
+      .def("launch_groups", &group_array, "For each launch, the number of its group by device, kernel and label.")
       .def("save", &capture::save, nb::arg("path"), without_gil());
 }
 

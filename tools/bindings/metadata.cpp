@@ -1,6 +1,7 @@
 // A capture's metadata. It crosses to Python as JSON, and tools/cutictoc/_data/info.py gives it types there.
 #include "host/io/metadata.hpp"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "host/model/joined_devices.hpp"
+#include "host/model/kernel_names.hpp"
 #include "tools/bindings/bindings.hpp"
 
 namespace nb = nanobind;
@@ -18,14 +20,15 @@ namespace cutictoc::detail {
 namespace {
 
 file_info info_from_batches(std::string_view fields, const std::vector<nb::bytes>& launches,
-                            const std::vector<nb::bytes>& measures, const std::vector<nb::bytes>& totals) {
+                            const std::vector<nb::bytes>& measures, const std::vector<nb::bytes>& totals,
+                            const bool is_whole) {
   const auto views = [](const std::vector<nb::bytes>& lists) {
     std::vector<std::string_view> result;
     result.reserve(lists.size());
     for (const nb::bytes& list : lists) result.emplace_back(list.c_str(), list.size());
     return result;
   };
-  return from_batches(fields, views(launches), views(measures), views(totals));
+  return from_batches(fields, views(launches), views(measures), views(totals), is_whole);
 }
 
 file_info without_totals(file_info info) {
@@ -57,11 +60,13 @@ void bind_metadata(nb::module_& module) {
   nb::class_<file_info>(module, "Metadata")
       .def_static("from_json", &from_json, nb::arg("text"))
       .def_static("from_batches", &info_from_batches, nb::arg("fields"), nb::arg("launches"), nb::arg("measures"),
-                  nb::arg("totals"))
+                  nb::arg("totals"), nb::arg("is_whole") = true)
       .def("without_totals", &without_totals)
       .def("to_json", &to_json);
   module.def("join_devices", &joined_devices_json, nb::arg("devices"),
              "Joins those devices of a JSON list that share an id.");
+  module.def("plain_kernel_name", &plain_kernel_name, nb::arg("full"));
+  module.def("short_kernel_names", &short_kernel_names, nb::arg("full"));
   module.def("throttled", &throttled, nb::arg("nominal_hz"), nb::arg("measured_hz"));
   module.def("sampling_weight", &sampling_weight, nb::arg("one_block_in"), nb::arg("one_launch_in"));
 }

@@ -1,4 +1,5 @@
 // Summaries and their rows.
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -43,10 +44,20 @@ void bind_record(nb::module_& module, const char* class_name) {
 void bind_summary(nb::module_& module) {
   bind_record<statistics>(module, "Statistics");
   bind_record<summary_row>(module, "SummaryRow");
+  bind_record<role_share>(module, "RoleShare");
+  bind_record<kernel_row>(module, "KernelRow");
   bind_record<measure_row>(module, "MeasureRow");
 
   nb::class_<summary>(module, "Summary")
       .def_prop_ro("rows", [](const summary& self) { return self.rows(); })
+      .def_prop_ro("kept_rows", &summary::kept_rows)
+      .def_prop_ro("kernels", &summary::kernels)
+      .def_prop_ro(
+          "table",
+          [](const summary& self) {
+            return nb::module_::import_("cutictoc._base.summary_table").attr("summary_table")(nb::find(self));
+          },
+          nb::sig("def table(self) -> pyarrow.Table"))
       .def_prop_ro("measures", &summary::measures)
       .def("__getstate__", &summary_json)
       .def("__setstate__", [](summary* self, std::string_view text) { new (self) summary(summary_from_json(text)); })

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy
 import numpy.typing
 from numpy.typing import NDArray
+import pyarrow
 
 
 def time_text(ns: float) -> str:
@@ -19,7 +20,7 @@ class Metadata:
     def from_json(text: str) -> Metadata: ...
 
     @staticmethod
-    def from_batches(fields: str, launches: Sequence[bytes], measures: Sequence[bytes], totals: Sequence[bytes]) -> Metadata: ...
+    def from_batches(fields: str, launches: Sequence[bytes], measures: Sequence[bytes], totals: Sequence[bytes], is_whole: bool = True) -> Metadata: ...
 
     def without_totals(self) -> Metadata: ...
 
@@ -27,6 +28,10 @@ class Metadata:
 
 def join_devices(devices: str) -> str:
     """Joins those devices of a JSON list that share an id."""
+
+def plain_kernel_name(full: str) -> str: ...
+
+def short_kernel_names(full: Sequence[str]) -> dict[str, str]: ...
 
 def throttled(nominal_hz: float, measured_hz: float) -> bool: ...
 
@@ -104,6 +109,72 @@ class SummaryRow:
     @property
     def lanes(self) -> float | None: ...
 
+    @property
+    def kernel(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+class RoleShare:
+    def __repr__(self) -> str: ...
+
+    @property
+    def role(self) -> str: ...
+
+    @property
+    def share(self) -> float: ...
+
+class KernelRow:
+    def __repr__(self) -> str: ...
+
+    @property
+    def kernel(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def device(self) -> int: ...
+
+    @property
+    def all_labels(self) -> bool: ...
+
+    @property
+    def kept_only(self) -> bool: ...
+
+    @property
+    def launches(self) -> int: ...
+
+    @property
+    def launches_lost(self) -> bool: ...
+
+    @property
+    def mean_ns(self) -> float: ...
+
+    @property
+    def total_ns(self) -> float: ...
+
+    @property
+    def grid(self) -> list[int]: ...
+
+    @property
+    def block(self) -> list[int]: ...
+
+    @property
+    def registers(self) -> int: ...
+
+    @property
+    def occupancy(self) -> float: ...
+
+    @property
+    def probe_effect(self) -> float | None: ...
+
+    @property
+    def no_region(self) -> list[RoleShare]: ...
+
 class MeasureRow:
     def __repr__(self) -> str: ...
 
@@ -134,6 +205,15 @@ class MeasureRow:
 class Summary:
     @property
     def rows(self) -> list[SummaryRow]: ...
+
+    @property
+    def kept_rows(self) -> list[SummaryRow]: ...
+
+    @property
+    def kernels(self) -> list[KernelRow]: ...
+
+    @property
+    def table(self) -> pyarrow.Table: ...
 
     @property
     def measures(self) -> list[MeasureRow]: ...
@@ -172,6 +252,12 @@ class Capture:
     def summary(self) -> Summary: ...
 
     def statistics(self, keys: Sequence[str]) -> dict[str, numpy.typing.NDArray[Any]]: ...
+
+    def coverage(self) -> Annotated[NDArray[numpy.uint8], dict(shape=(None,))]:
+        """For each launch, its value of host/model/coverage.hpp."""
+
+    def launch_groups(self) -> Annotated[NDArray[numpy.int64], dict(shape=(None,))]:
+        """For each launch, the number of its group by device, kernel and label."""
 
     def save(self, path: str | os.PathLike) -> pathlib.Path: ...
 

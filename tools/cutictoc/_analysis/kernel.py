@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutictoc._data.capture import Capture, columns_of
+from cutictoc._base.text import qualified
+from cutictoc._data.capture import Capture, Coverage, columns_of, coverage_of, launch_groups
 from cutictoc._data.columns import Array
 from cutictoc._data.info import CPU_DEVICE, Launch, launch_labels
 from cutictoc._data.key_runs import run_heads, run_lengths, run_starts
+from cutictoc._data.names import short_kernels
 
 from . import intervals
 from .intervals import TICKS_PER_NS
 
 #: Rows scanned at a time, so that the working arrays stay in the cache.
 _CHUNK = 1 << 16
-#: A kernel with more labels than this has one for each launch, not one for each kind of work.
-_MOST_LABELS = 64
 _WARP_BITS = 8
 
 
@@ -42,7 +42,9 @@ class Blocks(NamedTuple):
 class Kernel:
     """The launches of one kernel under one label on one device. Rows are in order of launch, block and warp."""
 
-    def __init__(self, capture: Capture, name: str, launches: list[Launch], rows: _Rows) -> None:
+    def __init__(
+        self, capture: Capture, name: str, launches: list[Launch], rows: _Rows, coverage: dict[int, Coverage]
+    ) -> None:
         self.info = capture.info
         self.name = name
         self.launches = launches
@@ -83,6 +85,8 @@ class Kernel:
         self.life_ns = self._lifetimes()
         #: The first block of each launch.
         self.launch_firsts = run_starts(self.blocks.launch)
+        #: The coverage of each launch that has samples.
+        self.coverage = np.array([coverage[launch] for launch in self.blocks.launch[self.launch_firsts].tolist()])
         starts = np.minimum.reduceat(self.blocks.start_ns, self.launch_firsts)
         self.launch_end_ns = np.maximum.reduceat(self.blocks.end_ns, self.launch_firsts)
         stated = sum(launch.end_ns - launch.start_ns for launch in launches)
@@ -98,6 +102,10 @@ class Kernel:
     def own_ns(self, rows: Array | slice = slice(None)) -> Array:
         """Self time, which is the duration where nothing nests."""
         return (self.duration_ns if self.self_ns is None else self.self_ns)[rows]
+
+    def mean_cycles(self, sites: list[int]) -> Array:
+        cycles: Array = np.bincount(self.site, self.column("cycles"))[sites] / self.count[sites]
+        return cycles
 
     def ticks(self, rows: Array | slice) -> tuple[Array, Array]:
         start = self.column("start_ns", rows)
@@ -156,15 +164,20 @@ class Kernel:
 
 
 def _by_kernel(capture: Capture, launches: Iterable[Launch]) -> Iterator[tuple[str, list[Launch]]]:
-    labels = launch_labels(capture.info)
-    groups: dict[tuple[int, str], dict[str, list[Launch]]] = defaultdict(lambda: defaultdict(list))
+    """Yields the name and the launches of each group. The name has the label if the kernel has several."""
+    info = capture.info
+    group_of = dict(zip((each.id for each in info.launches), launch_groups(capture).tolist(), strict=True))
+    groups_of: dict[tuple[int, str], set[int]] = defaultdict(set)
+    for launch in info.launches:
+        groups_of[launch.device, launch.kernel].add(group_of[launch.id])
+    groups: dict[int, list[Launch]] = defaultdict(list)
     for launch in launches:
-        groups[launch.device, launch.kernel][labels.get(launch.id, "")].append(launch)
-    for (_, kernel), labelled in groups.items():
-        if len(labelled) == 1 or len(labelled) > _MOST_LABELS:
-            yield kernel, sorted((launch for each in labelled.values() for launch in each), key=lambda each: each.id)
-        else:
-            yield from ((f"{kernel} ({label})" if label else kernel, each) for label, each in labelled.items())
+        groups[group_of[launch.id]].append(launch)
+    labels, short = launch_labels(info), short_kernels(info)
+    for group in groups.values():
+        first = group[0]
+        label = labels.get(first.id, "") if len(groups_of[first.device, first.kernel]) > 1 else ""
+        yield qualified(short[first.kernel], label), group
 
 
 def _sort(key: Array) -> Array | None:
@@ -210,8 +223,9 @@ def kernels(capture: Capture, launches: Iterable[Launch]) -> Iterator[Kernel]:
     opens_block = run_heads(key)
     del key
 
+    coverage = coverage_of(capture)
     for (name, group), (first, last) in zip(groups, pairwise(bounds.tolist()), strict=True):
         if first < last:
             rows = slice(first, last)
             chosen = rows if order is None else order[rows]
-            yield Kernel(capture, name, group, _Rows(chosen, opens_block[rows], opens_warp[rows]))
+            yield Kernel(capture, name, group, _Rows(chosen, opens_block[rows], opens_warp[rows]), coverage)

@@ -13,9 +13,12 @@ _MOST_ROWS = 200
 def summary_html(summary: Summary, remarks: Iterable[str] = ()) -> str:
     """A table of the regions, then the `remarks`, then the whole text of the summary in a part that folds out."""
     rows = summary.rows
+    names = {kernel.kernel: kernel.name for kernel in summary.kernels}
     cells = [
         [
             "CPU" if row.device < 0 else f"GPU {row.device}",
+            names[row.kernel],
+            row.label,
             row.role,
             row.region,
             "" if row.share is None else f"{row.share:.1%}",
@@ -26,7 +29,7 @@ def summary_html(summary: Summary, remarks: Iterable[str] = ()) -> str:
         ]
         for row in rows[:_MOST_ROWS]
     ]
-    head = _row("th", ["device", "role", "region", "share", "count", "mean", "p50", "p99", "max"])
+    head = _row("th", ["device", "kernel", "label", "role", "region", "share", "count", "mean", "p50", "p99", "max"])
     body = "".join(_row("td", row) for row in cells)
     more = [f"{len(rows) - len(cells):,} more rows are in the whole summary."] if len(rows) > len(cells) else []
     text = f"<pre>{escape(str(summary))}</pre>"
@@ -39,7 +42,7 @@ def summary_html(summary: Summary, remarks: Iterable[str] = ()) -> str:
 
 
 def _row(tag: str, cells: Sequence[str]) -> str:
-    sides = ["left"] * 3 + ["right"] * (len(cells) - 3)
+    sides = ["left"] * 5 + ["right"] * (len(cells) - 5)
     shown = (
         f'<{tag} style="text-align: {side}">{escape(one_line(cell))}</{tag}>'
         for side, cell in zip(sides, cells, strict=True)

@@ -15,6 +15,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("ch", "ss")) else "s")
 
 
+def qualified(name: str, *details: str) -> str:
+    """`name`, and in brackets those `details` that are not empty."""
+    return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
+
+
 def one_line(text: str) -> str:
     """Writes line breaks and other control characters as escapes."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
@@ -25,10 +30,15 @@ def columns_taken(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
+def members(record: object) -> dict[str, object]:
+    """The members of one of the native module's records."""
+    return {name: getattr(record, name) for name in vars(type(record)) if not name.startswith("_")}
+
+
 def members_text(record: object) -> str:
     """The `repr` of the native module's records, like a dataclass's."""
-    members = (f"{name}={getattr(record, name)!r}" for name in vars(type(record)) if not name.startswith("_"))
-    return f"{type(record).__name__}({', '.join(members)})"
+    shown = (f"{name}={value!r}" for name, value in members(record).items())
+    return f"{type(record).__name__}({', '.join(shown)})"
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

@@ -1,8 +1,8 @@
 """Check from the SASS that each region times what it should.
 
 Shows what lies between each region's two clock reads, and warns where the compiler emptied a region or only a load's
-issue is timed. With a baseline it also shows the registers and spills that the probes added. Needs cuobjdump and
-nvdisasm on the PATH, and no GPU.
+issue is timed. With a baseline it also shows the registers and spills that the probes added, and warns of lost
+occupancy. Needs cuobjdump and nvdisasm on the PATH, and no GPU.
 
   cutictoc check ./gemm
   cutictoc check gemm.o --baseline gemm_disabled.o --kernel gemm --sass

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 MOST_COUNT = 2**31 - 1
 
 _FILTERS = {
+    "kernel": ("NAMES", "these kernels: by full or short name, or by function for all its instances"),
+    "label": ("NAMES", "the launches with these labels"),
     "region": ("NAMES", "these regions"),
     "role": ("NAMES", "warps of these roles"),
     "rank": ("LIST", "these ranks, of a merged capture or of several files"),

@@ -37,7 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--by",
         metavar="KEYS",
         action="append",
-        help="add a table by any of region, site, role, rank, launch, device, sm, block, warp, iteration, value",
+        help="add a table by any of kernel, label, region, site, role, rank, launch, device, sm, block, warp, "
+        "iteration, value",
     )
     add("--top", metavar="N", type=common.count, default=40, help="print at most N groups (default: %(default)s)")
     add("--value-name", metavar="[REGION:]VALUE=NAME", type=_name, action="append", default=[], help="name a value")

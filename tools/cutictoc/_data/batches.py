@@ -4,7 +4,7 @@ import json
 import mmap
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
@@ -22,6 +22,10 @@ _END_OF_STREAM = _CONTINUATION + b"\0\0\0\0"
 _GROWING = ("regions", "roles", "sites", "notes")
 #: What pyarrow raises for bytes that it cannot parse. A damaged length makes it ask for more memory than there is.
 _UNREADABLE = (pa.ArrowException, OSError, MemoryError)
+_NO_METADATA = (
+    "not a cutictoc capture: it is an Arrow file, but its schema has no 'cutictoc' metadata. pandas and Polars drop "
+    "that; write the table with pyarrow, after replace_schema_metadata(capture.samples.schema.metadata)"
+)
 
 #: The least and the greatest of some numbers, or None if there are no numbers.
 Span = tuple[float, float] | None
@@ -56,7 +60,7 @@ class Reader:
         self.schema: pa.Schema = self._stream.schema
         raw = (self.schema.metadata or {}).get(METADATA_KEY)
         if raw is None:
-            raise FormatError("not a cutictoc capture: it is an Arrow file, but its schema has no 'cutictoc' metadata")
+            raise FormatError(_NO_METADATA)
         text = raw.decode(errors="replace")
         #: The header: all the metadata of a saved file.
         self.header = _native.Metadata.from_json(text)
@@ -157,10 +161,17 @@ def reading(path: str | os.PathLike[str], mapped: bool = False) -> Iterator[Read
 
 
 def joined_metadata(
-    fields: dict[str, Any], launches: Sequence[bytes] = (), measures: Sequence[bytes] = (), totals: Sequence[bytes] = ()
+    fields: dict[str, Any],
+    launches: Sequence[bytes] = (),
+    measures: Sequence[bytes] = (),
+    totals: Sequence[bytes] = (),
+    is_whole: bool = True,
 ) -> _native.Metadata:
-    """The metadata of a capture made of the batches that carried these launches, measures and totals."""
-    return _native.Metadata.from_batches(json.dumps(fields), launches, measures, totals)
+    """The metadata of a capture made of the batches that carried these launches, measures and totals.
+
+    Unless `is_whole`, a launch keeps a measure that these batches lack, since a later one may have it.
+    """
+    return _native.Metadata.from_batches(json.dumps(fields), launches, measures, totals, is_whole)
 
 
 def _open_stream(file: Any) -> pa.RecordBatchStreamReader:
@@ -176,4 +187,9 @@ def _open_stream(file: Any) -> pa.RecordBatchStreamReader:
     try:
         return pa.ipc.open_stream(file)
     except _UNREADABLE:
-        raise FormatError("cut short or damaged inside its header, before any sample") from None
+        pass
+    # Polars leaves out the stream's first marker, so only the footer has a schema that can be read.
+    with suppress(*_UNREADABLE):
+        if METADATA_KEY not in (pa.ipc.open_file(file).schema.metadata or {}):
+            raise FormatError(_NO_METADATA)
+    raise FormatError("cut short or damaged inside its header, before any sample")

@@ -8,7 +8,20 @@ from numpy.typing import NDArray
 #: Stands for an unknown iteration and, as a key, for an absent value.
 MISSING = -1
 
-KEYS = ("region", "site", "role", "rank", "launch", "device", "sm", "block", "warp", "iteration", "value")
+KEYS: tuple[str, ...] = (
+    "region",
+    "site",
+    "role",
+    "rank",
+    "launch",
+    "device",
+    "sm",
+    "block",
+    "warp",
+    "iteration",
+    "value",
+)
+KEYS += ("kernel", "label")
 
 Array = NDArray[Any]
 

@@ -195,6 +195,8 @@ class Info:
     value_names: list[ValueName] = field(default_factory=list)
     sampling: Sampling = field(default_factory=Sampling)
     streamed: bool = False
+    thinned: bool = False
+    cut_launches: list[int] = field(default_factory=list)
     running: list[RunningWarp] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     ranks: list[Rank] = field(default_factory=list)

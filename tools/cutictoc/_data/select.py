@@ -11,6 +11,7 @@ from cutictoc._base.errors import UsageError, require_one_of
 from cutictoc._base.text import listed
 from cutictoc._data.ranks.layout import rank_of
 
+from . import names as launch_names
 from .columns import KEYS, Array, Columns
 from .info import CPU_DEVICE, Info, launch_labels, value_name
 
@@ -21,6 +22,8 @@ Mask = NDArray[np.bool_]
 
 _SPAN = re.compile(r"(\d{1,18})(?:\s*(-|\.\.)\s*(\d{1,18})?)?")
 _NO_END = 2**63 - 1
+#: The keys that have only names, and no numbers.
+NAMED_KEYS = ("region", "role", "kernel", "label")
 
 
 def as_list(choice: Choice) -> list[Item]:
@@ -56,14 +59,22 @@ def has_value(info: Info, columns: Columns) -> Mask:
     return np.array([site.has_value for site in info.sites], dtype=np.bool_)[columns.site]
 
 
+def names_of(info: Info, key: str) -> list[str]:
+    """The names that the numbers of one of `NAMED_KEYS` stand for."""
+    return info.regions if key == "region" else info.roles if key == "role" else launch_names.known(info, key)
+
+
 def _names(info: Info, key: str) -> dict[str, list[int]]:
     """The numbers that each name stands for."""
     pairs: list[tuple[str, int]] = []
-    if key in ("region", "role"):
-        pairs = [(name, index) for index, name in enumerate(info.regions if key == "region" else info.roles)]
+    spellings = launch_names.kernel_spellings(info) if key in ("kernel", "launch") else {}
+    if key == "kernel":
+        pairs = [(name, index) for index, full in enumerate(names_of(info, key)) for name in sorted(spellings[full])]
+    elif key in NAMED_KEYS:
+        pairs = [(name, index) for index, name in enumerate(names_of(info, key))]
     elif key == "launch":
         pairs = [(label, number) for number, label in launch_labels(info).items()]
-        pairs += [(launch.kernel, launch.id) for launch in info.launches]
+        pairs += [(name, launch.id) for launch in info.launches for name in sorted(spellings[launch.kernel])]
     elif key == "device":
         pairs = [("cpu", CPU_DEVICE), (str(CPU_DEVICE), CPU_DEVICE)]
     elif key == "value":
@@ -75,7 +86,7 @@ def _names(info: Info, key: str) -> dict[str, list[int]]:
 
 
 def _parse(key: str, word: str, names: Mapping[str, object]) -> range:
-    if key in ("region", "role"):
+    if key in NAMED_KEYS:
         raise UsageError(f"unknown {key} {word!r}; this capture has {listed(name for name in names if name)}")
     span = _SPAN.fullmatch(word)
     if span is None:
@@ -132,6 +143,8 @@ def _among(column: Array, numbers: list[int], spans: list[range]) -> Mask:
 
 
 def key_column(info: Info, columns: Columns, key: str) -> Array:
+    if key in launch_names.LAUNCH_KEYS:
+        return launch_names.column(info, key, columns.launch)
     column: Array = rank_of(info, columns.launch) if key == "rank" else getattr(columns, key)
     return column
 
@@ -159,7 +172,7 @@ def known_part(info: Info, key: str, choice: list[Item]) -> tuple[list[Item], li
     """Returns `choice` without the names that this capture lacks, and the names that it lacks."""
     names = _names(info, key)
     items = [each for item in choice for each in (_words(item, names) if isinstance(item, str) else [item])]
-    numbered = key not in ("region", "role")
+    numbered = key not in NAMED_KEYS
     words = [item for item in items if isinstance(item, str)]
     unknown = [word for word in words if word not in names and not (numbered and _SPAN.fullmatch(word))]
     return [item for item in items if item not in unknown], unknown

@@ -47,7 +47,9 @@ def _of_batches(reader: Reader) -> _native.Summary:
             running, their_launches = reader.fields["running"], batch.launches
         needed = {name: reader.fields[name] for name in ("format_version", "regions", "roles", "sites", "devices")}
         columns = read_columns(reader, [batch], len(batch.rows))
-        statistics.add(joined_metadata(needed, [batch.launches], [batch.measures], [batch.totals]), columns)
+        statistics.add(
+            joined_metadata(needed, [batch.launches], [batch.measures], [batch.totals], is_whole=False), columns
+        )
     return statistics.summarize(joined_metadata(reader.final_fields, [their_launches]))
 
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from . import names
 from .columns import Array
 from .info import Info, KernelTotal, RegionTotal
 from .select import Item, select_in
 
 #: The keys that tell totals apart. A filter or a grouping by any other key has only the samples.
-TOTAL_KEYS = frozenset({"region", "role", "device", "rank"})
+TOTAL_KEYS = frozenset({"region", "role", "device", "rank", "kernel"})
 
 
 def each_total(info: Info) -> Iterator[tuple[KernelTotal, RegionTotal]]:
@@ -26,6 +27,18 @@ def loss_effect(info: Info) -> str:
     if info.totals:
         return "counts, totals and shares cover every pass, and distributions only the kept samples"
     return "the figures are over those kept"
+
+
+def without_totals(info: Info) -> Info:
+    """The launches take over the probe's effect on their kernel, unless they have their own."""
+    effects = {(each.device, each.kernel): each.probe_effect for each in info.totals if each.probe_effect is not None}
+    launches = [
+        replace(each, probe_ns=(each.end_ns - each.start_ns) * effect / (1 + effect))
+        if each.probe_ns is None and (effect := effects.get((each.device, each.kernel))) is not None
+        else each
+        for each in info.launches
+    ]
+    return replace(info, totals=[], launches=launches)
 
 
 def rank_of_total(info: Info, kernel: KernelTotal) -> int:
@@ -55,6 +68,7 @@ def filtered_totals(info: Info, choices: Mapping[str, list[Item]]) -> list[Kerne
     if not info.totals or not choices.keys() <= TOTAL_KEYS:
         return []
     arrays = total_arrays(info)
+    arrays["kernel"] = names.numbers_of(arrays["kernel"].tolist(), names.known(info, "kernel"))
     passing = iter(np.all([select_in(info, arrays[key], key, choice) for key, choice in choices.items()], axis=0))
     kept = [
         replace(kernel, regions=[total for total in kernel.regions if total.count and next(passing)])

@@ -43,7 +43,7 @@ def export(capture: Source, path: StrPath, *, format: Literal["csv", "parquet"] 
 
 
 def _as_plain_text(table: pa.Table) -> pa.Table:
-    for name in ("region", "role"):
+    for name in ("region", "role", "kernel", "label"):
         column = table[name].combine_chunks()
         texts = ["'" + text if text.startswith(_FORMULA_STARTS) else text for text in column.dictionary.to_pylist()]
         guarded = pa.DictionaryArray.from_arrays(column.indices, pa.array(texts, pa.string()))

@@ -12,6 +12,7 @@ from cutictoc._base.errors import UsageError
 from cutictoc._base.progress import progress
 from cutictoc._base.text import listed
 
+from .occupancy import most_warps, resident_warps
 from .regions import examine
 from .result import Check, CheckedKernel, Problem, Resources
 
@@ -96,4 +97,17 @@ def _compared(kernel: CheckedKernel, old: Resources | None) -> CheckedKernel:
             "are not those of the plain kernel. Keep fewer regions open at once, or allow it more registers."
         )
         warnings.append(Problem("spills", "", "", 0, text))
+    if old is not None:
+        warnings += _lost_occupancy(old.registers, new.registers, kernel.arch)
     return dataclasses.replace(kernel, baseline=old, warnings=warnings)
+
+
+def _lost_occupancy(old_registers: int, registers: int, arch: str) -> Iterator[Problem]:
+    before, after = resident_warps(old_registers, arch), resident_warps(registers, arch)
+    if after < before:
+        text = (
+            f"With the probes a thread has {registers} registers instead of {old_registers}, so an SM has room for "
+            f"{after} warps instead of {before}, of {most_warps(arch)}. Unless shared memory or the grid already "
+            "limits the kernel, fewer blocks run at once. Keep fewer regions open at once, or use __launch_bounds__."
+        )
+        yield Problem("occupancy", "", "", 0, text)

@@ -38,7 +38,7 @@ class Region:
 
 @dataclasses.dataclass(frozen=True)
 class Problem:
-    code: str  # emptied, issue_only, spills, untraced or no_baseline
+    code: str  # emptied, issue_only, spills, occupancy, untraced or no_baseline
     region: str  # empty if it concerns the whole kernel
     file: str
     line: int

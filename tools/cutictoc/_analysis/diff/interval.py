@@ -2,8 +2,8 @@
 
 import math
 
+from .pairs import Pair
 from .result import Change, Side, Verdict
-from .runs import Runs, comparable_parts
 from .student import critical_value
 
 FEWEST_LAUNCHES = 3
@@ -15,12 +15,9 @@ _RUN_SHARE = 0.7
 _MOST_RUN_SPREAD = 0.04
 
 
-def compare_all(old: dict[str, Runs], new: dict[str, Runs], confidence: float) -> list[Change]:
-    pairs = [
-        (name, *rest) for name in old | new for rest in comparable_parts(old.get(name, Runs()), new.get(name, Runs()))
-    ]
-    compared = max(1, sum(1 for _, _, first, second in pairs if first and second))
-    return [_compare(*pair, confidence=1 - (1 - confidence) / compared) for pair in pairs]
+def compare_all(pairs: list[Pair], confidence: float) -> list[Change]:
+    compared = max(1, sum(1 for pair in pairs if pair.before and pair.after))
+    return [_compare(*pair[:4], confidence=1 - (1 - confidence) / compared) for pair in pairs]
 
 
 def _variance(side: Side) -> float:

@@ -9,6 +9,7 @@ from cutictoc._base.text import counted, listed
 from cutictoc._data.info import Info, Note
 
 from .interval import FEWEST_LAUNCHES
+from .pairs import Pair
 from .result import Change
 from .runs import used_gpus
 
@@ -66,3 +67,19 @@ def sample_notes(changes: list[Change]) -> Iterator[Note]:
     for counts, group in names.items():
         text = f"The passes a launch went from {counts} in {listed(group)}. The change shown is that of one pass."
         yield Note("passes_differ", text)
+
+
+def probe_notes(pairs: list[Pair], changes: list[Change], effects: dict[str, float]) -> Iterator[Note]:
+    """`effects` has each kernel's slowdown by the probe, in the capture where that is greater."""
+    doubtful = [
+        (change._title, effect)
+        for pair, change in zip(pairs, changes, strict=True)
+        if change.verdict in ("slower", "faster")
+        if (effect := max((effects.get(kernel, 0) for kernel in pair.kernels), default=0)) >= abs(change.change or 0)
+    ]
+    if doubtful:
+        text = (
+            f"The probe's own effect, of up to {max(effect for _, effect in doubtful):.0%}, is as large as the change "
+            f"in {listed(title for title, _ in doubtful)}. Confirm the change on builds with -DCUTICTOC_DISABLE."
+        )
+        yield Note("probe_effect", text)

@@ -5,9 +5,11 @@ from typing import Any, Literal
 
 from cutictoc._base.errors import require_one_of
 from cutictoc._base.table import table
-from cutictoc._base.text import one_line
+from cutictoc._base.text import counted, one_line, qualified
 from cutictoc._data.info import Note
 from cutictoc._native import time_text
+
+_MOST_ROWS = 30
 
 Gate = Literal["regions", "kernels"]
 Verdict = Literal["slower", "faster", "same", "unclear", "too few launches", "only before", "only after"]
@@ -28,7 +30,7 @@ class Side:
 @dataclasses.dataclass(frozen=True)
 class Change:
     name: str  # of a region or a kernel
-    part: str  # the label or kernel, where both captures ran the region under several
+    part: str  # the kernel and the label, each only where there are several
     before: Side | None
     after: Side | None
     change: float | None  # 0.1 is 10% slower
@@ -38,7 +40,7 @@ class Change:
 
     @property
     def _title(self) -> str:
-        return f"{self.name} ({self.part})" if self.part else self.name
+        return qualified(self.name, self.part)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -79,6 +81,8 @@ class Diff:
         def mean(side: Side | None) -> str:
             return "-" if side is None else time_text(side.mean) if self.unit == "ns" else f"{side.mean:,.0f} cycles"
 
+        # A long table keeps what changed, and then what is largest.
+        places = sorted(range(len(changes)), key=lambda place: changes[place].verdict not in ("slower", "faster"))
         rows = [
             [
                 each._title,
@@ -89,7 +93,8 @@ class Diff:
                 ", ".join(f"{side.launches if side else 0:,}" for side in (each.before, each.after)),
                 each.verdict,
             ]
-            for each in changes
+            for each in map(changes.__getitem__, sorted(places[:_MOST_ROWS]))
         ]
         header = [title, "before", "after", "change", f"{100 * self.confidence:g}% interval", "launches", "verdict"]
-        return table(header, rows, "<>>>>><")
+        rest = f"\n--json has {counted(len(changes) - len(rows), 'more row')}." if len(changes) > len(rows) else ""
+        return table(header, rows, "<>>>>><") + rest

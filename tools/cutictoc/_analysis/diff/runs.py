@@ -7,14 +7,32 @@ launches comes from the totals.
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cutictoc._base.errors import UsageError
-from cutictoc._data.capture import Capture, columns_of, statistics_arrays, with_columns
-from cutictoc._data.info import CPU_DEVICE, Device, Info, RegionTotal, cycles_per_ns, launch_labels, sampling_weight
+from cutictoc._data.capture import (
+    Capture,
+    Coverage,
+    columns_of,
+    coverage_of,
+    kernel_rows,
+    launch_groups,
+    statistics_arrays,
+    with_columns,
+)
+from cutictoc._data.info import (
+    CPU_DEVICE,
+    Device,
+    Info,
+    Launch,
+    RegionTotal,
+    cycles_per_ns,
+    launch_labels,
+    sampling_weight,
+)
 from cutictoc._data.load import Source, load
 from cutictoc._data.ranks.layout import rank_of
 from cutictoc._data.select import Choice
@@ -53,27 +71,44 @@ class Runs:
     partial: bool = False
     timer: Side | None = None
 
-    def split(self, by: Literal["label", "kernel"] | None, with_totals: bool) -> dict[str, Side]:
+    def kernels(self) -> list[str]:
+        """A total with no kernel is of regions that ran under no cursor."""
+        named = (total.kernel for total in self.totals if total.kernel)
+        return list(dict.fromkeys([*(each.kernel for each in self.launches), *named]))
+
+    def of_kernel(self, kernel: str) -> "Runs":
+        if self.kernels() == [kernel]:
+            return self
+        totals = [each for each in self.totals if each.kernel == kernel]
+        return Runs([each for each in self.launches if each.kernel == kernel], totals, self.partial)
+
+    def renamed(self, names: Mapping[str, str]) -> "Runs":
+        launches = [each._replace(kernel=names[each.kernel]) for each in self.launches]
+        return Runs(
+            launches, [each._replace(kernel=names[each.kernel]) for each in self.totals], self.partial, self.timer
+        )
+
+    def split(self, by_label: bool, with_totals: bool) -> dict[str, Side]:
         if self.timer is not None:
             return {"": self.timer}
         groups = defaultdict(list)
         for launch in self.launches:
-            groups["" if by is None else getattr(launch, by)].append(launch)
+            groups[launch.label if by_label else ""].append(launch)
         sides = {name: _side(group) for name, group in groups.items()}
-        if with_totals:
-            sides |= {name: _by_totals(sides.get(name), totals) for name, totals in self._split_totals(by).items()}
+        if with_totals and self.totals:
+            parts = self._totals_by_label() if by_label else {"": self.totals}
+            sides |= {name: _by_totals(sides.get(name), totals) for name, totals in parts.items()}
         return sides
 
-    def _split_totals(self, by: Literal["label", "kernel"] | None) -> dict[str, list[Total]]:
+    def _totals_by_label(self) -> dict[str, list[Total]]:
         """The totals of a kernel that ran under several labels cannot be told apart, so those labels get none."""
-        if by is not None and not all(total.labels for total in self.totals):
-            return {}  # Regions that ran under no cursor belong to no known launch.
+        if not all(total.labels and total.all_launches for total in self.totals):
+            return {}  # Some passes belong to no known launch.
         groups, mixed = defaultdict(list), set()
         for total in self.totals:
-            names = set(total.labels) if by == "label" else {total.kernel if by else ""}
-            if len(names) > 1:
-                mixed |= names
-            groups[min(names)].append(total)
+            if len(set(total.labels)) > 1:
+                mixed |= set(total.labels)
+            groups[min(total.labels)].append(total)
         return {name: group for name, group in groups.items() if name not in mixed}
 
 
@@ -99,24 +134,58 @@ def _launch_names(info: Info) -> dict[int, tuple[str, str]]:
     return {each.id: (labels.get(each.id, ""), each.kernel) for each in info.launches}
 
 
-def kernel_runs(info: Info, cycles: bool) -> dict[str, Runs]:
-    names = _launch_names(info)
-    per_ns = {gpu.id: cycles_per_ns(gpu) if cycles else 1 for gpu in used_gpus(info)}
-    runs: dict[str, Runs] = defaultdict(Runs)
-    for each in info.launches:
-        if each.kernel and each.device in per_ns:
-            length = (each.end_ns - each.start_ns) * per_ns[each.device]
-            runs[each.kernel].launches.append(Observation(*names[each.id], 1, length, 1))
-    return runs
+class Observed(NamedTuple):
+    info: Info
+    regions: dict[str, Runs]
+    kernels: Runs  # with a launch's duration as its mean
+    probe_effects: dict[str, float]  # by kernel
 
 
-def observe(source: Source, name: str, cycles: bool, filters: dict[str, Choice | None]) -> tuple[Info, dict[str, Runs]]:
+def _timed_launches(capture: Capture) -> list[Launch]:
+    """A launch that lost whole warps may have begun earlier, or ended later, than its kept warps say."""
+    info, coverage = capture.info, coverage_of(capture)
+    warps = {each.id: each.one_block_in * sum(time.warps for time in each.roles) for each in info.launches}
+    alike: dict[tuple[int, str, int], list[Launch]] = defaultdict(list)
+    for launch, group in zip(info.launches, launch_groups(capture).tolist(), strict=True):
+        alike[launch.device, launch.kernel, group].append(launch)
+    lossy = {device.id for device in info.devices if device.losses.total}
+    unlisted: Counter[tuple[int, str]] = Counter()
+    for total in info.totals:
+        unlisted[total.device, total.kernel] += total.warps
+    for launch in info.launches:
+        unlisted[launch.device, launch.kernel] -= sum(time.warps for time in launch.roles)
+    timed = []
+    for (device, kernel, _), launches in alike.items():
+        if device in lossy and (unlisted[device, kernel] > 0 or not info.totals):
+            # Launches that agree in their number of warps are taken to have all of them.
+            least = max(warps[each.id] for each in launches) * (0.9 if launches[0].one_block_in > 1 else 1)
+            full = {each.id for each in launches if warps[each.id] >= least}
+            launches = [
+                each for each in launches if coverage[each.id] != Coverage.GAPS or (each.id in full and len(full) > 1)
+            ]
+        timed += launches
+    return timed
+
+
+def _kernel_runs(capture: Capture, cycles: bool) -> Runs:
+    names = _launch_names(capture.info)
+    per_ns = {gpu.id: cycles_per_ns(gpu) if cycles else 1 for gpu in used_gpus(capture.info)}
+    launches = [each for each in _timed_launches(capture) if each.kernel and each.device in per_ns]
+    return Runs(
+        [Observation(*names[each.id], 1, (each.end_ns - each.start_ns) * per_ns[each.device], 1) for each in launches]
+    )
+
+
+def observe(source: Source, name: str, cycles: bool, filters: dict[str, Choice | None]) -> Observed:
     try:
         capture = source if isinstance(source, Capture) else load(source, launch=filters.get("launch"))
         capture = capture.filter(**filters)
     except UsageError as error:
         raise UsageError(f"{name if isinstance(source, Capture) else source}: {error}") from None
-    info = capture.info
+    info, kernels = capture.info, _kernel_runs(capture, cycles)
+    effects: dict[str, float] = {}
+    for each in kernel_rows(capture):
+        effects[each.kernel] = max(effects.get(each.kernel, 0), each.probe_effect or 0)
     if cycles:
         capture = with_columns(capture, duration_ns=columns_of(capture).cycles.astype(np.float64))
 
@@ -136,7 +205,7 @@ def observe(source: Source, name: str, cycles: bool, filters: dict[str, Choice |
                 row["count"], row["count"], row["mean_ns"], row["stddev_ns"], timer=True, passes_per_launch=1
             )
     _add_totals(runs, info, cycles)
-    return info, runs
+    return Observed(info, runs, kernels, effects)
 
 
 def _add_totals(runs: dict[str, Runs], info: Info, cycles: bool) -> None:
@@ -170,19 +239,6 @@ def _rows(capture: Capture, *keys: str) -> Iterator[dict[str, Any]]:
     arrays = statistics_arrays(capture, keys)
     names = (*keys, "count", "mean_ns", "stddev_ns")
     return (dict(zip(names, row, strict=True)) for row in zip(*(arrays[name].tolist() for name in names), strict=True))
-
-
-def comparable_parts(old: Runs, new: Runs) -> list[tuple[str, Side | None, Side | None]]:
-    """Keeps labels apart, or else kernels, where both captures have several in common: they are different work."""
-    # A mean of passes differs from a mean of launches, so both sides use their totals if either needs to.
-    with_totals = old.partial or new.partial
-    for by in ("label", "kernel"):
-        first, second = old.split(by, with_totals), new.split(by, with_totals)
-        common = first.keys() & second.keys()
-        # Labels such as "step 17" name single launches.
-        if len(common) > 1 and any(first[part].launches > 1 for part in common):
-            return [(part, first.get(part), second.get(part)) for part in first | second]
-    return [("", old.split(None, with_totals).get(""), new.split(None, with_totals).get(""))]
 
 
 def used_gpus(info: Info) -> list[Device]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from cutictoc._analysis.kernel import Kernel
 from cutictoc._base.text import counted
+from cutictoc._data.capture import Coverage
 from cutictoc._data.columns import Array
 from cutictoc._data.key_runs import distinct_keys, run_lengths, run_starts
 from cutictoc._native import time_text
@@ -15,7 +16,7 @@ from .finding import LEAST_SHARE, Finding, finding, heaviest_site, region_name, 
 _SLOW = 1.3  # times the median block of its launch
 #: Blocks do not start together, so even a perfect launch has ragged edges of about this length.
 _RAGGED_NS = 2000
-_LEAST_TAIL = 0.1
+LEAST_TAIL = 0.1
 _MOST_LISTED = 64
 
 
@@ -28,7 +29,8 @@ def find(kernel: Kernel) -> Iterator[Finding]:
     sm_idle = np.full(len(sm_launch), np.inf)
     np.minimum.at(sm_idle, sm_number, kernel.launch_end_ns[launch] - kernel.blocks.end_ns)
     idle = np.bincount(sm_launch, sm_idle) / np.bincount(sm_launch)
-    idle[idle < _RAGGED_NS] = 0
+    # Where only some blocks recorded, the others may have kept the SMs busy.
+    idle[(idle < _RAGGED_NS) | (kernel.coverage != Coverage.WHOLE)] = 0
     if idle.sum() < LEAST_SHARE * kernel.time_ns:
         return
 
@@ -41,10 +43,10 @@ def find(kernel: Kernel) -> Iterator[Finding]:
         yield _explain(kernel, slow & (delay > 0)[launch], float(typical[delay.argmax()]), delay.sum())
         idle -= delay
 
-    # Where only some blocks recorded, the others may have kept the SMs busy.
+    # A condition in the kernel can leave blocks out too.
     ids = kernel.blocks.id
     idle[sizes < 0.9 * (ids[kernel.launch_firsts + sizes - 1] - ids[kernel.launch_firsts] + 1.0)] = 0
-    if not kernel.on_cpu and idle.sum() >= _LEAST_TAIL * kernel.time_ns:
+    if not kernel.on_cpu and idle.sum() >= LEAST_TAIL * kernel.time_ns:
         worst = int(idle.argmax())
         yield _tail(kernel, launch == worst, sm_idle[sm_launch == worst], idle.sum())
 

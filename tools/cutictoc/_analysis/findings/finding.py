@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cutictoc._analysis.kernel import Kernel
+from cutictoc._analysis.kernel_totals import KernelTotals
 from cutictoc._data.columns import Array
 from cutictoc._data.info import value_name
 
@@ -29,7 +30,7 @@ class Finding:
     rank: int | None = None  # set in a report on several ranks
 
 
-def finding(kernel: Kernel, code: str, site: int, share: float, text: str, **figures: Any) -> Finding:
+def finding(kernel: Kernel | KernelTotals, code: str, site: int, share: float, text: str, **figures: Any) -> Finding:
     where = kernel.info.sites[site]
     share = min(float(share), 1.0)
     return Finding(
@@ -46,11 +47,11 @@ def finding(kernel: Kernel, code: str, site: int, share: float, text: str, **fig
     )
 
 
-def region_name(kernel: Kernel, site: int) -> str:
+def region_name(kernel: Kernel | KernelTotals, site: int) -> str:
     return kernel.info.regions[kernel.info.sites[site].region]
 
 
-def heaviest_site(kernel: Kernel, region: int | None = None) -> int:
+def heaviest_site(kernel: Kernel | KernelTotals, region: int | None = None) -> int:
     """The site with the most self time, of one region or of all."""
     sites = [site for site in np.flatnonzero(kernel.count) if region in (None, kernel.info.sites[site].region)]
     return int(max(sites, key=lambda site: kernel.site_self_ns[site]))

@@ -12,6 +12,7 @@ import numpy as np
 from cutictoc._analysis import intervals
 from cutictoc._analysis.intervals import TICKS_PER_NS, union_length
 from cutictoc._analysis.kernel import Kernel
+from cutictoc._analysis.kernel_totals import KernelTotals
 from cutictoc._data.columns import Array
 from cutictoc._data.key_runs import run_starts
 
@@ -22,7 +23,7 @@ _WAITING = re.compile(r"wait|stall|barrier|(?<!a)sync|acquire|poll|spin|idle|^fu
 _MOST_ROWS = 200_000
 #: From the end of a region until a warp that waited for it ends its own.
 _HANDOVER_NS = 250
-_LEAST_WAIT = 0.15
+LEAST_WAIT = 0.15
 _LEAST_WORK = 0.2
 _POOR_OVERLAP = 0.25
 
@@ -97,8 +98,11 @@ def _blocked_part(waiter: _Activity, work: _Activity) -> float:
 
 
 class Roles:
-    def __init__(self, kernel: Kernel, named_waits: Collection[str]) -> None:
+    """With `totals`, the samples may have gaps. They then only suggest who waits on whom, and there are no overlaps."""
+
+    def __init__(self, kernel: Kernel, named_waits: Collection[str], totals: KernelTotals | None = None) -> None:
         self._kernel = kernel
+        self._totals = totals
         self._regions = kernel.info.regions
         self._roles = kernel.info.roles
         self._is_wait = [is_waiting(name, named_waits) for name in self._regions]
@@ -110,12 +114,15 @@ class Roles:
             (waiter, work)
             for waiter in activities
             if not waiter.is_token and self._share(waiter) >= LEAST_SHARE
-            if (work := self._awaited(waiter, activities)) is not None
+            if (work := self._awaited(waiter, activities)) is not None and self._totals_agree(waiter, work)
         ]
         waiting = {(waiter.role, waiter.region) for waiter, _ in self._waits}
         working = [each for each in activities if not self._is_wait[each.region] and each[:2] not in waiting]
         # Later entries replace earlier ones, which leaves each role's longest region and longest token.
         mains = {(each.role, each.is_token): each for each in sorted(working, key=lambda each: each.own_ns)}
+        # A warp that did not record, or whose samples were lost, may have run beside the others.
+        if totals is not None or (kernel.info.sampling.warps and not kernel.on_cpu):
+            mains = {}
         self._pairs = [
             (first, second, self._overlap(first, second, with_roles=first.role != second.role))
             for (_, first), (_, second) in combinations(sorted(mains.items()), 2)
@@ -147,8 +154,9 @@ class Roles:
         for waiter, work in self._waits:
             wait = self._wait(waiter, work)
             # A few helper warps that run ahead and wait are what a pipeline should look like.
-            blocked = wait.share * _blocked_part(waiter, work)
-            if blocked >= _LEAST_WAIT and kernel.warps[waiter.role] >= kernel.warps[work.role]:
+            warps = (self._totals or kernel).warps
+            blocked = wait.share * self._blocked_part(waiter, work)
+            if blocked >= LEAST_WAIT and warps[waiter.role] >= warps[work.role]:
                 text = (
                     f"Role {wait.role!r} spends {wait.share:.0%} of its life in {wait.region!r}, waiting on "
                     f"{wait.on_region!r} of role {wait.on_role!r}."
@@ -198,7 +206,21 @@ class Roles:
                 yield _Activity(role, region, start[chosen], end[chosen], time_ns, is_token)
 
     def _share(self, activity: _Activity) -> float:
+        if self._totals is not None:
+            return self._totals.share(activity.role, activity.region)
         return min(activity.own_ns / float(self._kernel.life_ns[activity.role]), 1.0)
+
+    def _blocked_part(self, waiter: _Activity, work: _Activity) -> float:
+        if self._totals is None:
+            return _blocked_part(waiter, work)
+        count, time_ns = self._totals.passes[waiter.role, waiter.region]
+        return max(0.0, 1 - _HANDOVER_NS * count / time_ns)
+
+    def _totals_agree(self, waiter: _Activity, work: _Activity) -> bool:
+        """Whether the region is known to wait, and the work is so long that it must fill over half of the wait."""
+        if self._totals is None:
+            return True
+        return self._is_wait[waiter.region] and self._share(work) > 1 - self._share(waiter) / 2
 
     def _awaited(self, waiter: _Activity, activities: list[_Activity]) -> _Activity | None:
         """The other role's work that ends `waiter`; or, if its name says that it waits, the work that fills it."""

@@ -1,6 +1,7 @@
 """Reduces one rank's capture to what a report on all ranks needs, so that its samples can be freed."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -20,8 +21,10 @@ from cutictoc._data.ranks.sources import Loader, processes
 from cutictoc._data.select import Choice, as_list, known_part
 
 from . import heap
+from .examination import MainSite
+from .groups import are_kept_only
 from .request import Request
-from .single import MainSite, analyse
+from .single import analyse
 from .text import heaviest
 
 
@@ -44,9 +47,12 @@ class RankResult:
     no_match: str = ""
     samples: int = 0
     summary: _native.Summary | None = None
-    regions: dict[str, RegionTime] = field(default_factory=dict)
+    #: By region, and by the kernel's full name.
+    regions: dict[str, dict[str, RegionTime]] = field(default_factory=dict)
     groups: pa.Table | None = None
     group_count: int = 0
+    kept_only: bool = False
+    with_gaps: list[str] = field(default_factory=list)
     nests: bool = False
     findings: list[Finding] = field(default_factory=list)
     waits: list[Wait] = field(default_factory=list)
@@ -82,18 +88,19 @@ def _analyse_rank(process: Process, capture: Capture, request: Request, most_gro
         return replace(result, no_match=str(error))
     result.samples, result.summary = len(report._capture), report._capture.summary()
     result.findings, result.waits, result.overlaps = report.findings, report.waits, report.overlaps
+    result.kept_only, result.with_gaps = are_kept_only(report._capture, report._keys), report._with_gaps
     result.nests = report._self_ns is not None
 
     groups = report.groups
-    by_region: dict[str, list[_native.SummaryRow]] = {name: [] for name in capture.info.regions}
+    alike: dict[tuple[str, str], list[_native.SummaryRow]] = defaultdict(list)
     for row in result.summary.rows:
-        by_region[row.region].append(row)
-    for name, rows in by_region.items():
-        if rows:
-            total_ns = sum(row.estimated_total_ns for row in rows)
-            mean_ns = total_ns / sum(row.estimated_count for row in rows)
-            share = max((row.share for row in rows if row.share is not None), default=None)
-            result.regions[name] = RegionTime(total_ns, mean_ns, share, report._main_sites.get(name))
+        alike[row.kernel, row.region].append(row)
+    for (kernel, region), rows in alike.items():
+        total_ns = sum(row.estimated_total_ns for row in rows)
+        mean_ns = total_ns / sum(row.estimated_count for row in rows)
+        share = max((row.share for row in rows if row.share is not None), default=None)
+        main_site = report._main_sites.get((kernel, region))
+        result.regions.setdefault(region, {})[kernel] = RegionTime(total_ns, mean_ns, share, main_site)
     result.group_count = len(groups)
     if most_groups is not None and len(groups) > most_groups:
         groups = groups.take(np.sort(heaviest(groups, most_groups)))

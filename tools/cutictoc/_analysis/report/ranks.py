@@ -14,8 +14,9 @@ from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
 from cutictoc._base.errors import NoMatchError, UsageError
 from cutictoc._base.table import table
-from cutictoc._base.text import counted, listed, one_line
+from cutictoc._base.text import counted, listed, one_line, qualified
 from cutictoc._data.info import Note
+from cutictoc._data.names import LAUNCH_KEYS
 from cutictoc._data.ranks.job import identify_job, ranks_text
 from cutictoc._data.select import as_list, as_typed, select_numbers
 from cutictoc._native import time_text
@@ -47,9 +48,9 @@ class RanksReport:
     def groups(self) -> pa.Table:
         """Each rank's `Report.groups`, after a `rank` column."""
         return pa.concat_tables(
-            each.groups.add_column(0, "rank", [np.full(len(each.groups), rank)])
+            self._with_keys(each.groups, each.summary).add_column(0, "rank", [np.full(len(each.groups), rank)])
             for rank, each in self._results.items()
-            if each.groups is not None
+            if each.groups is not None and each.summary is not None
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -57,6 +58,8 @@ class RanksReport:
         return {
             "samples": sum(each.samples for each in self._results.values()),
             "by": list(self._keys),
+            "kernels": text.kernels_json(self.summary),
+            "kept_only": self._kept_only,
             "groups": self.groups.to_pylist(),
             "slowest": [asdict(each) for each in self.slowest],
             "findings": [asdict(each) for each in self.findings],
@@ -79,7 +82,11 @@ class RanksReport:
                 lambda each: each.overlaps, lambda pair: (pair.first, pair.second), lambda pair: pair.of_shorter
             )
             parts += [self._slowest_text(), "" if self._by is None else self._groups_text(top)]
-            parts += [text.roles_text(waits, overlaps), text.findings_text(self._distinct_findings(), self.summary)]
+            gaps = sorted({name for each in self._results.values() for name in each.with_gaps})
+            parts += [
+                text.roles_text(waits, overlaps),
+                text.findings_text(self._distinct_findings(), self.summary, gaps),
+            ]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
@@ -87,7 +94,22 @@ class RanksReport:
 
     @property
     def _keys(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(("rank", *(("region",) if self._by is None else self._by))))
+        tables = [each.groups for each in self._results.values() if each.groups is not None]
+        usual = (*(key for key in LAUNCH_KEYS if any(key in each.column_names for each in tables)), "region")
+        return tuple(dict.fromkeys(("rank", *(usual if self._by is None else self._by))))
+
+    @property
+    def _kept_only(self) -> bool:
+        return any(each.kept_only for each in self._results.values())
+
+    def _with_keys(self, groups: pa.Table, summary: _native.Summary) -> pa.Table:
+        """Adds the kernel or the label where other ranks need that key, and this one's regions have only one each."""
+        for place, key in enumerate(self._keys[1:]):
+            if key not in groups.column_names:
+                named = {row.region: getattr(row, key) for row in summary.rows}
+                texts = [named[region] for region in groups["region"].to_pylist()]
+                groups = groups.add_column(place, key, pa.array(texts, pa.string()))
+        return groups
 
     def _ranks_text(self) -> str:
         """The summary pools the ranks, so these lines say which ranks each of its caveats is about."""
@@ -108,9 +130,10 @@ class RanksReport:
         def cells(rank: int, own_ns: float, others_ns: float | None) -> list[str]:
             return [f"rank {rank}", time_text(own_ns), f"{own_ns / others_ns - 1:+.0%}" if others_ns else "-"]
 
+        kernels = {each.kernel: each.name for each in self.summary.kernels}
         rows = [
             [
-                *(row.region, f"{row.ranks:,}"),
+                *(qualified(row.region, kernels.get(row.kernel, "")), f"{row.ranks:,}"),
                 *cells(row.rank, row.mean_ns, row.others_mean_ns),
                 *cells(row.busiest_rank, row.sum_ns, row.others_sum_ns),
             ]
@@ -126,7 +149,10 @@ class RanksReport:
         count = sum(each.group_count for each in results.values())
         rows = text.top_rows(self.groups, count, top)
         nests = any(each.nests for each in results.values())
-        return text.groups_text(self._keys, rows, count, nests, lambda row: results[row["rank"]].info.sites)
+        shown = text.groups_text(
+            self._keys, rows, count, nests, lambda row: results[row["rank"]].info.sites, self.summary
+        )
+        return shown + text.KEPT_ONLY * self._kept_only
 
     def _worst(
         self,
@@ -192,4 +218,5 @@ def _require_names(results: list[RankResult]) -> None:
             if name
         }
         hint = f"the ranks have {listed(known)}" if what in ("region", "role") else "give numbers, ranges or names"
+        hint = "no rank has it" if what in LAUNCH_KEYS else hint
         raise UsageError(f"unknown {what} {name!r}; {hint}")

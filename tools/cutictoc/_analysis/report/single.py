@@ -1,37 +1,35 @@
 """The report on one process."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from cutictoc._analysis.findings import diagnose
-from cutictoc._analysis.findings.finding import Finding, region_name
-from cutictoc._analysis.findings.roles import Overlap, Roles, Wait
-from cutictoc._analysis.kernel import Kernel, kernels
+from cutictoc._analysis.findings.finding import Finding
+from cutictoc._analysis.findings.roles import Overlap, Wait
 from cutictoc._base.errors import UsageError
-from cutictoc._base.progress import progress
 from cutictoc._base.text import listed
-from cutictoc._data.capture import Capture, columns_of, make_capture, statistics_arrays, with_columns
+from cutictoc._data.capture import (
+    Capture,
+    Coverage,
+    columns_of,
+    coverage_of,
+    make_capture,
+    statistics_arrays,
+    with_columns,
+)
 from cutictoc._data.columns import Array
 from cutictoc._data.info import ValueName, value_name
+from cutictoc._data.names import for_rows
 from cutictoc._native import Summary
 
 from . import text
-from .groups import groups_table
+from .examination import MainSite, examine
+from .groups import are_kept_only, default_keys, groups_table
 from .request import Request
-
-
-class MainSite(NamedTuple):
-    """The longest kernel that runs a region, and the region's heaviest site there."""
-
-    kernel: str
-    device: int
-    site: int
-    time_ns: float
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -44,7 +42,8 @@ class Report:
     waits: list[Wait]
     overlaps: list[Overlap]
     _self_ns: Array | None  # by group; None where nothing nests
-    _main_sites: dict[str, MainSite]
+    _main_sites: dict[tuple[str, str], MainSite]  # by the kernel's full name, and the region
+    _with_gaps: list[str]  # kernels
 
     @property
     def summary(self) -> Summary:
@@ -54,7 +53,8 @@ class Report:
     def groups(self) -> pa.Table:
         """`Capture.statistics`, with `self_ns`, `samples`, two estimates and, if grouped by value, `value_name`.
 
-        Counts, sums, means and maxima come from the totals if every key is one of region, role, device and rank.
+        Counts, sums, means and maxima come from the totals if the summary's rows can be grouped by these keys. The
+        default key is the region, after the kernel and the label if those tell a region's passes apart.
         """
         groups = groups_table(self._capture, self._keys, self._self_ns)
         if "value" in self._keys:
@@ -67,6 +67,8 @@ class Report:
         return {
             "samples": len(self._capture),
             "by": list(self._keys),
+            "kernels": text.kernels_json(self.summary),
+            "kept_only": are_kept_only(self._capture, self._keys),
             "groups": self.groups.to_pylist(),
             "findings": [dataclasses.asdict(each) for each in self.findings],
         } | text.details(self.waits, self.overlaps, info)
@@ -74,9 +76,12 @@ class Report:
     def _text(self, top: int = 40) -> str:
         """The printed report. It shows the `top` groups with the most time."""
         parts = [str(self.summary).rstrip()]
-        if self._by is not None or self._self_ns is not None:
+        if self._by is not None or (self._self_ns is not None and not np.isnan(self._self_ns).all()):
             parts.append(self._groups_text(top))
-        parts += [text.roles_text(self.waits, self.overlaps), text.findings_text(self.findings, self.summary)]
+        parts += [
+            text.roles_text(self.waits, self.overlaps),
+            text.findings_text(self.findings, self.summary, self._with_gaps),
+        ]
         return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
@@ -84,7 +89,7 @@ class Report:
 
     @property
     def _keys(self) -> tuple[str, ...]:
-        return ("region",) if self._by is None else self._by
+        return default_keys(self.summary) if self._by is None else self._by
 
     def _value_names(self, groups: pa.Table) -> pa.Array:
         """Where groups join regions, a value has the name that those regions agree on."""
@@ -103,7 +108,11 @@ class Report:
         if self._keys == ("region",) and self._self_ns is not None:
             # Unless roles or devices split a region, the summary has its statistics, which saves a sort of all samples.
             rows = self.summary.rows
-            if len(rows) == len(self._self_ns) <= top and all(row.samples == row.estimated_count for row in rows):
+            if (
+                len(rows) == len(self._self_ns) <= top
+                and not self._with_gaps
+                and all(row.samples == row.estimated_count for row in rows)
+            ):
                 rows = sorted(rows, key=lambda row: self._capture.info.regions.index(row.region))
                 names = {"count", *text.TIMES.values()} - {"self_ns"}
                 return [
@@ -115,13 +124,14 @@ class Report:
         return text.top_rows(self.groups, len(self.groups), top), len(self.groups)
 
     def _groups_text(self, top: int) -> str:
-        nests = self._self_ns is not None
-        return text.groups_text(self._keys, *self._top_groups(top), nests, lambda _: self._capture.info.sites)
+        nests, sites = self._self_ns is not None, self._capture.info.sites
+        table = text.groups_text(self._keys, *self._top_groups(top), nests, lambda _: sites, self.summary)
+        return table + text.KEPT_ONLY * are_kept_only(self._capture, self._keys)
 
 
 def analyse(whole: Capture, request: Request) -> Report:
     """Makes the report on the capture of one process."""
-    keys, names, waits, pairs, filters = request
+    keys, names, _, _, filters = request
     for name in request.regions():
         if name not in whole.info.regions:
             raise UsageError(f"unknown region {name!r}; this capture has {listed(whole.info.regions)}")
@@ -129,47 +139,34 @@ def analyse(whole: Capture, request: Request) -> Report:
         whole = _with_names(whole, names)
 
     shown = whole.filter(**filters)
-    main_sites: dict[str, MainSite] = {}
-    findings: list[Finding] = []
-    found_waits: list[Wait] = []
-    found_overlaps: list[Overlap] = []
-    own_ns = None
-    with progress("analysing", len(whole), "sample") as advance:
-        for kernel in kernels(whole, shown.info.launches):
-            roles = Roles(kernel, waits)
-            findings += diagnose(kernel, roles)
-            found_waits += roles.waits
-            found_overlaps += (
-                roles.overlaps if pairs is None else filter(None, (roles.overlap(*pair) for pair in pairs))
-            )
-            _add_main_sites(main_sites, kernel)
-            if isinstance(kernel.rows, slice) and kernel.size == len(whole):
-                own_ns = kernel.self_ns
-            elif kernel.self_ns is not None:
-                own_ns = columns_of(whole).duration_ns.copy() if own_ns is None else own_ns
-                own_ns[kernel.rows] = kernel.self_ns
-            advance(kernel.size)
-            del kernel, roles
-
+    found = examine(whole, shown.info, request)
+    findings = found.findings
     if filters.get("region") is not None or filters.get("role") is not None:
         regions = {whole.info.regions[index] for index in np.flatnonzero(np.bincount(columns_of(shown).region))}
         findings = [each for each in findings if each.region in regions]
     self_ns = None
-    if own_ns is not None and len(shown):
+    if found.own_ns is not None and len(shown):
+        by = default_keys(shown.summary()) if keys is None else keys
         # One filtered copy at a time.
         del shown
-        own = with_columns(whole, duration_ns=own_ns)
-        self_ns = statistics_arrays(own.filter(**filters), ("region",) if keys is None else keys)["sum_ns"]
+        own = with_columns(whole, duration_ns=found.own_ns)
+        self_ns = statistics_arrays(own.filter(**filters), by)["sum_ns"]
         shown = whole.filter(**filters)
+    if found.with_gaps and (self_ns is not None or any(not row.samples for row in shown.summary().rows)):
+        self_ns = _unknown_in_gaps(whole, shown, default_keys(shown.summary()) if keys is None else keys, self_ns)
     findings.sort(key=lambda each: -each.stake_ns)
-    return Report(shown, keys, findings, found_waits, found_overlaps, self_ns, main_sites)
+    return Report(shown, keys, findings, found.waits, found.overlaps, self_ns, found.main_sites, found.with_gaps)
 
 
-def _add_main_sites(main_sites: dict[str, MainSite], kernel: Kernel) -> None:
-    for site in sorted(np.flatnonzero(kernel.count).tolist(), key=lambda site: -kernel.site_self_ns[site]):
-        region = region_name(kernel, site)
-        if kernel.time_ns > (main_sites[region].time_ns if region in main_sites else 0):
-            main_sites[region] = MainSite(kernel.name, kernel.device.id, site, kernel.time_ns)
+def _unknown_in_gaps(whole: Capture, shown: Capture, keys: Sequence[str], self_ns: Array | None) -> Array | None:
+    """The time of an inner pass that was lost would count as the outer region's own, so such groups get NaN."""
+    if len(shown) == 0:
+        return self_ns
+    coverage = coverage_of(whole)
+    has_gaps = np.array([coverage[each.id] == Coverage.GAPS for each in shown.info.launches], dtype=np.float64)
+    marked = with_columns(shown, duration_ns=for_rows(shown.info, has_gaps, columns_of(shown).launch))
+    known_ns = statistics_arrays(shown, keys)["sum_ns"] if self_ns is None else self_ns
+    return np.where(statistics_arrays(marked, keys)["max_ns"] > 0, np.nan, known_ns)
 
 
 def _with_names(capture: Capture, given: Mapping[tuple[str, int], str]) -> Capture:

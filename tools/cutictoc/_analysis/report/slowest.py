@@ -9,7 +9,7 @@ from cutictoc._analysis.findings.finding import LEAST_SHARE, Finding
 from cutictoc._analysis.findings.roles import is_waiting
 from cutictoc._native import time_text
 
-from .rank_result import RankResult
+from .rank_result import RankResult, RegionTime
 
 #: A rank is slow in a region if a pass takes this many times as long as on the others.
 _SLOW = 1.15
@@ -27,17 +27,28 @@ class Slowest:
     busiest_rank: int  # whose total is the longest
     sum_ns: float
     others_sum_ns: float | None
+    kernel: str = ""  # the full name, if some rank runs the region in several kernels
 
 
 def compare(results: dict[int, RankResult]) -> list[Slowest]:
     """A row for each region, by falling time on its busiest rank. Marks have no length, and are left out."""
     rows = []
     for region in dict.fromkeys(region for each in results.values() for region in each.regions):
-        times = {rank: each.regions[region] for rank, each in results.items() if region in each.regions}
-        by_mean = _worst({rank: time.mean_ns for rank, time in times.items()})
-        by_sum = _worst({rank: time.sum_ns for rank, time in times.items()})
-        rows.append(Slowest(region, len(times), *by_mean, *by_sum))
+        for kernel, times in _by_kernel(results, region).items():
+            by_mean = _worst({rank: time.mean_ns for rank, time in times.items()})
+            by_sum = _worst({rank: time.sum_ns for rank, time in times.items()})
+            rows.append(Slowest(region, len(times), *by_mean, *by_sum, kernel))
     return sorted((row for row in rows if row.sum_ns > 0), key=lambda row: -row.sum_ns)
+
+
+def _by_kernel(results: dict[int, RankResult], region: str) -> dict[str, dict[int, RegionTime]]:
+    """Ranks can run different code, so a region that each runs in one kernel is compared whatever that is called."""
+    apart = any(len(each.regions.get(region, ())) > 1 for each in results.values())
+    times: dict[str, dict[int, RegionTime]] = {}
+    for rank, each in results.items():
+        for kernel, time in each.regions.get(region, {}).items():
+            times.setdefault(kernel if apart else "", {})[rank] = time
+    return times
 
 
 def _worst(figures: dict[int, float]) -> tuple[int, float, float | None]:
@@ -50,7 +61,7 @@ def findings(rows: list[Slowest], results: dict[int, RankResult], waits: Collect
     """The rank that waits longest is the victim of a slow one, so a region that waits gives no finding."""
     for row in rows:
         result = results[row.rank]
-        time = result.regions[row.region]
+        time = _by_kernel(results, row.region)[row.kernel][row.rank]
         main_site, usual_ns = time.main_site, row.others_mean_ns
         if main_site is None or not usual_ns or row.mean_ns < _SLOW * usual_ns or is_waiting(row.region, waits):
             continue

@@ -11,7 +11,7 @@ import pyarrow as pa
 from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
 from cutictoc._base.table import table
-from cutictoc._base.text import counted, one_line
+from cutictoc._base.text import counted, listed, members, one_line
 from cutictoc._data.columns import Array
 from cutictoc._data.info import CPU_DEVICE, Info, Site
 from cutictoc._native import Summary, time_text
@@ -19,7 +19,9 @@ from cutictoc._native import Summary, time_text
 Row = dict[str, Any]
 
 TIMES = {"total": "sum_ns", "self": "self_ns", "mean": "mean_ns", "p50": "p50_ns", "p99": "p99_ns", "max": "max_ns"}
+KEPT_ONLY = "\nThese groups cover only the kept samples, since the totals cannot be divided so."
 _MOST_FINDINGS = 8
+_MOST_LINES = 24
 
 
 def details(waits: list[Wait], overlaps: list[Overlap], info: Info) -> dict[str, Any]:
@@ -31,6 +33,10 @@ def details(waits: list[Wait], overlaps: list[Overlap], info: Info) -> dict[str,
         "running": [asdict(each) for each in info.running],
         "notes": [asdict(each) for each in info.notes],
     }
+
+
+def kernels_json(summary: Summary) -> list[Row]:
+    return [members(each) | {"no_region": [members(rest) for rest in each.no_region]} for each in summary.kernels]
 
 
 def heaviest(groups: pa.Table, count: int) -> Array:
@@ -46,9 +52,11 @@ def top_rows(groups: pa.Table, count: int, top: int) -> list[Row]:
     return rows
 
 
-def _key_text(key: str, row: Row, sites: list[Site]) -> str:
+def _key_text(key: str, row: Row, sites: list[Site], kernels: dict[str, str]) -> str:
     if row[key] is None or row[key] == "":
         return "unknown" if key == "iteration" else "-"
+    if key == "kernel":
+        return kernels.get(row[key], str(row[key]))
     if key == "site":
         return f"{sites[row[key]].file}:{sites[row[key]].line}"
     if key == "value" and row["value_name"] is not None:
@@ -57,18 +65,24 @@ def _key_text(key: str, row: Row, sites: list[Site]) -> str:
 
 
 def groups_text(
-    keys: Sequence[str], groups: list[Row], count: int, nests: bool, sites: Callable[[Row], list[Site]]
+    keys: Sequence[str],
+    groups: list[Row],
+    count: int,
+    nests: bool,
+    sites: Callable[[Row], list[Site]],
+    summary: Summary,
 ) -> str:
     if not groups:
         return ""
     estimated = any(row["estimated_count"] != row["count"] for row in groups)
     partial = any(row["samples"] < row["count"] for row in groups)
+    kernels = {each.kernel: each.name for each in summary.kernels}
     times = {title: name for title, name in TIMES.items() if name != "self_ns" or nests}
     counts = {"samples": "samples"} if estimated or partial else {}
     counts |= {"count": "estimated_count"}
     rows = [
         [
-            *(_key_text(key, row, sites(row)) for key in keys),
+            *(_key_text(key, row, sites(row), kernels) for key in keys),
             *(f"{row[name]:,.0f}" for name in counts.values()),
             *(_time_cell(row, name) for name in times.values()),
         ]
@@ -80,8 +94,6 @@ def groups_text(
     lines = [table([*keys, *titles], rows, "<" * len(keys) + ">" * len(titles))]
     if count > len(groups):
         lines.append(f"These are the {len(groups):,} of {count:,} groups with the most time; --top shows more.")
-    if partial and nests:
-        lines.append("Self time is scaled up from the kept samples, and is too long where inner passes were lost.")
     return "\n".join(lines)
 
 
@@ -108,17 +120,23 @@ def roles_text(waits: list[Wait], overlaps: list[Overlap]) -> str:
         (["kernel", "role", "waits in", "of its life", "on"], wait_rows, "<<<><"),
         (["kernel", "region", "open", "beside", "open", "both", "overlap"], overlap_rows, "<<><>>>"),
     )
-    return "\n\n".join(table(header, rows, align) for header, rows, align in tables if rows)
+    return "\n\n".join(
+        table(header, rows[:_MOST_LINES], align) + "\n--json has the other rows." * (len(rows) > _MOST_LINES)
+        for header, rows, align in tables
+        if rows
+    )
 
 
-def findings_text(findings: list[Finding], summary: Summary) -> str:
+def findings_text(findings: list[Finding], summary: Summary, with_gaps: Sequence[str]) -> str:
     """The findings, and what they rest on if that is not every pass. Returns nothing if nothing was recorded."""
     rows = summary.rows
-    if not any(row.samples for row in rows):
+    if not any(row.samples for row in rows) and not findings:
         return "There are no samples, and so no findings; the figures come from totals." if rows else ""
-    partial = any(row.samples < row.duration.count for row in rows)
-    basis = "\nFindings, and groups by anything but region, role, device and rank, cover only the kept samples."
-    return _findings_list(findings) + (basis if partial else "")
+    basis = (
+        f"Samples of {listed(with_gaps, 4)} are missing, so a fault there shows only if the totals or the whole "
+        "launches prove it."
+    )
+    return "\n".join([_findings_list(findings), *(textwrap.wrap(one_line(basis), 110) if with_gaps else ())])
 
 
 def _findings_list(findings: list[Finding]) -> str:

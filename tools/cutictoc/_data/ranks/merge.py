@@ -64,6 +64,8 @@ def merge(captures: Iterable[Source], *, barrier: str | None = None, mark: str |
         value_names=list(dict.fromkeys(name for each in by_rank.values() for name in each.value_names)),
         sampling=_sampling(by_rank),
         streamed=any(each.streamed for each in by_rank.values()),
+        thinned=any(each.thinned for each in by_rank.values()),
+        cut_launches=whole.cut_launches,
         running=whole.running,
         notes=notes,
         ranks=whole.ranks,
@@ -114,6 +116,7 @@ class _MergedInfo:
     launches: list[Launch] = field(default_factory=list)
     measures: list[Measure] = field(default_factory=list)
     running: list[RunningWarp] = field(default_factory=list)
+    cut_launches: list[int] = field(default_factory=list)
     ranks: list[Rank] = field(default_factory=list)
     totals: list[KernelTotal] = field(default_factory=list)
     #: Totals that left out a rank's samples would be taken for those of the whole job.
@@ -149,6 +152,7 @@ class _MergedInfo:
             )
             for each in info.launches
         )
+        self.cut_launches += (launch_ids[own] for own in info.cut_launches if own in launch_ids)
         self.running += (
             replace(
                 each,

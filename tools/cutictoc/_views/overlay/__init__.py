@@ -24,6 +24,8 @@ from .writer import placement, write
 
 #: A launch that sticks out of its kernel by more than this gets a note.
 _TOLERANCE_NS = 5e3
+#: By the host clocks alone, some sample must lie this near to the trace.
+_HOST_ERROR_NS = 1e6
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,11 @@ def overlay(
     theirs = kineto.read(pytorch_trace)
     origin_ns = capture.info.origin_unix_ns - theirs.base_ns
     window = (theirs.first_us * 1e3 - origin_ns, theirs.last_us * 1e3 - origin_ns)
+    start = columns_of(capture).start_ns
+    end = start + columns_of(capture).duration_ns
+    # The next run of a program has the same pattern of launches, so a good fit does not show that it is the same run.
+    if not np.any((start <= window[1] + _HOST_ERROR_NS) & (end >= window[0] - _HOST_ERROR_NS)):
+        raise UsageError(_why_apart(capture, pytorch_trace, window))
     lines, fits = {CPU_DEVICE: Line()}, []
     kernel_of: dict[int, kineto.Event] = {}
     for device in sorted({launch.device for launch in capture.info.launches} - {CPU_DEVICE}):
@@ -85,10 +92,9 @@ def overlay(
         fits += [fit] if fit.matched + fit.unmatched else []
         kernel_of |= found
 
-    ends = [(end - line.offset) / (1 + line.drift) for line in lines.values() for end in window]
+    ends = [(edge - line.offset) / (1 + line.drift) for line in lines.values() for edge in window]
     from_ns, to_ns = min(ends), max(ends)
-    start = columns_of(capture).start_ns
-    shown = int(np.count_nonzero((start <= to_ns) & (start + columns_of(capture).duration_ns >= from_ns)))
+    shown = int(np.count_nonzero((start <= to_ns) & (end >= from_ns)))
     if shown == 0:
         raise UsageError(_why_apart(capture, pytorch_trace, window))
 

@@ -5,7 +5,6 @@ here is in nanoseconds, and an offset is what to add to ours.
 """
 
 import itertools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutictoc._data.columns import MISSING, Array
+from cutictoc._native import plain_kernel_name
 
 #: How far the host clocks may be off, and how fast they may drift apart.
 REACH_NS = 100e6
@@ -94,11 +94,6 @@ def _fit(time: Array, least: Array, most: Array) -> Line:
     return Line(offset_for(drift) - drift * middle, drift)
 
 
-def _function(name: str) -> str:
-    """`gemm` of `void ns::gemm<float>(float*)`."""
-    return re.split(r"[<(]", name.replace("(anonymous namespace)", ""), maxsplit=1)[0].split(":")[-1].split(" ")[-1]
-
-
 def _spread(items: Array, count: int) -> Array:
     return items if len(items) <= count else items[np.linspace(0, len(items) - 1, count).astype(int)]
 
@@ -108,7 +103,7 @@ class _Search:
 
     def __init__(self, launches: Spans, kernels: Spans) -> None:
         self._ours, self._theirs = launches, kernels
-        functions = {name: _function(name) for name in {*launches.names, *kernels.names}}
+        functions = {name: plain_kernel_name(name) for name in {*launches.names, *kernels.names}}
         named: dict[str | None, list[int]] = {}
         by_start = np.argsort(kernels.start, kind="stable").tolist()
         for index in by_start:

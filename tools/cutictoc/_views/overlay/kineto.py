@@ -4,6 +4,7 @@ import gzip
 import json
 import math
 import os
+import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import Any
 from cutictoc._base.errors import FormatError
 
 Event = dict[str, Any]
+
+_NAME = re.compile(r'"name": "(.*?)", "pid"')
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ def read(path: str | os.PathLike[str]) -> Trace:
         # Kineto leaves control characters in users' labels unescaped.
         header = json.loads(text, strict=False)
     except (ValueError, RecursionError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        if isinstance(error, json.JSONDecodeError) and (label := _quoted_label(error)):
+            raise FormatError(
+                f"{os.fspath(path)}: line {error.lineno} is not valid JSON, because PyTorch does not escape quotes and "
+                f"backslashes in a label: {label[:200]}. Rename that label in record_function, or mend the line"
+            ) from None
         kind = "gzipped JSON" if is_compressed(path) else "JSON"
         raise FormatError(
             f"{os.fspath(path)}: not a trace of PyTorch's profiler: it is not whole {kind} ({error})"
@@ -47,6 +55,15 @@ def read(path: str | os.PathLike[str]) -> Trace:
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise FormatError(f"{os.fspath(path)}: not a trace of PyTorch's profiler: {cause}") from None
+
+
+def _quoted_label(error: json.JSONDecodeError) -> str:
+    """The event's name, as it is written, if the error lies in that name."""
+    first = error.doc.rfind("\n", 0, error.pos) + 1
+    for name in _NAME.finditer(error.doc, max(first, error.pos - 4096), error.pos + 4096):
+        if name.start(1) <= error.pos < name.end() and {'"', "\\"} & set(name[1]):
+            return name[1]
+    return ""
 
 
 def _describe(header: Any) -> Trace:

@@ -7,6 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from cutictoc._analysis.kernel import Kernel, kernels
 from cutictoc._base.text import counted, one_line
+from cutictoc._data.capture import Coverage
 from cutictoc._data.columns import Array
 
 from .layout import BELOW, HEADING, Frame, Legend, Panel, message
@@ -16,7 +17,8 @@ from .subject import Page, Subject
 _TITLE = "Breakdown by role"
 _MOST = 24
 _PITCH = 0.5
-_LABELS = 1.9
+#: The least and the most room for the bars' names.
+_LABELS = (1.9, 3.2)
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,15 @@ def _by_totals(subject: Subject, kernel: Kernel, role: int) -> tuple[dict[str, f
     """A role's shares and warps by the totals, which serve only if nothing nests and no label splits the kernel."""
     identity = (kernel.device.id, kernel.launches[0].kernel)
     whole = sum((each.device, each.kernel) == identity for each in subject.launches) == len(kernel.launches)
-    totals = [each for each in subject.info.totals if (each.device, each.kernel, each.role) == (*identity, role)]
+    totals = [
+        each for each in subject.original.info.totals if (each.device, each.kernel, each.role) == (*identity, role)
+    ]
     life_ns = sum(each.estimated_lifetime_ns for each in totals)
     if not whole or kernel.self_ns is not None or life_ns <= 0:
         return None
     shares: dict[str, float] = {}
     for total in (total for each in totals for total in each.regions):
-        region = subject.info.regions[total.region]
+        region = subject.original.info.regions[total.region]
         if total.estimated_total_ns > 0 and subject.kinds[region] != {"token"}:
             shares[region] = shares.get(region, 0) + total.estimated_total_ns / life_ns
     # Regions that fill more than the lifetime nest, although their kept samples do not show it.
@@ -66,11 +70,11 @@ def bars(subject: Subject) -> list[Bar]:
 
     Tokens run beside a warp's work, and are left out.
     """
-    info = subject.info
+    info = subject.original.info
     stacks = np.array([site.kind != "token" for site in info.sites])
     result = []
-    filtered = ["filtered out"] if any(note.code == "filtered" for note in info.notes) else []
-    for kernel in kernels(subject.capture, subject.launches):
+    filtered = ["filtered out"] if info.thinned or any(note.code == "filtered" for note in info.notes) else []
+    for kernel in kernels(subject.original, subject.launches):
         if kernel.is_timer:
             continue
         cell = kernel.column("role").astype(np.int64) * len(info.regions) + kernel.column("region")
@@ -80,14 +84,17 @@ def bars(subject: Subject) -> list[Bar]:
             if times.any() and kernel.life_ns[role] > 0:
                 shares = {info.regions[index]: times[index] / life_ns[role] for index in np.flatnonzero(times)}
                 count, basis = int(kernel.warps[role]), ""
-                if kernel.device.losses.total and (whole := _by_totals(subject, kernel, role)):
+                has_gaps = (kernel.coverage == Coverage.GAPS).any()
+                lossy = kernel.device.losses.total or (has_gaps and not info.thinned)
+                if lossy and (whole := _by_totals(subject, kernel, role)):
                     shares, count = whole
-                elif kernel.device.losses.total:
+                elif lossy and has_gaps:
                     basis = ", kept samples"
+                shares = {subject.apart.name(kernel.launches[0], region): share for region, share in shares.items()}
                 warps = counted(count, "thread" if kernel.on_cpu else "warp") + basis
                 detail = f"{kernel.name}, {warps}" if info.roles[role] else warps
                 tokens = [] if stacks[kernel.site[kernel.role == role]].all() else ["in a token"]
-                rest = " or ".join([*filtered, *tokens, "in no region"])
+                rest = " or ".join([*filtered, *["not kept"] * bool(basis), *tokens, "in no region"])
                 result.append(Bar(info.roles[role] or kernel.name, detail, kernel.time_ns, shares, rest))
     return sorted(result, key=lambda bar: -bar.time_ns)
 
@@ -96,7 +103,9 @@ def panel(subject: Subject, page: Page) -> Panel:
     every = bars(subject)
     if not every:
         return message(_TITLE, "This capture has only timers, tokens or marks, which are no part of a warp's life.")
-    shown, width = every[:_MOST], page.width - _LABELS - 0.15
+    shown = every[:_MOST]
+    labels_width = float(np.clip(max(1.15 * text_width(bar.name) for bar in shown) + 0.25, *_LABELS))
+    width = page.width - labels_width - 0.15
     used = [region for region in page.regions if any(region in bar.shares for bar in shown)]
     rest = shown[0].rest if len({bar.rest for bar in shown}) == 1 else "the rest"
     legend = Legend([*((region, page.color(region)) for region in used[:40]), (rest, WASH)], width)
@@ -104,13 +113,13 @@ def panel(subject: Subject, page: Page) -> Panel:
     def draw(frame: Frame) -> None:
         caption = f"Self time, as a share of the {subject.worker}s' lifetime: a nested region counts once."
         frame.heading(_TITLE, caption + (f" The first {_MOST} of {len(every)} bars." if len(every) > _MOST else ""))
-        legend.draw(frame, _LABELS, HEADING)
+        legend.draw(frame, labels_width, HEADING)
         top = HEADING + legend.height
-        axes = frame.axes(_LABELS, top, width, len(shown) * _PITCH)
+        axes = frame.axes(labels_width, top, width, len(shown) * _PITCH)
         for place, bar in enumerate(shown):
             y = top + (place + 0.5) * _PITCH
-            frame.text(0, y - 0.08, fitted(bar.name, _LABELS - 0.25), weight="bold")
-            frame.text(0, y + 0.08, fitted(bar.detail, _LABELS, SMALL_SIZE), size=SMALL_SIZE, color=MUTED)
+            frame.text(0, y - 0.08, fitted(bar.name, labels_width - 0.25), weight="bold")
+            frame.text(0, y + 0.08, fitted(bar.detail, labels_width, SMALL_SIZE), size=SMALL_SIZE, color=MUTED)
             parts = [(region, bar.shares[region], page.color(region)) for region in used if region in bar.shares]
             names, shares, colors = zip(*parts, (bar.rest, max(0, 1 - sum(bar.shares.values())), WASH), strict=True)
             lefts = np.cumsum(shares) - shares

@@ -43,13 +43,13 @@ def _losses(device: Device, subject: Subject) -> str:
         return f"{amount} earlier intervals were overwritten; the figures are over those kept."
     settings = {"bytes": lost.needed_bytes, "regions_per_warp": lost.needed_regions_per_warp}
     cure = " and ".join(f"{name} = {needed:,}" for name, needed in settings.items() if needed)
-    text = f"{amount} regions were lost on {device.name or 'the CPU'}; {loss_effect(subject.info)}."
+    text = f"{amount} regions were lost on {device.name or 'the CPU'}; {loss_effect(subject.original.info)}."
     return f"{text} To keep all, set {cure}." if cure else text
 
 
 def _lines(subject: Subject) -> list[tuple[str, str]]:
     """The lines of the header, each with its colour."""
-    info = subject.info
+    info = subject.original.info
     used = {row.device for row in subject.rows}
     lossy = [device for device in info.devices if device.losses.total]
     names = counted(len(subject.sampled), "timer" if subject.only_timers else "region")
@@ -65,7 +65,10 @@ def _lines(subject: Subject) -> list[tuple[str, str]]:
     gpus = used - {CPU_DEVICE}
     numbers = {number: f"GPU {number}, " for number in gpus if len(gpus) > 1}
     lines += [(numbers.get(each.id, "") + describe(each), MUTED) for each in info.devices if each.id in used][:_MOST]
-    timed = [row for row in subject.capture.summary().measures if row.event_ns and row.span_ns]
+    if probed := [row.kernel for row in subject.all_rows if row.kernel.probe_effect is not None]:
+        most = max(probed, key=lambda kernel: kernel.probe_effect or 0)
+        lines.append((f"The probe slows {fitted(most.name, 4)} by about {most.probe_effect:.0%}.", MUTED))
+    timed = [row for row in subject.original.summary().measures if row.event_ns and row.span_ns]
     for row in timed[:_MOST]:
         times = f"{time_text(row.event_ns or 0)} by cudaEvents, {time_text(row.span_ns or 0)} in the kernel"
         mean = f" (means of {row.calls:,} calls)" if row.calls > 1 else ""
@@ -83,7 +86,12 @@ def _lines(subject: Subject) -> list[tuple[str, str]]:
 
 def _title(subject: Subject) -> str:
     labels = launch_labels(subject.info)
-    names = [labels.get(launch.id, launch.kernel) for launch in subject.launches]
+    names = [labels.get(launch.id, subject.kernel_names[launch.kernel]) for launch in subject.launches]
+    kernels = {subject.kernel_names[launch.kernel] for launch in subject.launches if launch.device != CPU_DEVICE}
+    if len(kernels) > 1:
+        names = [row.kernel.name for row in subject.all_rows]
+    elif kernels - {*names}:
+        names.insert(0, *kernels)
     distinct = list(dict.fromkeys(filter(None, subject.sampled if subject.only_timers else names)))
     return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3:,} more" if len(distinct) > 3 else "") or "Capture"
 

@@ -20,7 +20,7 @@ BELOW = 0.36
 _MARGIN = 0.3
 _GAP = 0.16
 _LEGEND_LINE = 0.19
-_LEGEND_NAME = 1.9
+_LEGEND_NAME = 2.8
 
 
 @dataclass(frozen=True)

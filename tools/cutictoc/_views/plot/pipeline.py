@@ -8,7 +8,7 @@ from matplotlib.collections import PolyCollection
 
 from cutictoc._analysis.intervals import to_ticks
 from cutictoc._base.text import one_line
-from cutictoc._data.capture import columns_of
+from cutictoc._data.capture import Coverage, columns_of
 from cutictoc._data.columns import Array, Columns
 from cutictoc._data.info import CPU_DEVICE, value_name
 from cutictoc._data.select import has_value
@@ -16,7 +16,8 @@ from cutictoc._native import lane_numbers, time_text
 
 from .coloring import Coloring, coloring
 from .layout import BELOW, HEADING, Frame, Legend, Panel
-from .style import SMALL_SIZE, TIME, WASH, fitted, ink_on, text_width
+from .not_kept import NotKept
+from .style import NOT_KEPT, SMALL_SIZE, TIME, WASH, fitted, ink_on, text_width
 from .subject import Page, Subject
 from .zoom import Zoom
 
@@ -119,14 +120,17 @@ def panel(subject: Subject, page: Page) -> Panel:
     tops = np.cumsum(depths + _BETWEEN) - depths - _BETWEEN / 2
     lanes = float((depths + _BETWEEN).sum())
     used = np.unique(np.concatenate([colors.of(track.samples) for track in tracks]))
-    legend = Legend([colors.classes[index] for index in used], width)
+    launch = subject.typical_launch()
+    lossy = subject.coverage[launch.id] == Coverage.GAPS and any(each.losses.total for each in subject.info.devices)
+    missing = NotKept(subject, [launch]).legend if lossy else []
+    legend = Legend([*(colors.classes[index] for index in used), *missing], width)
 
     def draw(frame: Frame) -> None:
         frame.heading(f"Pipeline of {which}", f"{notes} --block, --warp and --zoom choose what is shown.".strip())
         legend.draw(frame, _LABELS, HEADING)
         axes = frame.axes(_LABELS, HEADING + legend.height, width, lanes * _LANE)
         for track, top, depth in zip(tracks, tops, depths, strict=True):
-            axes.axhspan(top - 0.08, top + depth, color=WASH, lw=0, zorder=0)
+            axes.axhspan(top - 0.08, top + depth, color=NOT_KEPT if missing else WASH, lw=0, zorder=0)
             _draw_bars(axes, subject, track, colors, top, (left, right, width))
         axes.set_yticks(tops + depths / 2, [track.name for track in tracks])
         axes.set(xlim=(left, right), ylim=(lanes, 0))

@@ -1,10 +1,13 @@
 """A table of regions: each one's share, distribution and percentiles."""
 
+from collections import Counter
+
 import numpy as np
 from matplotlib.axes import Axes
 
-from cutictoc._base.text import one_line
+from cutictoc._base.text import counted, one_line
 from cutictoc._data.info import CPU_DEVICE
+from cutictoc._native import time_text
 
 from .histogram import Histogram, histograms
 from .layout import HEADING, Frame, Panel
@@ -41,9 +44,32 @@ def _range(row: Row, page: Page) -> tuple[float, float]:
 def _group_name(row: Totals, subject: Subject) -> str:
     device = "CPU" if row.device == CPU_DEVICE else f"GPU {row.device}"
     parts = [device] if len({other.device for other in subject.all_rows}) > 1 else []
-    if any(other.role for other in subject.all_rows if other.device == row.device):
+    kernel = row.kernel
+    if kernel.kept_only or len({other.section for other in subject.all_rows if other.device == row.device}) > 1:
+        parts += [kernel.name or "kernel unknown", *filter(None, [kernel.label])]
+        parts += ["kept samples only"] * kernel.kept_only
+    if any(other.role for other in subject.all_rows if other.section == row.section):
         parts.append(row.role or "no role")
     return ", ".join(parts)
+
+
+def _launches_text(row: Totals) -> str:
+    kernel = row.kernel
+    if not kernel.launches:
+        return ""
+    return f"{'at least ' * kernel.launches_lost}{counted(kernel.launches, 'launch')} of {time_text(kernel.mean_ns)}"
+
+
+def _rests(rows: list[Totals], subject: Subject) -> dict[int, float]:
+    """The share of time in no region, by the place of the row that it follows. Only whole roles get one."""
+    counts = Counter((row.section, row.role) for row in subject.all_rows)
+    rests = {}
+    for place, row in enumerate(rows):
+        counts[row.section, row.role] -= 1
+        shares = {each.role: each.share for each in row.kernel.no_region}
+        if counts[row.section, row.role] == 0 and row.role in shares:
+            rests[place] = shares[row.role]
+    return rests
 
 
 def _draw_histogram(axes: Axes, row: Row, shape: Histogram, base: float, height: float, color: str) -> None:
@@ -70,22 +96,24 @@ def _draw_histogram(axes: Axes, row: Row, shape: Histogram, base: float, height:
 def panel(subject: Subject, page: Page) -> Panel:
     rank = {region: place for place, region in enumerate(page.regions)}
     rows = sorted(subject.all_rows, key=lambda row: rank[row.region])[: 100 if page.alone else 36]
-    rows.sort(key=lambda row: (row.device == CPU_DEVICE, row.device, row.role))
+    sections = list(dict.fromkeys(row.section for row in subject.all_rows))
+    rows.sort(key=lambda row: (sections.index(row.section), row.role))
+    rests = _rests(rows, subject)
     groups = [_group_name(row, subject) for row in rows]
     pitch = float(np.clip((5.0 if page.alone else 1.9) / len(rows), 0.235, 1.4 if page.alone else 0.7))
     sampled = [row for row in rows if isinstance(row, Row)]
     ranges = [_range(row, page) for row in sampled]
     counted = histograms(subject, sampled, ranges, most=72) if sampled else []
     shapes = dict(zip(sampled, zip(counted, ranges, strict=True), strict=True))
-    estimated = any(row.estimated_count > row.duration.count for row in subject.capture.summary().rows)
+    estimated = any(row.estimated_count > row.duration.count for row in subject.original.summary().rows)
     shared = any(row.share is not None for row in rows)
-    height = HEADING + _TITLES + len(rows) * pitch + _GROUP * len(set(filter(None, groups)))
+    height = HEADING + _TITLES + len(rows) * pitch + _GROUP * (len(set(filter(None, groups))) + len(rests))
 
     def draw(frame: Frame) -> None:
         caption = f"Shares are of the {subject.worker}s' lifetime. " if shared else ""
         caption += "Each histogram has its own scale; the line is the median, a grey bar the rest of the tail."
         frame.heading(f"Where the time goes{page.unit.suffix}", caption + left_out(len(rows), len(subject.all_rows)))
-        names = float(np.clip(max(text_width(one_line(row.region)) for row in rows), 0.7, 0.2 * frame.width))
+        names = float(np.clip(max(text_width(one_line(row.name)) for row in rows), 0.75, 0.2 * frame.width))
         share_x = names + 0.3
         shape_x = share_x + (_SHARE if shared else 0) + _END_LABEL
         count_x = frame.width - len(_FIGURES) * _FIGURE - 0.04
@@ -105,12 +133,14 @@ def panel(subject: Subject, page: Page) -> Panel:
         y = HEADING + _TITLES
         for index, row in enumerate(rows):
             if groups[index] and groups[index] not in groups[:index]:
-                frame.text(0, y + _GROUP / 2, fitted(groups[index], frame.width / 2), weight="bold")
+                frame.text(0, y + _GROUP / 2, fitted(groups[index], 0.7 * frame.width), weight="bold")
+                if len(sections) > 1 and not subject.only_timers:
+                    frame.text(frame.width - 0.04, y + _GROUP / 2, _launches_text(row), ha="right", **small)
                 y += _GROUP
             middle, color = y + pitch / 2, page.color(row.region)
             frame.box(0, y, frame.width, 0.006, RULE if index == 0 or groups[index] != groups[index - 1] else WASH)
             frame.box(0, middle - 0.055, 0.11, 0.11, color)
-            frame.text(0.18, middle, fitted(row.region, names + 0.01))
+            frame.text(0.18, middle, fitted(row.name, names + 0.01))
             frame.text(count_x, middle, f"{row.count:,.0f}", ha="right")
             if row.share is not None:
                 frame.box(share_x, middle - 0.055, 0.72, 0.11, WASH)
@@ -132,5 +162,9 @@ def panel(subject: Subject, page: Page) -> Panel:
                 for x, figure in zip(figure_x.values(), figures, strict=True):
                     frame.text(x, middle, page.unit.text(figure), ha="right")
             y += pitch
+            if index in rests:
+                frame.text(0.18, y + _GROUP / 2, "no region", color=MUTED)
+                frame.text(share_x + _SHARE - 0.04, y + _GROUP / 2, f"{rests[index]:.1%}", ha="right", color=MUTED)
+                y += _GROUP
 
     return Panel(height, draw)

@@ -18,6 +18,8 @@ MUTED = "#656d76"
 RULE = "#d0d7de"
 WASH = "#f3f5f7"
 OTHER = "#aab2bb"
+#: Time in which samples may be missing. No region has a colour near it.
+NOT_KEPT = "#e2e2e2"
 ALERT = "#b3261e"
 
 TITLE_SIZE = 10.5

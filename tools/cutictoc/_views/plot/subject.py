@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from cutictoc._data.capture import Capture, columns_of, statistics_arrays, with_columns
+from cutictoc._base.text import qualified
+from cutictoc._data.capture import Capture, Coverage, columns_of, coverage_of, statistics_arrays, with_columns
 from cutictoc._data.columns import Array, Columns
 from cutictoc._data.info import CPU_DEVICE, Launch, cycles_per_ns, launch_labels
+from cutictoc._data.names import short_kernels
 from cutictoc._data.ranks.layout import rank_of
-from cutictoc._native import Statistics
+from cutictoc._native import KernelRow, Statistics
 
+from .apart import Apart
 from .style import OTHER, PALETTE, TIME, Unit
 from .zoom import Zoom
 
@@ -32,11 +35,17 @@ class Totals:
 
     device: int
     role: str
-    region: str
+    region: str  # with its kernel or label, if it ran under several
     share: float | None
     count: float
     total_ns: float
     longest: float  # in the page's unit
+    name: str  # of the region alone
+    kernel: KernelRow = field(compare=False)
+
+    @property
+    def section(self) -> tuple[int, str, str, bool]:
+        return self.device, self.kernel.kernel, self.kernel.label, self.kernel.kept_only
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,10 @@ class Subject:
     """One capture of a page, with the figures that several panels need."""
 
     def __init__(self, capture: Capture, name: str, unit: Unit) -> None:
-        self.capture = capture
+        #: The capture as it was given. In `capture`, a region has a name for each kernel and label that ran it.
+        self.original = capture
+        self.apart = Apart(capture)
+        self.capture = capture = self.apart.capture
         self.info = capture.info
         self.name = name
         #: The same samples, with `duration_ns` in the page's unit.
@@ -62,39 +74,42 @@ class Subject:
         self.rows = [row for row in self.all_rows if isinstance(row, Row)]
         self.index = {region: index for index, region in enumerate(self.info.regions)}
         self.kinds: dict[str, set[str]] = {region: set() for region in self.info.regions}
-        for site in self.info.sites:
-            self.kinds[self.info.regions[site.region]].add(site.kind)
+        for site in self.original.info.sites:
+            self.kinds.setdefault(self.original.info.regions[site.region], set()).add(site.kind)
+        self.kinds |= {row.region: self.kinds[row.name] for row in self.all_rows}
 
     def _rows(self, unit: Unit) -> Iterator[Totals]:
-        rows = self.capture.summary().rows
         samples = self.scaled
-        if samples is self.capture and any(row.samples != row.duration.count for row in rows):
+        if samples is self.capture and any(row.samples != row.duration.count for row in self.capture.summary().rows):
             samples = with_columns(samples)
         kept = {(row.device, row.role, row.region): row.duration for row in samples.summary().rows}
         per_ns = {device.id: cycles_per_ns(device) if unit.cycles else 1 for device in self.info.devices}
-        for row in rows:
-            duration = kept.get((row.device, row.role, row.region))
+        for row, kernel, region in self.apart.rows:
+            duration = kept.get((row.device, row.role, region))
             longest = duration.max_ns if duration else 0.0
             if row.samples < row.duration.count:
                 longest = max(longest, row.duration.max_ns * per_ns[row.device])
             figures = (
                 row.device,
                 row.role,
-                row.region,
+                region,
                 row.share,
                 row.estimated_count,
                 row.estimated_total_ns,
                 longest,
+                row.region,
+                kernel,
             )
             yield Row(*figures, duration) if duration else Totals(*figures)
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The regions by falling share and time."""
-        weights: dict[str, tuple[float, float]] = {}
+        """The regions by the falling time of their kernel, and then by falling share and time."""
+        weights: dict[str, tuple[float, float, float]] = {}
+        places = {key: place for place, key in enumerate(dict.fromkeys(row.section for row in self.all_rows))}
         for row in self.all_rows:
-            share, total = weights.get(row.region, (0, 0))
-            weights[row.region] = max(share, row.share or 0), total + row.total_ns
+            place, share, total = weights.get(row.region, (-places[row.section], 0, 0))
+            weights[row.region] = place, max(share, row.share or 0), total + row.total_ns
         return sorted(weights, key=weights.__getitem__, reverse=True)
 
     @cached_property
@@ -105,6 +120,11 @@ class Subject:
     @property
     def only_timers(self) -> bool:
         return bool(self.rows) and all(self.kinds[region] == {"timer"} for region in self.sampled)
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether a filter removed samples from within launches."""
+        return self.info.thinned or bool(self.info.cut_launches)
 
     @property
     def only_cpu(self) -> bool:
@@ -138,18 +158,32 @@ class Subject:
         present = {*column[:1].tolist(), *np.unique(column[firsts]).tolist()}
         return [launch for launch in self.info.launches if launch.id in present]
 
+    @cached_property
+    def coverage(self) -> dict[int, Coverage]:
+        """By launch id."""
+        return coverage_of(self.original)
+
+    @cached_property
+    def kernel_names(self) -> dict[str, str]:
+        return short_kernels(self.original.info)
+
     def typical_launch(self) -> Launch:
-        """The launch of median length, of the kernel that takes the most time. A GPU's goes before the CPU's."""
+        """The launch of median length, of the kernel that takes the most time.
+
+        A GPU's goes before the CPU's, and one that has all its samples before one that has gaps.
+        """
         kernels: dict[tuple[int, str], list[Launch]] = {}
         for launch in self.launches:
             kernels.setdefault((launch.device, launch.kernel), []).append(launch)
         chosen = max(kernels.values(), key=lambda runs: (runs[0].device != CPU_DEVICE, sum(map(length, runs))))
+        chosen = [each for each in chosen if self.coverage[each.id] != Coverage.GAPS] or chosen
         return sorted(chosen, key=length)[(len(chosen) - 1) // 2]
 
     def launch_name(self, launch: Launch) -> str:
-        label = launch_labels(self.info).get(launch.id, launch.kernel)
+        label, kernel = launch_labels(self.info).get(launch.id, ""), self.kernel_names[launch.kernel]
+        kernel = "" if label and len(self.kernel_names) == 1 else kernel
         rank = f" of rank {rank_of(self.info, [launch.id])[0]}" if self.info.ranks else ""
-        return f"launch {launch.id}{rank}" + (f" ({label})" if label else "")
+        return qualified(f"launch {launch.id}{rank}", kernel, label)
 
     def beside(self, launch: Launch) -> list[Launch]:
         """`launch`, and for each other rank the nearest run of its kernel, if near enough to see both."""
@@ -200,4 +234,4 @@ class Page:
 
 
 def left_out(shown: int, total: int) -> str:
-    return f" The {shown} largest of {total} regions; --region chooses others." if shown < total else ""
+    return f" The {shown} largest of {total} regions; --kernel and --region choose others." if shown < total else ""

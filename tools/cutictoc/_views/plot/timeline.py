@@ -6,13 +6,15 @@ from matplotlib.colors import to_rgb
 
 from cutictoc._analysis.nesting import covered_parts
 from cutictoc._base.text import counted
-from cutictoc._data.capture import columns_of
+from cutictoc._data.capture import Coverage, columns_of
 from cutictoc._data.columns import Array, Columns
+from cutictoc._data.info import Launch
 from cutictoc._data.select import has_value
 
 from .coloring import Coloring, coloring
 from .layout import BELOW, DPI, HEADING, LEFT, Frame, Legend, Panel
-from .style import INK, TIME, count_ticks
+from .not_kept import NotKept
+from .style import INK, NOT_KEPT, TIME, count_ticks
 from .subject import Page, Subject, chunks, length
 from .tracks import Tracks, tracks_of
 
@@ -21,24 +23,30 @@ _FEW_LAUNCHES = 4
 _MOST_MARKS = 3000
 #: With one worker a track and this few samples each, lines part one pass from the next.
 _FEW_PASSES = 60
+#: A track's lowest pixel is painted if this much of it is filled, so that short regions show.
+_FAINTEST = 1e-3
 
 
-def _choose(subject: Subject, page: Page) -> tuple[Columns, str]:
-    """The samples to draw, and their title: all launches if few and close together, or else one for each rank."""
+def _choose(subject: Subject, page: Page) -> tuple[Columns, list[Launch], str]:
+    """The samples to draw, their launches, and a title: all launches if few and close, or else one for each rank."""
     columns, launches = columns_of(subject.capture), subject.launches
     if len(launches) == 1:
-        return columns, subject.launch_name(launches[0])
+        return columns, launches, subject.launch_name(launches[0])
     span = max(launch.end_ns for launch in launches) - min(launch.start_ns for launch in launches)
     ranks = max(len(subject.info.ranks), 1)
     few = len(launches) <= _FEW_LAUNCHES * ranks and sum(map(length, launches)) >= 0.6 * span * ranks
     if page.all_launches or few:
-        return columns, counted(len(launches), "launch")
+        return columns, launches, counted(len(launches), "launch")
     launch = subject.typical_launch()
-    shown = [each.id for each in subject.beside(launch)]
+    shown = subject.beside(launch)
     which = (
         f"beside {counted(len(shown) - 1, 'other rank')}" if len(shown) > 1 else f"a typical one of {len(launches):,}"
     )
-    return columns.take(np.isin(columns.launch, shown)), f"{subject.launch_name(launch)}, {which}"
+    return (
+        columns.take(np.isin(columns.launch, [each.id for each in shown])),
+        shown,
+        f"{subject.launch_name(launch)}, {which}",
+    )
 
 
 class _Coverage:
@@ -94,8 +102,11 @@ def _stacked(subject: Subject, columns: Columns, by_value: bool) -> tuple[Column
     return shown, " Tokens are left out." if without_tokens else ""
 
 
-def _paint(levels: Array, colors: list[str], tracks: Tracks, rows: int) -> Array:
-    """An RGB image with `rows` rows a track, in which the classes stack from the track's foot."""
+def _paint(levels: Array, colors: list[str], tracks: Tracks, rows: int, not_kept: Array) -> Array:
+    """An RGB image with `rows` rows a track, in which the classes stack from the track's foot.
+
+    A pixel takes the colour of the class that fills most of it, since a blend of two could be a third's colour.
+    """
     tops = levels[:, tracks.source].cumsum(axis=0)
     filled = rows if rows < 8 else 0.86 * rows
     for kind in np.unique(tracks.is_thread):
@@ -104,13 +115,17 @@ def _paint(levels: Array, colors: list[str], tracks: Tracks, rows: int) -> Array
         peaks = tops[-1, alike].max(axis=0)
         tops[:, alike] *= filled / max(float(np.quantile(peaks, 0.98)), float(peaks.max()) / 2, 1e-9)
     heights = np.arange(rows, dtype=np.float32)[::-1, None]
-    image = np.ones((3, levels.shape[1], rows, levels.shape[2]), dtype=np.float32)
-    below = np.zeros(image.shape[1:], dtype=np.float32)
-    for top, color in zip(tops, colors, strict=True):
+    below, most = np.zeros((2, levels.shape[1], rows, levels.shape[2]), dtype=np.float32)
+    chosen = np.zeros(below.shape, dtype=np.uint8)
+    for index, top in enumerate(tops):
         reached = np.clip(np.minimum(top, filled)[:, None, :] - heights, 0, 1)
-        image -= (reached - below) * (1 - np.array(to_rgb(color), dtype=np.float32))[:, None, None, None]
-        below = reached
-    return np.moveaxis(image.clip(0, 1), 0, -1).reshape(-1, levels.shape[2], 3)
+        own, below = reached - below, reached
+        chosen[own > most] = index
+        np.maximum(most, own, out=most)
+    chosen = np.where(below < np.where(heights == 0, _FAINTEST, 0.5), len(colors) + not_kept, chosen)
+    palette = np.array([to_rgb(color) for color in (*colors, "white", NOT_KEPT)], dtype=np.float32)
+    image: Array = palette[chosen.reshape(-1, levels.shape[2])]
+    return image
 
 
 def _draw_total(axes: Axes, levels: Array, colors: list[str], left: float, right: float, worker: str) -> None:
@@ -123,10 +138,17 @@ def _draw_total(axes: Axes, levels: Array, colors: list[str], left: float, right
 
 
 def panel(subject: Subject, page: Page) -> Panel:
-    columns, which = _choose(subject, page)
-    tracks, colors = tracks_of(subject.info, columns), coloring(subject, page)
-    origin = float(columns.start_ns.min())
-    left, right = page.zoom.within(float((columns.start_ns + columns.duration_ns).max()) - origin or 1.0)
+    columns, launches, which = _choose(subject, page)
+    missing = NotKept(subject, launches)
+    every_sm = bool(missing.launches) and not subject.is_filtered
+    tracks, colors = tracks_of(subject.info, columns, every_sm), coloring(subject, page)
+    # Lost time is on the axis too, but not that which a filter left out.
+    lossy = [
+        each for each in missing.launches if subject.coverage[each.id] == Coverage.GAPS and not subject.is_filtered
+    ]
+    origin = min([float(columns.start_ns.min()), *(each.start_ns for each in lossy)])
+    end = max([float((columns.start_ns + columns.duration_ns).max()), *(each.end_ns for each in lossy)])
+    left, right = page.zoom.within(end - origin or 1.0)
     width = page.width - LEFT - 0.06
     rows = int(np.clip((800 if page.alone else 400) // tracks.count, 1, 48 if page.alone else 34))
     height = tracks.count * rows / DPI
@@ -137,14 +159,17 @@ def panel(subject: Subject, page: Page) -> Panel:
     present = np.flatnonzero(levels.max(axis=(1, 2)) > 1e-6) if levels.any() else np.array([0])
     levels, classes = levels[present], [colors.classes[index] for index in present]
     shades = [color for _, color in classes]
-    legend = Legend([] if page.has_table and len(classes) > 10 and not page.by_value else classes, width)
+    named = [] if page.has_table and len(classes) > 10 and not page.by_value else classes
+    legend = Legend([*named, *missing.legend], width)
+    not_kept = missing.pixels(origin + left, origin + right, levels.shape[2])
     marks = columns.take(_of_kind(subject, columns, "mark"))
 
     def draw(frame: Frame) -> None:
         caption = (
             f"Above, how many {subject.worker}s are in {'a region of each value' if page.by_value else 'each region'}; "
         )
-        caption += f"below, each {tracks.noun}. White is idle or in no region."
+        caption += f"below, each {tracks.noun}. "
+        caption += f"Only kept {subject.worker}s count." if missing.legend else "White is idle or in no region."
         show_marks = 0 < len(marks.site) <= _MOST_MARKS
         frame.heading(
             f"Timeline by {tracks.noun}: {which}", caption + remark + (" Ticks are marks." if show_marks else "")
@@ -153,9 +178,23 @@ def panel(subject: Subject, page: Page) -> Panel:
         top = HEADING + legend.height
         total = frame.axes(LEFT, top, width, _TOTAL)
         _draw_total(total, levels, shades, left, right, subject.worker)
+        if not_kept.any():
+            x = np.linspace(left, right, len(not_kept) + 1)
+            total.fill_between(
+                x,
+                0,
+                np.append(not_kept, False),
+                step="post",
+                color=NOT_KEPT,
+                lw=0,
+                zorder=0,
+                transform=total.get_xaxis_transform(),
+            )
         axes = frame.axes(LEFT, top + _TOTAL + 0.1, width, height)
         extent = (left, right, tracks.count - 0.5, -0.5)
-        axes.imshow(_paint(levels, shades, tracks, rows), extent=extent, aspect="auto", interpolation="antialiased")
+        axes.imshow(
+            _paint(levels, shades, tracks, rows, not_kept), extent=extent, aspect="auto", interpolation="nearest"
+        )
         if len(stacked.site) <= _FEW_PASSES * tracks.count and levels.sum(axis=0).max() < 1.01:
             track = tracks.of(stacked)
             axes.vlines(stacked.start_ns - origin, track - 0.5, track + 0.5, color="white", lw=0.5)

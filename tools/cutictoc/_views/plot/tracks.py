@@ -19,22 +19,22 @@ _MOST_RANK_LABELS = 16
 _THREAD_ROWS = 8
 
 
-def _sms(device: Device, columns: Columns) -> Array:
-    """The SMs that get a row. Idle SMs get one too, unless three quarters or more are idle."""
+def _sms(device: Device, columns: Columns, every_sm: bool) -> Array:
+    """The SMs that get a row. Those with no samples get one too, unless they are known to be idle and are most SMs."""
     busy = np.bincount(columns.sm[columns.device == device.id], minlength=device.sm_count) > 0
-    return np.arange(len(busy)) if 4 * busy.sum() > len(busy) else np.flatnonzero(busy)
+    return np.arange(len(busy)) if every_sm or 4 * busy.sum() > len(busy) else np.flatnonzero(busy)
 
 
 class Tracks:
     """The rows of one process. If there would be more than `most`, neighbours share a row."""
 
-    def __init__(self, devices: list[Device], columns: Columns, most: int = _MOST) -> None:
+    def __init__(self, devices: list[Device], columns: Columns, every_sm: bool, most: int = _MOST) -> None:
         self._threads = np.unique(columns.block[columns.device == CPU_DEVICE])
         gpus = [device for device in devices if device.id != CPU_DEVICE and device.id in columns.device]
         self._row_of_sm = np.zeros((int(columns.device.max()) + 2, int(columns.sm.max()) + 1), dtype=np.int64)
         self._names: list[str] = []
         for device in gpus:
-            sms = _sms(device, columns)
+            sms = _sms(device, columns, every_sm)
             self._row_of_sm[device.id] = len(self._names) + np.searchsorted(sms, range(self._row_of_sm.shape[1]))
             self._names += [f"{device.id}:{sm}" if len(gpus) > 1 else str(sm) for sm in sms]
         self._sm_rows = len(self._names)
@@ -77,11 +77,13 @@ class Tracks:
 class _RankTracks(Tracks):
     """A band of tracks for each rank. Two ranks never share a row."""
 
-    def __init__(self, info: Info, columns: Columns) -> None:
+    def __init__(self, info: Info, columns: Columns, every_sm: bool) -> None:
         self._info = info
         parts = dict(self._by_rank(columns))
         most = max(_MOST // len(parts), 1)
-        self._bands = {at: Tracks(info.ranks[at].devices, columns.take(rows), most) for at, rows in parts.items()}
+        self._bands = {
+            at: Tracks(info.ranks[at].devices, columns.take(rows), every_sm, most) for at, rows in parts.items()
+        }
         *firsts, self.count = np.cumsum([0, *(band.count for band in self._bands.values())]).tolist()
         self._firsts = dict(zip(self._bands, firsts, strict=True))
         self.noun = min(band.noun for band in self._bands.values())
@@ -111,6 +113,6 @@ class _RankTracks(Tracks):
             axes.axhline(self._firsts[at] - 0.5, color=INK, lw=0.6)
 
 
-def tracks_of(info: Info, columns: Columns) -> Tracks:
+def tracks_of(info: Info, columns: Columns, every_sm: bool = False) -> Tracks:
     several = info.ranks and np.ptp(places(info, [columns.launch.min(), columns.launch.max()]))
-    return _RankTracks(info, columns) if several else Tracks(info.devices, columns)
+    return _RankTracks(info, columns, every_sm) if several else Tracks(info.devices, columns, every_sm)
