@@ -130,7 +130,8 @@ class joiner {
     std::vector<std::string_view> strays, claimants;
     sources joined;
     for (const auto& [name, from] : kernels) {
-      const bool is_stray = from.samples == 0 && name.empty() == bare;
+      const bool is_stray =
+          from.samples == 0 && name.empty() == bare && (bare || kernels_.at({std::get<0>(keys), name}).groups.empty());
       const bool claims =
           !name.empty() && (!bare || from.bare > 0) && from.samples - (bare ? 0 : from.bare) > from.totals.count;
       if (!is_stray && !claims) continue;
