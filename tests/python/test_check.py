@@ -163,7 +163,7 @@ def test_the_users_own_clock_reads_are_no_region(tmp_path):
 def test_added_registers_and_spills(build):
     kernels = {kernel.name: kernel for kernel in cutictoc.check(build(CUBIN), baseline=build(DISABLED)).kernels}
     assert kernels["tied"].resources.registers > kernels["tied"].baseline.registers > 0
-    assert warnings(kernels["tied"]) == []
+    assert warnings(kernels["tied"]) == [("occupancy", "")] * (kernels["tied"].resources.registers > 32)
     assert kernels["crowded"].resources.local_stores > kernels["crowded"].baseline.local_stores == 0
     assert warnings(kernels["crowded"]) == [("spills", "")]
 

@@ -1,6 +1,7 @@
 """A table of regions: each one's share, distribution and percentiles."""
 
 from collections import Counter
+from itertools import groupby, islice
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -95,8 +96,12 @@ def _draw_histogram(axes: Axes, row: Row, shape: Histogram, base: float, height:
 
 def panel(subject: Subject, page: Page) -> Panel:
     rank = {region: place for place, region in enumerate(page.regions)}
-    rows = sorted(subject.all_rows, key=lambda row: rank[row.region])[: 100 if page.alone else 36]
     sections = list(dict.fromkeys(row.section for row in subject.all_rows))
+    # The limit is for each device, so that many kernels do not hide the CPU's regions.
+    most = 24 if page.alone else 6
+    largest = {each for _, own in groupby(sections, key=lambda each: each[0]) for each in islice(own, most)}
+    rows = [row for row in subject.all_rows if row.section in largest]
+    rows = sorted(rows, key=lambda row: rank[row.region])[: 100 if page.alone else 36]
     rows.sort(key=lambda row: (sections.index(row.section), row.role))
     rests = _rests(rows, subject)
     groups = [_group_name(row, subject) for row in rows]

@@ -234,4 +234,4 @@ class Page:
 
 
 def left_out(shown: int, total: int) -> str:
-    return f" The {shown} largest of {total} regions; --kernel and --region choose others." if shown < total else ""
+    return f" The {shown} largest of {total} regions; filters choose others." if shown < total else ""
