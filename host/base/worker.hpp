@@ -1,6 +1,7 @@
 // A thread that runs jobs in order, from a queue of bounded size.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -27,6 +28,9 @@ class worker {
   /// Waits for the jobs that were posted before this call.
   void wait();
 
+  /// Returns the bytes of the unfinished jobs.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
  private:
   void run();
 
@@ -34,7 +38,7 @@ class worker {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::pair<std::size_t, std::function<void()>>> jobs_;
-  std::size_t bytes_ = 0;
+  std::atomic<std::size_t> bytes_{0};
   std::size_t posted_ = 0;
   std::size_t done_ = 0;
   bool ending_ = false;

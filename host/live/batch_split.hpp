@@ -1,12 +1,19 @@
-// Splits a batch by launch, since the decoder is up to twice as quick on what fits the cache.
+// Cuts a batch into parts that decode on their own. So several threads can share it, in memory that does not grow with
+// the batch, and each works on what fits its cache.
 #pragma once
+
+#include <functional>
 
 #include "host/live/ring_batch.hpp"
 
 namespace cutictoc::detail {
 
-/// Moves the records of all but the last few launches out of `batch`, into batches of `least_slots` or more that have
-/// nothing else. A batch that says where running warps are stays whole.
-std::vector<ring_batch> split_off_launches(ring_batch& batch, std::size_t least_slots);
+/// A stream decodes up to about this many slots at once.
+inline constexpr std::size_t part_slots = 1 << 17;
+
+/// Calls `take` with each part, in the order in which they must be joined. A part has about `most_slots` at most,
+/// unless one ring has more of one launch, or the kernel has no cursor. A launch that is too large for one part is cut
+/// between its SMs. The last part has the measures, the totals, the running warps and the passes that were overwritten.
+void split_batch(ring_batch batch, std::size_t most_slots, const std::function<void(ring_batch)>& take);
 
 }  // namespace cutictoc::detail

@@ -34,26 +34,23 @@ std::vector<running_warp> name_running(const ring_batch& batch, const decoded& f
   return all;
 }
 
-decoded_batch decode_one(ring_batch batch, site_directory& sites, host_backend* scratch) {
+}  // namespace
+
+decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site,
+                           host_backend* scratch) {
+  site_directory sites(names, read_site);
   batch.raw.slots = {batch.slots.data(), batch.slots.size()};
   batch.raw.facts.first_launch = 0;
   decoded_batch result{{}, {}, std::move(batch.recounted), std::move(batch.running_grids), batch.shared_gap};
   capture_info& info = result.data.info;
-  decoded found = decode_on_host(batch.raw, sites, result.data, scratch);
+  decoded found =
+      decode_on_host(batch.raw, sites, result.data, batch.slots.size() <= 2 * part_slots ? scratch : nullptr);
   info.running = name_running(batch, found, sites);
   account_for(batch.counted, batch.raw.facts, found, sites, batch.device, result.data);
   info.notes.insert(info.notes.end(), batch.notes.begin(), batch.notes.end());
   info.measures = std::move(batch.measures);
-  result.undrawn = found.undrawn;
   result.origins = std::move(found.origins);
   return result;
-}
-
-}  // namespace
-
-decoded_batch decode_batch(ring_batch batch, catalog& names, const site_directory::reader& read_site) {
-  site_directory sites(names, read_site);
-  return decode_one(std::move(batch), sites, nullptr);
 }
 
 capture_data decode_alone(ring_batch batch, catalog& names, const site_directory::reader& read_site, u32 first_launch) {
@@ -65,18 +62,10 @@ capture_data decode_alone(ring_batch batch, catalog& names, const site_directory
 }
 
 std::vector<decoded_batch> decode_in_parts(ring_batch batch, catalog& names, const site_directory::reader& read_site,
-                                           host_backend& scratch, std::size_t least_slots) {
-  site_directory sites(names, read_site);
+                                           host_backend& scratch, std::size_t most_slots) {
   std::vector<decoded_batch> parts;
-  const auto add = [&](ring_batch part) {
-    const bool usual = part.slots.size() <= usual_slots;
-    parts.push_back(decode_one(std::move(part), sites, usual ? &scratch : nullptr));
-  };
-  for (ring_batch& part : split_off_launches(batch, least_slots)) {
-    add(std::move(part));
-    batch.counted.ran -= std::min<u64>(batch.counted.ran, parts.back().data.samples.view.size + parts.back().undrawn);
-  }
-  add(std::move(batch));
+  split_batch(std::move(batch), most_slots,
+              [&](ring_batch part) { parts.push_back(decode_batch(std::move(part), names, read_site, &scratch)); });
   return parts;
 }
 

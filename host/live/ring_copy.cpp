@@ -30,13 +30,7 @@ ended_part find_ended(array<const slot> records, u64 horizon) {
   ended_part part{0, 0, horizon};
   for (std::size_t i = 1; i < records.size; ++i) {
     if (!ends_visit(records[i - 1], records[i])) continue;
-    u64 timer = horizon;  // A wrap may have taken the record with the time.
-    if (records[i].kind() == record_kind::origin) {
-      timer = end_of(pass_record::unpack(records[i - 1]), origin_record::unpack(records[i]), horizon).timer;
-    } else if (i >= 2) {
-      timer = clock_record::unpack(records[i - 2]).at.timer;
-    }
-    const i64 late_ns = wrapped(timer - horizon, clock_bits);
+    const i64 late_ns = wrapped(end_timer(records, i, horizon) - horizon, clock_bits);
     if (late_ns > 0) part.latest_timer = std::max(part.latest_timer, horizon + static_cast<u64>(late_ns));
     part.slots = i + 1;
     if (part.latest_timer == horizon) part.slots_in_time = i + 1;

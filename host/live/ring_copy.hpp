@@ -27,6 +27,14 @@ struct intact_part {
 /// state when the copy had ended.
 intact_part find_intact(const ring_copy& copy, const ring_view& after);
 
+/// The timer at the end of the segment, or the pass of a shared ring, whose last record is at `last`. `near` is a
+/// reading within hours of it, and is returned if a wrap has taken the record with the time.
+inline u64 end_timer(array<const slot> records, std::size_t last, u64 near) {
+  if (records[last].kind() == record_kind::origin)
+    return end_of(pass_record::unpack(records[last - 1]), origin_record::unpack(records[last]), near).timer;
+  return last >= 2 ? clock_record::unpack(records[last - 2]).at.timer : near;
+}
+
 /// The segments, or the passes of a shared ring, that are complete at the start of some records.
 struct ended_part {
   u64 slots = 0;

@@ -16,9 +16,9 @@
 namespace cutictoc::detail {
 namespace {
 
-/// The writer's queue absorbs a stall of the disk: a quarter of a second at 20 million samples a second.
-constexpr std::size_t writer_queue_bytes = std::size_t{256} << 20;
-constexpr std::size_t other_queue_bytes = std::size_t{64} << 20;
+// A longer stall of the disk is absorbed before decoding, where a sample takes less memory.
+constexpr std::size_t writer_queue_bytes = std::size_t{48} << 20;
+constexpr std::size_t other_queue_bytes = std::size_t{24} << 20;
 
 /// Estimates the memory that a queued part holds, names and JSON included.
 std::size_t bytes_of(const capture_data& part) {

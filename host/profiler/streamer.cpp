@@ -1,9 +1,12 @@
 #include "host/profiler/streamer.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <future>
 
 #include "host/arrays/host_backend.hpp"
+#include "host/live/batch_split.hpp"
 #include "host/model/rank.hpp"
 #include "host/profiler/versions.hpp"
 
@@ -17,19 +20,33 @@ constexpr auto longest_running_wait = 25ms;
 constexpr auto cpu_period = 25ms;
 constexpr auto longest_wait = 100ms;
 constexpr double fill_to_drain = 0.25;
-constexpr u64 slots_to_drain = 1 << 19;
-// The queue of undecoded batches absorbs a stall. Beyond this size the rings overflow, and the losses are counted.
-constexpr std::size_t most_waiting_bytes = std::size_t{768} << 20;
+constexpr u64 slots_to_drain = 1 << 20;
+// Batches that wait to be decoded absorb a stall. Beyond this size the records wait in the rings, and what kernels
+// overwrite there is counted.
+constexpr std::size_t most_waiting_bytes = std::size_t{192} << 20;
 constexpr std::size_t least_batch_bytes = std::size_t{256} << 10;
+// A slot takes 10 times its size while it is decoded, and its sample 3 times. So few parts may be under way.
+constexpr unsigned most_decoders = 10;
+constexpr std::size_t most_bytes_under_way = (most_decoders + 2) * part_slots * sizeof(slot);
+
+std::size_t bytes_of(const ring_batch& batch) { return std::max(batch.slots.size() * sizeof(slot), least_batch_bytes); }
+
+/// Counts the cores that this process may use, which under a scheduler are fewer than the machine has.
+unsigned count_decoders() {
+  cpu_set_t cores;
+  const bool known = sched_getaffinity(0, sizeof cores, &cores) == 0;
+  return std::clamp(known ? CPU_COUNT(&cores) * 3U / 4 : most_decoders, 2U, most_decoders);
+}
 
 }  // namespace
 
 streamer::streamer(recorders& sources, const std::filesystem::path& path)
     : sources_(sources),
       log_(path.empty() ? path : path_for_process(path, sources.process()), sources.process()),
-      committer_(most_waiting_bytes) {
-  const unsigned threads = sources.has_gpu() ? std::clamp(std::thread::hardware_concurrency() * 3 / 4, 1U, 12U) : 0;
-  for (unsigned i = 0; i < threads; ++i) decoders_.push_back(std::make_unique<decoder>());
+      committer_(most_bytes_under_way),
+      splitter_(most_waiting_bytes) {
+  const unsigned threads = sources.has_gpu() ? count_decoders() : 0;
+  for (unsigned i = 0; i < threads; ++i) decoders_.push_back(std::make_unique<worker>(SIZE_MAX));
   if (!sources.has_gpu()) sources.add_note(sources.no_gpu_note());
   reader_.post(0, [this] { run(); });
 }
@@ -55,6 +72,16 @@ void streamer::fail(const std::exception& error) {
   if (!error_) error_ = std::current_exception();
 }
 
+void streamer::commit_in_turn(std::size_t bytes, std::function<void()> job) {
+  committer_.post(bytes, [this, own = std::move(job)] {
+    try {
+      own();
+    } catch (const std::exception& error) {
+      fail(error);
+    }
+  });
+}
+
 void streamer::drain(std::optional<reach> forced) {
   for (gpu_collector* const gpu : sources_.gpus()) {
     try {
@@ -66,13 +93,7 @@ void streamer::drain(std::optional<reach> forced) {
   }
   if (!forced && clock::now() - cpu_drained_ < cpu_period) return;
   cpu_drained_ = clock::now();
-  committer_.post(least_batch_bytes, [this] {
-    try {
-      commit_cpu_regions();
-    } catch (const std::exception& error) {
-      fail(error);
-    }
-  });
+  splitter_.post(least_batch_bytes, [this] { commit_in_turn(least_batch_bytes, [this] { commit_cpu_regions(); }); });
 }
 
 void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
@@ -84,49 +105,49 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
   const bool due = waiting.fullest >= fill_to_drain || waiting.slots >= slots_to_drain ||
                    now - pace.drained >= (waiting.long_visits != 0 ? pace.running_wait : longest_wait);
   if (!due && !forced) return;
+  if (const std::size_t held = splitter_.bytes();
+      held > most_waiting_bytes / 8 && held + waiting.slots * sizeof(slot) > most_waiting_bytes) {
+    if (!forced) return;
+    splitter_.wait();
+  }
 
-  // A streamer that is behind takes no larger a batch than its decoders keep memory for.
-  const bool behind = !forced && waiting_bytes_ > most_waiting_bytes / 4 * 3;
-  ring_batch batch = gpu.drain(forced.value_or(reach::settled), behind ? usual_slots : ~u64{0});
+  ring_batch batch = gpu.drain(forced.value_or(reach::settled), ~u64{0});
   pace.drained = now;
   if (batch.fill_per_ns) {
     const double wait_ns = std::min(fill_to_drain / std::max(*batch.fill_per_ns, 1e-12),
                                     std::chrono::duration<double, std::nano>(longest_running_wait).count());
     pace.running_wait = std::chrono::nanoseconds(static_cast<i64>(wait_ns));
   }
-  const std::size_t bytes = batch.slots.size() * sizeof(slot);
   if (!forced && batch.says_nothing()) return;
-
-  using parts = std::vector<decoded_batch>;
-  const auto decoding = std::make_shared<std::packaged_task<parts()>>([this, &gpu, own = std::move(batch)]() mutable {
-    thread_local host_backend scratch;
-    const auto read_site = [&](u64 address, site& into) { return gpu.read_site(address, into); };
-    return decode_in_parts(std::move(own), *sources_.names, read_site, scratch);
-  });
-  const auto decoded = std::make_shared<std::future<parts>>(decoding->get_future());
-  // The first of the least busy decoders gets the batch, so that under a light load few decoders hold scratch memory.
-  decoder& chosen = **std::min_element(decoders_.begin(), decoders_.end(), [](const auto& a, const auto& b) {
-    return a->waiting_bytes < b->waiting_bytes;
-  });
-  chosen.waiting_bytes += bytes;
-  chosen.thread.post(0, [decoding, bytes, &chosen] {
-    (*decoding)();
-    chosen.waiting_bytes -= bytes;
-  });
-  waiting_bytes_ += bytes;
-  committer_.post(std::max(bytes, least_batch_bytes), [this, decoded, bytes, id = gpu.id()] {
-    waiting_bytes_ -= bytes;
+  const std::size_t bytes = bytes_of(batch);
+  splitter_.post(bytes, [this, &gpu, own = std::move(batch)]() mutable {
     try {
-      for (decoded_batch& part : decoded->get()) {
-        joiners_[id].join(part, next_launch_);
-        // A measure with only CPU regions belongs to the CPU, so the CPU's regions must be committed first.
-        if (!part.data.info.measures.empty()) commit_cpu_regions();
-        commit(std::move(part.data), 0);
-      }
+      split_batch(std::move(own), part_slots, [&](ring_batch part) { decode_and_commit(gpu, std::move(part)); });
     } catch (const std::exception& error) {
       fail(error);
     }
   });
+}
+
+void streamer::decode_and_commit(gpu_collector& gpu, ring_batch part) {
+  const std::size_t bytes = bytes_of(part);
+  const auto decoding =
+      std::make_shared<std::packaged_task<decoded_batch()>>([this, &gpu, own = std::move(part)]() mutable {
+        thread_local host_backend scratch;
+        const auto read_site = [&](u64 address, site& into) { return gpu.read_site(address, into); };
+        return decode_batch(std::move(own), *sources_.names, read_site, &scratch);
+      });
+  const auto decoded = std::make_shared<std::future<decoded_batch>>(decoding->get_future());
+  commit_in_turn(bytes, [this, decoded, id = gpu.id()] {
+    decoded_batch done = decoded->get();
+    joiners_[id].join(done, next_launch_);
+    // A measure with only CPU regions belongs to the CPU, so the CPU's regions must be committed first.
+    if (!done.data.info.measures.empty()) commit_cpu_regions();
+    commit(std::move(done.data), 0);
+  });
+  // The first of the least busy decoders gets the part, so that under a light load few decoders hold scratch memory.
+  const auto less_busy = [](const auto& a, const auto& b) { return a->bytes() < b->bytes(); };
+  (*std::min_element(decoders_.begin(), decoders_.end(), less_busy))->post(bytes, [decoding] { (*decoding)(); });
 }
 
 void streamer::commit_cpu_regions() {
@@ -152,6 +173,7 @@ void streamer::drain_now() {
     const std::lock_guard lock(reading_);
     if (!closed_) drain(reach::current);
   }
+  splitter_.wait();
   committer_.wait();
 }
 
@@ -173,6 +195,7 @@ void streamer::close() {
   {
     const std::lock_guard lock(reading_);
     if (!std::exchange(closed_, true)) drain(reach::everything);
+    splitter_.wait();
     committer_.wait();
     log_.finish();
   }

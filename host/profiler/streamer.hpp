@@ -10,7 +10,8 @@
 
 namespace cutictoc::detail {
 
-/// One thread reads the rings, several decode a batch each, and one joins the batches in order.
+/// One thread reads the rings, one cuts each batch into parts, several decode a part each, and one joins the parts in
+/// order. Each waits for room at the next, so the memory is bounded however fast kernels write.
 class streamer {
  public:
   /// Starts the threads. `sources` must outlive the streamer. Throws `filesystem_error` if the file cannot be opened.
@@ -42,16 +43,14 @@ class streamer {
     bool failed = false;
   };
 
-  struct decoder {
-    std::atomic<std::size_t> waiting_bytes{0};
-    worker thread{1};
-  };
-
   void run();
   /// Drains now, and waits until the batches are decoded.
   void drain_now();
   void drain(std::optional<reach> forced);
   void drain_device(gpu_collector& gpu, std::optional<reach> forced);
+  void decode_and_commit(gpu_collector& gpu, ring_batch part);
+  /// Queues a job for the committing thread. An exception from it becomes the stream's error.
+  void commit_in_turn(std::size_t bytes, std::function<void()> job);
   void commit_cpu_regions();
   void commit(capture_data part, std::uint64_t ended);
   void fail(const std::exception& error);
@@ -61,7 +60,6 @@ class streamer {
   recorders& sources_;
   run_log log_;
   std::atomic<bool> stopping_{false};
-  std::atomic<std::size_t> waiting_bytes_{0};
   std::mutex error_mutex_;
   std::exception_ptr error_;
 
@@ -73,8 +71,11 @@ class streamer {
   std::map<int, device_pace> paces_;
   clock::time_point cpu_drained_;
   bool closed_ = false;
-  std::vector<std::unique_ptr<decoder>> decoders_;
+
+  // Each worker must be destroyed before those that it uses.
+  std::vector<std::unique_ptr<worker>> decoders_;
   worker committer_;
+  worker splitter_;
   worker reader_{1};
 };
 

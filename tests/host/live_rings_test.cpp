@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "host/live/batch_split.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_stream.hpp"
 #include "tests/support/stray_writes.hpp"
@@ -429,6 +430,43 @@ TEST(LiveRings, ReplaysOfAGraphStayApartWhereverTheReadsFall) {
     for (const sample& s : b.samples)
       ASSERT_EQ(std::tuple(s.launch, s.iteration), std::tuple(s.value.value(), 0)) << blocks_a_read;
   }
+}
+
+TEST(LiveRings, LargeReplaysAreCutBetweenTheirSmsAndStayApart) {
+  constexpr u32 sms = 12, warps = 3, replays = 4, passes = 5;
+  constexpr std::size_t most_slots = 120;
+  bench b({sms, warps, 256, 16, 0});
+  std::mt19937 random(1);
+  for (u32 replay = 0; replay < replays; ++replay) {
+    b.tick(1e5);
+    std::vector<warp> running;
+    for (u32 i = 0; i < sms * warps; ++i) {
+      const u32 block = i / warps;
+      running.push_back(b.device.begin({9, block, i % warps, (block + 5 * replay) % sms, i % warps}, b.tick(20)));
+    }
+    std::shuffle(running.begin(), running.end(), random);
+    for (warp& each : running) {
+      for (u32 i = 0; i < passes; ++i) b.pass(each, b.work, replay * passes + i);
+      b.device.end(each, b.tick(20));
+    }
+  }
+  b.tick();
+  b.reader.look();
+  std::map<std::pair<u32, int>, std::set<std::size_t>> parts_of_sm;
+  split_batch(b.reader.read(reach::current), most_slots, [&](ring_batch part) {
+    EXPECT_LE(part.slots.size(), most_slots);
+    decoded_batch decoded = decode_batch(std::move(part), b.names, b.device.site_reader());
+    b.joiner.join(decoded, b.next_launch);
+    const capture& joined = b.parts.emplace_back(b.as_capture(std::move(decoded)));
+    EXPECT_EQ(lost(joined), 0U);
+    for (const sample& s : joined.samples()) {
+      EXPECT_EQ(s.launch * passes + s.iteration, s.value);
+      parts_of_sm[{s.launch, s.sm}].insert(b.parts.size());
+      b.samples.push_back(s);
+    }
+  });
+  EXPECT_EQ(b.samples.size(), b.device.ran);
+  for (const auto& [sm, parts] : parts_of_sm) EXPECT_EQ(parts.size(), 1U);
 }
 
 TEST(LiveRings, BareRegionsCountOnAcrossReadsUntilSomeAreLost) {
