@@ -39,6 +39,20 @@ array<T> tabulate(Backend& backend, std::size_t n, F f) {
   return result;
 }
 
+template <class T>
+struct element_of {
+  array<T> values;
+
+  CUTICTOC_SHARED T operator()(std::size_t i) const { return values[i]; }
+};
+
+/// Returns a function that gives f(i), for a reduction to read once. A GPU computes a costly `f` beforehand, and the
+/// host as it is read.
+template <class T, class Backend, class F>
+element_of<T> ready_to_read(Backend& backend, std::size_t n, F f) {
+  return {tabulate<T>(backend, n, f)};
+}
+
 template <class Backend>
 array<u32> indices(Backend& backend, std::size_t n) {
   return tabulate<u32>(backend, n, [] CUTICTOC_SHARED(std::size_t i) { return static_cast<u32>(i); });

@@ -112,6 +112,11 @@ void scan_into(host_backend& /*backend*/, array<T> result, F f, Op op) {
   for (std::size_t i = 1; i < result.size; ++i) result[i] = total = op(total, f(i));
 }
 
+template <class T, class F>
+F ready_to_read(host_backend& /*backend*/, std::size_t /*n*/, F f) {
+  return f;
+}
+
 template <class Keep>
 array<std::uint32_t> select(host_backend& backend, std::size_t n, Keep keep) {
   std::uint32_t* const kept = allocate<std::uint32_t>(backend, n).data;

@@ -6,17 +6,23 @@
 #include <new>
 
 namespace cutictoc::detail {
+namespace {
+
+constexpr std::size_t huge_page = std::size_t{2} << 20, large_block = 4 * huge_page;
+
+}  // namespace
+
+void prefer_huge_pages(void* block, std::size_t bytes) {
+  if (bytes >= large_block && std::align(huge_page, huge_page, block, bytes) != nullptr)
+    madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+}
 
 memory_block allocate_block(std::size_t bytes) {
-  // Faulting in small pages takes longer than computing what goes into them.
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
-  const std::size_t alignment = bytes >= 4 * huge_page ? huge_page : cache_line;
+  const std::size_t alignment = bytes >= large_block ? huge_page : cache_line;
   bytes = round_up(std::max(bytes, alignment), alignment);
   memory_block block(std::aligned_alloc(alignment, bytes));
   if (!block) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  if (alignment == huge_page) madvise(block.get(), bytes, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(block.get(), bytes);
   return block;
 }
 

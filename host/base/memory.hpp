@@ -16,6 +16,10 @@ struct free_block {
 };
 using memory_block = std::unique_ptr<void, free_block>;
 
+/// Asks for huge pages in a large block that is about to be filled. Faulting in small pages takes longer than computing
+/// what goes into them.
+void prefer_huge_pages(void* block, std::size_t bytes);
+
 /// Returns uninitialised memory that is aligned to a cache line. Throws `bad_alloc`, and never returns null.
 memory_block allocate_block(std::size_t bytes);
 

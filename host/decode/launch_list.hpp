@@ -91,12 +91,15 @@ std::vector<role_extent> find_role_extents(Backend& backend, array<slot> slots, 
   const auto order = indices(backend, visits.size);
   sort_by(backend, order, 16 + bit_width(members.measures.size()),
           [=] CUTICTOC_SHARED(u32 v) { return u64{launch[v]} << 16 | role[v]; });
-  const auto each = tabulate<role_extent>(backend, visits.size, [=] CUTICTOC_SHARED(std::size_t i) {
+  const auto each = ready_to_read<role_extent>(backend, visits.size, [=] CUTICTOC_SHARED(std::size_t i) {
     const u32 v = order[i];
     const visit& own = visits[v];
     const u32 first = kept.begin(v), end = kept.end(v), held = kept.count(v);
     const double exit = times.time_ns(v, own.exit.clock), claim = times.time_ns(v, own.claim.clock);
-    const double oldest = held != 0 ? times.time_ns(v, events[first].start_clock()) : exit;
+    // A share of the samples is of the time that the kept regions could have filled.
+    const bool lacks_start = !own.whole || first != kept.first_of_visit[v];
+    const double oldest =
+        held != 0 && (own.shared || lacks_start) ? times.time_ns(v, events[first].start_clock()) : exit;
     role_extent extent{launch[v],
                        role[v],
                        own.cursor != 0 || held == 0 ? own.cursor : address_of(events[first].site),
@@ -109,16 +112,14 @@ std::vector<role_extent> find_role_extents(Backend& backend, array<slot> slots, 
     extent.warps = 1;
     extent.resumed = own.resumed ? 1 : 0;
     extent.longest = greater<u64>(held, tallied_passes(slots, own));
-    // A share of the samples is of the time that the kept regions could have filled.
-    const bool lacks_start = !own.whole || first != kept.first_of_visit[v];
     const double until = end != kept.first_of_visit[v + 1] ? times.time_ns(v, events[end - 1].end.clock) : exit;
     extent.lifetime_ns = greater(until - (lacks_start ? oldest : claim), 0.0);
     return extent;
   });
   return backend.download(backend.template reduce_runs<role_extent>(
-      each.size,
-      [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return u64{each[i].launch} << 16 | each[i].role; },
-      [=] CUTICTOC_SHARED(std::size_t i) -> role_extent { return each[i]; }, add{}));
+      order.size,
+      [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return u64{launch[order[i]]} << 16 | role[order[i]]; },
+      each, add{}));
 }
 
 inline void list_launches(const std::vector<role_extent>& extents, const membership& members,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/base/memory.hpp"
+
 namespace cutictoc::detail {
 namespace {
 
@@ -75,6 +77,7 @@ backlog ring_reader::look(i64 patience_ns) {
       found.fullest = std::max(found.fullest, static_cast<double>(unread) / static_cast<double>(ring.size()));
     }
   }
+  expected_slots_ = std::max(expected_slots_, found.slots);
   return found;
 }
 
@@ -153,7 +156,8 @@ ring_batch ring_reader::read(reach how_far, u64 most) {
   const read_plan plan{how_far, std::max(fewest_slots_a_ring, most / (count_rings_in_use(how_far) + 1)), horizon};
 
   ring_batch batch;
-  batch.slots.reserve(std::min(most, last_slots_ + last_slots_ / 4));
+  batch.slots.reserve(std::min(most, expected_slots_ + expected_slots_ / 4));
+  prefer_huge_pages(batch.slots.data(), batch.slots.capacity() * sizeof(slot));
   std::vector<planned_copy> planned;
   for (u32 next = 0, rings = ring_kinds * layout_.hardware_slots(); next < rings;) {
     planned.clear();
@@ -170,7 +174,7 @@ ring_batch ring_reader::read(reach how_far, u64 most) {
     tables_.refresh();
     for (const planned_copy& each : planned) take(each, plan, batch);
   }
-  last_slots_ = batch.slots.size();
+  expected_slots_ = batch.slots.size();
   count(std::move(totals), how_far, batch.counted);
 
   batch.raw.keys = tables_.keys();

@@ -83,8 +83,8 @@ class ring_reader {
   std::vector<slot> copied_;
   u64 looked_timer_ = 0;
   i64 patience_ns_ = 0;
-  u64 latest_end_ = 0;  // The timer of the latest record that the read in hand has seen.
-  u64 last_slots_ = 0;
+  u64 latest_end_ = 0;      // The timer of the latest record that the read in hand has seen.
+  u64 expected_slots_ = 0;  // Those of the last read, or what a later look found if that is more.
 };
 
 }  // namespace cutictoc::detail

@@ -48,16 +48,16 @@ void measure(const shape& kernel, int repeats) {
     });
     rates.push_back(static_cast<double>(regions) / seconds / 1e6);
   }
-  const double first = rates.front();
   std::sort(rates.begin(), rates.end());
-  std::printf("| %s | %zu | %.1f | %.1f | %016zx |\n", kernel.name, regions, first, rates[rates.size() / 2], sum);
+  std::printf("| %s | %zu | %.1f | %.1f | %016zx |\n", kernel.name, regions, rates.back(), rates[rates.size() / 2],
+              sum);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   const int repeats = argc > 1 ? std::max(1, std::stoi(argv[1])) : 11;
-  std::puts("| Batch | Regions | Millions a CPU-second: first | Median | Checksum |\n|---|---|---|---|---|");
+  std::puts("| Batch | Regions | Millions a CPU-second: best | Median | Checksum |\n|---|---|---|---|---|");
   if (argc > 2) {
     measure(shapes.at(std::stoul(argv[2])), repeats);
   } else {
