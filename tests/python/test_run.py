@@ -72,9 +72,46 @@ def test_threads_and_libraries_record_into_one_file(steps):
     done = profile(steps, "chdir", "record", "thread", "library", steps.with_suffix(".so"), "ready")
 
     assert (done.returncode, done.stdout) == (0, "ready\n")
-    assert done.stderr == f"cutictoc: 9 samples in {Path(OUTPUT).absolute()}\n"
+    assert done.stderr == f"{cutictoc.summary(OUTPUT)}cutictoc: 9 samples in {Path(OUTPUT).absolute()}\n"
     assert counts() == [(OUTPUT, 9)]
     assert cutictoc.load(OUTPUT).info.regions == ["step"]
+
+
+def test_the_summary_covers_every_process(steps):
+    done = profile(steps, "record", "child")
+
+    assert done.stderr.count(" step ") == 1
+    assert re.search(r" step .* 9 ", done.stderr)
+
+
+def test_losses_come_with_advice_in_the_commands_own_flags(steps):
+    done = profile(steps, "many", 2000, options=["--regions-per-warp=10"])
+
+    lost = cutictoc.load(OUTPUT).info.devices[0].losses
+    assert f"lacks {lost.overflowed / 60:.3g}% of its samples" in done.stderr
+    assert f"try --regions-per-warp {lost.needed_regions_per_warp}" in done.stderr
+    assert not re.search(r"profiler_options|regions_per_warp|::", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("options", "note"),
+    [
+        (["--kernel=^norm$"], "chose 3 of 5 launches"),
+        (["--kernel=norm|gemm", "--skip=1", "--count=2"], "chose 2 of 5 launches"),
+        (["--skip=5"], "--skip 5 left none of 5 launches"),
+        (["--kernel=float"], '"float" matches none of 5 launches, whose kernels are copy, gemm, norm.'),
+    ],
+)
+def test_launches_are_chosen_by_name_and_number(steps, options, note, monkeypatch):
+    monkeypatch.setenv("STAND_IN_DRIVER", str(steps.with_suffix(".so")))
+    norm, gemm = "_ZN2ns4normIfEEvPT_", "_Z4gemmPf"
+    launches = ["launch", norm, "launch", gemm, "graph", "copy", "graph", norm, "launch", norm]
+
+    done = profile(steps, "record", *launches, options=options)
+
+    assert done.stdout.split() == [norm, gemm, "copy", norm, norm]
+    (told,) = (each.text for each in cutictoc.load(OUTPUT).info.notes if each.code == "chosen_launches")
+    assert note in told
 
 
 @pytest.mark.parametrize(
@@ -239,7 +276,9 @@ def test_blocks_are_drawn_unasked_unless_every_one_is_asked_for(steps, options, 
         (["echo", "ran"], {"output": "absent/a.arrows"}, "absent/a.arrows: No such file"),
         (["echo", "ran"], {"output": "."}, "regular file"),
         (["echo", "input"], {"output": "input"}, "would replace"),
-        (["echo", "ran"], {"options": ["--bytes=12"]}, "bytes is 12, but must be from"),
+        (["echo", "ran"], {"options": ["--kernel=(a"]}, '"(a" is no regular expression'),
+        (["echo", "ran"], {"options": ["--warps=40"]}, "one of --warps is 40"),
+        (["echo", "ran"], {"options": ["--bytes=12"]}, "--bytes is 12, but must be from"),
         (["echo", "ran"], {"options": ["--watchdog=soon"]}, "not a time with a unit"),
         (["echo", "ran"], {"options": ["--one-launch-in=0"]}, "from 1 to"),
         (["echo", "ran"], {"options": ["--blocks=0-999999999"]}, "at most"),
@@ -273,6 +312,31 @@ def test_gpu_kernels_record_with_no_host_code(kernels, words, samples):
     done = profile(kernels, *words.split())
 
     assert (done.returncode, counts()) == (-signal.SIGTERM if "term" in words else 0, [(OUTPUT, samples)]), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "words", "regions"),
+    [
+        (["--kernel=^other$"], "launch other launch other", {"in_other": 4}),
+        (["--skip=1", "--count=2"], "other launch launch other", {"on_gpu": 16}),
+        (["--kernel=kern", "--skip=1", "--count=1"], "launch other launch other launch", {"on_gpu": 8}),
+        (["--kernel=kernel"], "other graph other ex cooperative", {"on_gpu": 24}),
+        (["--kernel=other"], "graph other graph", {"in_other": 2}),
+        (["--kernel=kernel"], "streams", {"on_gpu": 8 * 20}),
+        (["--kernel=other", "--skip=3", "--count=9"], "streams", {"in_other": 2 * 9}),
+    ],
+)
+def test_gpu_only_the_chosen_launches_record(kernels, options, words, regions):
+    done = profile(kernels, *words.split(), options=options)
+
+    assert done.returncode == 0, done.stderr
+    rows = cutictoc.summary(OUTPUT).rows
+    assert {row.region: (row.samples, row.duration.count) for row in rows} == {r: (n, n) for r, n in regions.items()}
+    assert all(region in done.stderr for region in regions)
+
+
+def test_gpu_a_pattern_that_matches_nothing_gets_the_kernels_names(kernels):
+    assert "whose kernels are kernel, other" in profile(kernels, "launch", "other", options=["--kernel=x"]).stderr
 
 
 def test_gpu_a_program_may_fork_before_it_uses_cuda(kernels):

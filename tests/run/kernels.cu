@@ -1,4 +1,5 @@
-// A CUDA program whose only change is its macros. Each argument is one step; each launch records 8 regions.
+// A CUDA program whose only change is its macros. Each argument is one step; each launch of `kernel` records
+// 8 regions.
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,15 @@ __global__ void kernel(long long cycles) {
   if (threadIdx.x + blockIdx.x == 0) atomicAdd(&launches, 1);
 }
 
+template <class T>
+__global__ void other(T cycles) {
+  TICTOC_KERNEL();
+  TIC(in_other);
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+  TOC(in_other);
+}
+
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   std::fprintf(stderr, "%s\n", cudaGetErrorString(status));
@@ -32,6 +42,15 @@ void check(cudaError_t status) {
 void launch(cudaStream_t stream = nullptr, long long cycles = 0) {
   kernel<<<2, 32, 0, stream>>>(cycles);
   check(cudaGetLastError());
+}
+
+void launch_in_two_streams() {
+  cudaStream_t streams[2] = {};
+  for (cudaStream_t& each : streams) check(cudaStreamCreateWithFlags(&each, cudaStreamNonBlocking));
+  for (int i = 0; i < 20; ++i) {
+    launch(streams[0], 300'000);
+    other<<<2, 32, 0, streams[1]>>>(100'000);
+  }
 }
 
 void replay_graph() {
@@ -55,6 +74,8 @@ int main(int count, char** words) {
     void* arguments[] = {&none};
     const cudaLaunchConfig_t config{2, 32, 0, nullptr, nullptr, 0};
     if (step == "launch") launch();
+    if (step == "other") other<<<2, 32>>>(0);
+    if (step == "streams") launch_in_two_streams();
     if (step == "slow") launch(nullptr, 200'000'000);
     if (step == "hang") launch(nullptr, 8'000'000'000);
     if (step == "graph") replay_graph();

@@ -11,6 +11,8 @@
 #include <string>
 #include <thread>
 
+#include "stand_in_driver.hpp"
+
 #ifdef OWN_PROFILER
 #include <cutictoc/cutictoc.hpp>
 #endif
@@ -61,6 +63,11 @@ int main(int count, char** words) {
     if (step == "record") record();
     if (step == "thread") std::thread(record).join();
     if (step == "library") record_in_library(words[++i]);
+    if (step == "launch") stand_in::launch(words[++i]);
+    if (step == "graph") stand_in::launch_graph(words[++i]);
+    if (step == "many") {
+      for (int left = number(); left > 0; --left) record();
+    }
     if (step == "threads") say(std::to_string(count_threads()));
     if (step == "ready") say("ready");
     if (step == "next")

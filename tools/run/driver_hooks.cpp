@@ -8,6 +8,8 @@
 #include <string_view>
 #include <utility>
 
+#include "tools/run/driver_filter.hpp"
+
 namespace cutictoc::run {
 namespace {
 
@@ -26,17 +28,23 @@ std::atomic<get_address*> driver_get_address;
 std::atomic<int (*)(handle*)> current_context;
 std::atomic<int (*)(handle, int*)> is_capturing;
 std::atomic<unsigned> notice{1};
+thread_local std::pair<handle, unsigned> noticed;
 
-void notice_launch(handle stream, bool per_thread) {
-  thread_local std::pair<handle, unsigned> noticed;
+/// Returns the status of `submit`, which launches `work` in `stream`. `Filter` is that for its kind of work.
+template <auto Filter, class Submit>
+int watch_launch(handle work, handle stream, bool per_thread, Submit submit) {
   std::pair<handle, unsigned> now{nullptr, notice.load()};
-  if (current_context.load()(&now.first) != 0 || now == noticed) return;
+  detail::launch_filter* const filter = filter_of_process();
+  if (current_context.load()(&now.first) != 0 || (now == noticed && filter == nullptr)) return submit();
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   if (stream == nullptr && per_thread) stream = reinterpret_cast<handle>(per_thread_stream);
   int capturing = 0;
-  if (is_capturing.load()(stream, &capturing) != 0 || capturing != 0) return;
-  noticed = now;
-  before_launch();
+  if (is_capturing.load()(stream, &capturing) != 0 || capturing != 0) return submit();
+  if (std::exchange(noticed, now) != now) before_launch();
+  if (filter == nullptr) return submit();
+  int status = 0;
+  Filter(*filter, work, stream, [&] { status = submit(); });
+  return status;
 }
 
 template <bool PerThread>
@@ -46,24 +54,34 @@ struct wrappers {
 
   static int launch(handle kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
                     unsigned shared_bytes, handle stream, void** arguments, void** extra) {
-    notice_launch(stream, PerThread);
-    return real<launch>.load()(kernel, gx, gy, gz, bx, by, bz, shared_bytes, stream, arguments, extra);
+    return watch_launch<filter_kernel_launch>(kernel, stream, PerThread, [&] {
+      return real<launch>.load()(kernel, gx, gy, gz, bx, by, bz, shared_bytes, stream, arguments, extra);
+    });
   }
 
   static int launch_cooperative(handle kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
                                 unsigned bz, unsigned shared_bytes, handle stream, void** arguments) {
-    notice_launch(stream, PerThread);
-    return real<launch_cooperative>.load()(kernel, gx, gy, gz, bx, by, bz, shared_bytes, stream, arguments);
+    return watch_launch<filter_kernel_launch>(kernel, stream, PerThread, [&] {
+      return real<launch_cooperative>.load()(kernel, gx, gy, gz, bx, by, bz, shared_bytes, stream, arguments);
+    });
   }
 
   static int launch_ex(const launch_config* config, handle kernel, void** arguments, void** extra) {
-    if (config != nullptr) notice_launch(config->stream, PerThread);
-    return real<launch_ex>.load()(config, kernel, arguments, extra);
+    const auto submit = [&] { return real<launch_ex>.load()(config, kernel, arguments, extra); };
+    return config == nullptr ? submit() : watch_launch<filter_kernel_launch>(kernel, config->stream, PerThread, submit);
   }
 
   static int launch_graph(handle graph, handle stream) {
-    notice_launch(stream, PerThread);
-    return real<launch_graph>.load()(graph, stream);
+    return watch_launch<filter_graph_launch>(graph, stream, PerThread,
+                                             [&] { return real<launch_graph>.load()(graph, stream); });
+  }
+
+  template <class Options>
+  static int instantiate(handle* executable, handle graph, Options options) {
+    const int status = real<instantiate<Options>>.load()(executable, graph, options);
+    detail::launch_filter* const filter = filter_of_process();
+    if (status == 0 && filter != nullptr) note_graph(*filter, *executable, graph);
+    return status;
   }
 
   /// Replaces `address` with the wrapper. A wrapper serves one driver function, so a second version of the same entry
@@ -82,6 +100,8 @@ struct wrappers {
     if (name == "cuLaunchCooperativeKernel") replace<launch_cooperative>(address);
     if (name == "cuLaunchKernelEx") replace<launch_ex>(address);
     if (name == "cuGraphLaunch") replace<launch_graph>(address);
+    if (name == "cuGraphInstantiateWithFlags") replace<instantiate<std::uint64_t>>(address);
+    if (name == "cuGraphInstantiateWithParams") replace<instantiate<void*>>(address);
   }
 };
 
@@ -119,6 +139,7 @@ using lookup = void*(void* library, const char* name) noexcept;
   if (context == nullptr || capturing == nullptr) return address;
   current_context = reinterpret_cast<int (*)(handle*)>(context);
   is_capturing = reinterpret_cast<int (*)(handle, int*)>(capturing);
+  filter_through(driver);
   driver_get_address = reinterpret_cast<get_address*>(address);
   return reinterpret_cast<void*>(wrapped_get_address);
 }

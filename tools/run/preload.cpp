@@ -12,7 +12,9 @@
 
 #include "host/base/images.hpp"
 #include "host/base/signals_blocked.hpp"
+#include "host/io/metadata.hpp"
 #include "host/profiler/versions.hpp"
+#include "tools/run/driver_filter.hpp"
 #include "tools/run/driver_hooks.hpp"
 #include "tools/run/endings.hpp"
 #include "tools/run/recording.hpp"
@@ -24,6 +26,8 @@ namespace {
 using detail::cpu_recorder;
 using detail::unit;
 
+const settings* command = nullptr;
+
 /// The state of one process. It is never destroyed, since threads may record while the process exits.
 struct process_state {
   enum class phase : std::uint8_t { waiting, recording, over };
@@ -31,11 +35,12 @@ struct process_state {
   std::mutex mutex;
   std::atomic<phase> now{phase::waiting};
   std::unique_ptr<recording> active;
+  const std::unique_ptr<detail::launch_filter> filter = command->make_filter();
   bool saw_launch = false;
+  bool attached = false;  // To a GPU.
   std::vector<const unit*> units_at_launch;
 };
 
-const settings* command = nullptr;
 process_state* own = nullptr;
 detail::u64 loaded_ns = 0;
 
@@ -70,13 +75,11 @@ void finish(std::chrono::seconds for_kernels) {
     if (s.now.exchange(process_state::phase::over) != process_state::phase::recording) return;
     report_foreign_code();
     for (const note& each : s.active->wait_for_kernels(for_kernels)) command->report("error", each.text);
-    std::uint64_t samples = 0;
-    std::uint64_t passes = 0;
-    for (const summary_row& row : s.active->close().rows()) {
-      samples += row.samples;
-      passes += row.duration.count;
+    if (s.filter) {
+      s.active->add_note({"chosen_launches", s.filter->describe()});
+      if (s.filter->chosen() == 0) command->report("none_chosen", s.filter->describe());
     }
-    command->report("closed", std::to_string(samples) + ' ' + std::to_string(passes));
+    command->report("closed", detail::summary_json(s.active->close()));
   });
 }
 
@@ -148,16 +151,16 @@ void forget_parent() {
 [[gnu::constructor]] void begin() {
   if (!settings::given()) return;
   command = new settings;
-  if (command->is_first_process()) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that the command cannot pass on.
-    try {
-      command->check();
-    } catch (const usage_error& error) {
-      command->report("refused", error.what());
-      _exit(EXIT_FAILURE);
-    }
-    command->report("preloaded");
+  const bool is_first = command->is_first_process();
+  if (is_first) prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that the command cannot pass on.
+  try {
+    command->check();
+  } catch (const usage_error& error) {
+    command->report("refused", error.what());
+    if (is_first) _exit(EXIT_FAILURE);
+    return;
   }
+  if (is_first) command->report("preloaded");
   own = new process_state;
   loaded_ns = detail::steady_ns();
   pthread_atfork(nullptr, nullptr, forget_parent);
@@ -174,9 +177,24 @@ void before_launch() noexcept {
     const bool any = std::any_of(units.begin(), units.end(), [](const unit* u) { return u->locate != nullptr; });
     if (!any || !start(s)) return;
     s.active->attach_to_current_gpu(units);
+    s.attached = true;
     // The driver, and the runtime that each unit brought, have registered their exit handlers by now.
     if (std::exchange(s.units_at_launch, units) != units) finish_before_other_handlers();
   });
+}
+
+detail::launch_filter* filter_of_process() noexcept {
+  return own == nullptr || own->now == process_state::phase::over ? nullptr : own->filter.get();
+}
+
+bool switch_recording(bool on, void* stream) noexcept {
+  bool switched = false;
+  locked([&](process_state& s) {
+    if (s.now != process_state::phase::recording || !std::exchange(s.attached, false)) return;
+    switched = s.active->set_recording(on, static_cast<stream_handle>(stream));
+    s.attached = true;  // After a failure, the next try waits for another context.
+  });
+  return switched;
 }
 
 }  // namespace cutictoc::run

@@ -53,6 +53,12 @@ void recording::attach_to_current_gpu(const std::vector<const detail::unit*>& un
   }
 }
 
+bool recording::set_recording(bool on, stream_handle stream) {
+  gpu_collector* const gpu = sources_.open_current_gpu();
+  if (gpu != nullptr) gpu->set_recording(on, stream);
+  return gpu != nullptr;
+}
+
 void recording::detach(const detail::unit& leaving) {
   detail::cpu_recorder::forget_sites();
   streamer_.detach(&leaving);

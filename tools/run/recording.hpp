@@ -20,6 +20,9 @@ class recording {
 
   /// Records `units` on the calling thread's device, unless the options name others.
   void attach_to_current_gpu(const std::vector<const detail::unit*>& units);
+  /// Switches the calling thread's device alone. Returns false if the options name others.
+  bool set_recording(bool on, stream_handle stream);
+  void add_note(note added) { sources_.add_note(std::move(added)); }
   /// Decodes the regions of a unit that is about to be unloaded. Waits for the GPUs where the unit was attached.
   void detach(const detail::unit& leaving);
 

@@ -56,6 +56,7 @@ settings::settings() : folder_(variable("FOLDER")), command_pid_(number<long>("P
   options_.sampling.one_launch_in = number<std::uint32_t>("ONE_LAUNCH_IN").value_or(1);
   options_.sampling.blocks = numbers<std::uint32_t>("BLOCKS");
   options_.sampling.warps = numbers<std::uint32_t>("WARPS");
+  choice_ = {variable("KERNEL"), number<std::uint64_t>("SKIP").value_or(0), number<std::uint64_t>("COUNT")};
   if (const auto limit = number<std::int64_t>("WATCHDOG")) {
     options_.watchdog =
         watchdog_options{std::chrono::nanoseconds(*limit), with_infix(options_.streaming->path, "hang")};
@@ -64,7 +65,14 @@ settings::settings() : folder_(variable("FOLDER")), command_pid_(number<long>("P
 
 bool settings::is_first_process() const { return getppid() == command_pid_; }
 
-void settings::check() const { detail::check_options(options_); }
+void settings::check() const {
+  detail::check_options(options_);
+  (void)make_filter();
+}
+
+std::unique_ptr<detail::launch_filter> settings::make_filter() const {
+  return choice_.takes_all() ? nullptr : std::make_unique<detail::launch_filter>(choice_);
+}
 
 profiler_options settings::claim_file() const {
   const capture_info process = detail::describe_process();

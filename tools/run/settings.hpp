@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <string_view>
 
+#include "host/profiler/launch_filter.hpp"
+
 namespace cutictoc::run {
 
 class settings {
@@ -22,6 +24,9 @@ class settings {
   /// Throws `usage_error` for an option that no profiler takes.
   void check() const;
 
+  /// Returns null if every launch is to record. Throws as `check` does.
+  [[nodiscard]] std::unique_ptr<detail::launch_filter> make_filter() const;
+
   /// Claims a file name that no other process of this run has, and returns the options with that file.
   [[nodiscard]] profiler_options claim_file() const;
 
@@ -31,6 +36,7 @@ class settings {
  private:
   std::filesystem::path folder_;
   profiler_options options_;
+  detail::launch_choice choice_;
   long command_pid_;
 };
 

@@ -2,20 +2,23 @@
 
 The program needs no host code and no link flag. Each process that records streams to a file of its own: the first to
 OUT, a rank of several to OUT with .rank3 before its ending, any other with .pid1234. The command passes signals on,
-and ends with the program's status.
+prints the summary on standard error, and ends with the program's status.
 
 examples:
   cutictoc run -o gemm.arrows -- ./gemm 4096
+  cutictoc run -o step.arrows --kernel attention --skip 24 --count 12 -- ./train
   cutictoc run -o serve.arrows --one-block-in 16 --watchdog 2s -- python serve.py
   mpirun -n 8 cutictoc run -o job.arrows -- ./solver
 """
 
 import argparse
+import math
 import os
 import re
 import sys
 import time
 import warnings
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from cutictoc._base.errors import CaptureWarning, UsageError
@@ -24,9 +27,11 @@ from cutictoc._base.text import counted, one_line
 from . import common
 
 if TYPE_CHECKING:
-    from cutictoc._recording.program import Outcome
+    from cutictoc._recording.program import File, Outcome
 
 _LONGEST_LIST = 4096
+_RAREST_DRAW = 128
+_CPU = -1
 _BYTES = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30}
 
 
@@ -43,6 +48,10 @@ def _size(text: str) -> list[int]:
 
 def _limit_ns(text: str) -> list[int]:
     return _positive(common.time_ns(text), text, "2s")
+
+
+def _text(text: str) -> list[str]:
+    return [text]
 
 
 def _count(text: str) -> list[int]:
@@ -65,6 +74,9 @@ def _indices(text: str) -> list[int]:
 
 
 _OPTIONS = {
+    "kernel": (_text, "REGEX", "record only kernels whose name, without namespaces and arguments, has a match"),
+    "skip": (_count_or_zero, "N", "leave out the first N launches of those kernels"),
+    "count": (_count, "N", "record only the next N launches of those kernels"),
     "bytes": (_size, "SIZE", "memory for each GPU's rings, such as 512M"),
     "regions_per_warp": (_count, "N", "room in each ring"),
     "devices": (_indices, "LIST", "only these CUDA devices (default: each that launches a kernel)"),
@@ -93,23 +105,48 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- PROGRAM ...", help="and its arguments")
 
 
+def _advice(file: "File") -> str | None:
+    """Names the flags that would have kept the samples that a stream lost."""
+    losses = {device: each for device, each in file.losses.items() if each["overflowed"]}
+    if not losses:
+        return None
+    lost = sum(each["overflowed"] for each in losses.values())
+    cures = []
+    if on_cpu := losses.pop(_CPU, None):
+        cures.append(f"for CPU threads, try --regions-per-warp {on_cpu['needed_regions_per_warp']}")
+    if losses:
+        one_in = 2 ** math.ceil(math.log2(min(2 * (lost + file.samples) / max(file.samples, 1), _RAREST_DRAW)))
+        cures.append(f"for kernels, record less with --kernel, --count or --one-block-in {one_in}")
+    if needed := max((each["needed_bytes"] for each in losses.values()), default=0):
+        cures[-1] += f", or for a short burst try --bytes {math.ceil(needed / _BYTES['M'])}M"
+    share = f"{100 * lost / (lost + file.samples):.3g}%"
+    return f"{file.path} lacks {share} of its samples, which the totals still count; {'; '.join(cures)}"
+
+
 def _describe(outcome: "Outcome", began: float) -> None:
+    from cutictoc import _native
+    from cutictoc._recording.option_names import as_flags
+
     def warn(text: str) -> None:
         warnings.warn(text, CaptureWarning, stacklevel=1)
 
+    if summaries := [file.summary for file in outcome.files if file.summary and file.passes]:
+        print(as_flags(str(reduce(_native.merge_summaries, summaries))), end="", file=sys.stderr)
     for text in dict.fromkeys([*outcome.events.get("foreign", []), *outcome.events.get("error", [])]):
-        warn(text)
+        warn(as_flags(text))
     for file in outcome.files:
-        if file.samples is None:
+        if file.summary is None:
             warn(f"{file.path} was not closed, so it may lack the last regions")
         elif file.samples:
             print(one_line(f"cutictoc: {counted(file.samples, 'sample')} in {file.path}"), file=sys.stderr)
         elif file.passes:
             held = f"no samples, and the totals of {counted(file.passes, 'pass')},"
             print(one_line(f"cutictoc: {held} in {file.path}"), file=sys.stderr)
+        if advice := _advice(file):
+            warn(advice)
         if file.watchdog and file.watchdog.exists() and os.path.getmtime(file.watchdog) >= began:
             warn(f"a kernel overran; the watchdog saved {file.watchdog}")
-    if all(file.passes == 0 for file in outcome.files):
+    if all(file.summary and not file.passes for file in outcome.files):
         warn(f"nothing was recorded: {outcome.why_nothing()}")
     elif "own_profiler" in outcome.events:
         warn("a process made its own profiler, and its regions from then on went there")

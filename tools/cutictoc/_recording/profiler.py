@@ -14,6 +14,7 @@ from cutictoc._base.errors import Error, UsageError, require_one_of
 
 from . import handles
 from .handles import CodeKind
+from .option_names import as_arguments
 
 if TYPE_CHECKING:
     from cutictoc._data.capture import Capture, StrPath
@@ -80,7 +81,10 @@ class Profiler:
             limit, path = watchdog
             options.set_watchdog(limit.total_seconds() if isinstance(limit, timedelta) else limit, os.fspath(path))
 
-        self._native = _native.Profiler(options)
+        try:
+            self._native = _native.Profiler(options)
+        except UsageError as error:
+            raise UsageError(as_arguments(str(error))) from None
         self._has_gpu = self._native.has_gpu()
         self._streams = streaming is not False
         self._attached: dict[handles.Code, object] = {}

@@ -1,5 +1,6 @@
 """Runs a program with the profiler preloaded. tools/run/settings.hpp is the other end."""
 
+import json
 import os
 import resource
 import signal
@@ -9,7 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cutictoc import _native
 from cutictoc._base.errors import Error, UsageError
+
+from .option_names import as_flags
 
 LIBRARY = Path(__file__).parents[1] / "libcutictoc_run.so"
 
@@ -24,10 +28,23 @@ _PASSED_ON = {
 class File:
     path: Path
     #: None if the process did not close the file.
-    samples: int | None = None
-    #: The passes that the totals cover, which include the samples.
-    passes: int | None = None
+    summary: _native.Summary | None = None
     watchdog: Path | None = None
+
+    @property
+    def samples(self) -> int:
+        return sum(row.samples for row in self.summary.rows) if self.summary else 0
+
+    @property
+    def passes(self) -> int:
+        """Those that the totals cover, which include the samples."""
+        return sum(row.duration.count for row in self.summary.rows) if self.summary else 0
+
+    @property
+    def losses(self) -> dict[int, Mapping[str, int]]:
+        """The members of `loss_info`, by device."""
+        devices = json.loads(self.summary.__getstate__())["devices"] if self.summary else []
+        return {device["id"]: device["losses"] for device in devices}
 
 
 @dataclass
@@ -46,6 +63,8 @@ class Outcome:
             return "the program makes its own profiler, so its regions went there"
         if "error" in events or "foreign" in events:
             return "see above"
+        if "none_chosen" in events and "launched" in events:
+            return events["none_chosen"][0].removesuffix(".")
         if "device_code" in events and "launched" in events:
             return "kernels were launched, but none reached a TOC, or sampling left all of them out"
         if "device_code" in events:
@@ -57,7 +76,7 @@ class Outcome:
         )
 
 
-def _environment(folder: str, output: Path, options: Mapping[str, Sequence[int]]) -> dict[bytes, bytes]:
+def _environment(folder: str, output: Path, options: Mapping[str, Sequence[int | str]]) -> dict[bytes, bytes]:
     # The environment as this process received it. Python and the command have both added to os.environ since.
     pairs = (entry.partition(b"=") for entry in Path("/proc/self/environ").read_bytes().split(b"\0"))
     environment = {name: value for name, _, value in pairs if name and not name.startswith(b"CUTICTOC_RUN_")}
@@ -112,11 +131,12 @@ def _read_journal(status: int, journal: bytes) -> Outcome:
         elif event == "watchdog":
             latest[pid].watchdog = Path(text)
         elif event == "closed":
-            latest[pid].samples, latest[pid].passes = map(int, text.split())
+            summary = latest[pid].summary = _native.Summary.__new__(_native.Summary)
+            summary.__setstate__(os.fsencode(text).decode())
     return Outcome(status, files, dict(events))
 
 
-def run(command: Sequence[str], output: Path, options: Mapping[str, Sequence[int]]) -> Outcome:
+def run(command: Sequence[str], output: Path, options: Mapping[str, Sequence[int | str]]) -> Outcome:
     """Raises before the program starts, if it cannot be profiled as asked."""
     if not LIBRARY.exists():
         raise Error(f"{LIBRARY} is missing; install cutictoc again")
@@ -136,7 +156,7 @@ def run(command: Sequence[str], output: Path, options: Mapping[str, Sequence[int
         status = _supervise(command, _environment(folder, output, options))
         outcome = _read_journal(status, journal.read_bytes())
     if "refused" in outcome.events:
-        raise UsageError(outcome.events["refused"][0])
+        raise UsageError(as_flags(outcome.events["refused"][0]))
     return outcome
 
 
