@@ -1,8 +1,12 @@
 #include "host/base/worker.hpp"
 
+#include <pthread.h>
+
 #include "host/base/signals_blocked.hpp"
 
 namespace cutictoc::detail {
+
+void name_as_own() { pthread_setname_np(pthread_self(), own_thread_name); }
 
 worker::worker(std::size_t max_bytes) : max_bytes_(max_bytes) {
   const signals_blocked blocked({SIGSEGV, SIGBUS, SIGFPE, SIGILL});
@@ -33,6 +37,7 @@ void worker::wait() {
 }
 
 void worker::run() {
+  name_as_own();
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [&] { return ending_ || !jobs_.empty(); });

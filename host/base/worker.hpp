@@ -11,6 +11,11 @@
 
 namespace cutictoc::detail {
 
+inline constexpr const char* own_thread_name = "cutictoc-worker";
+
+/// Marks the calling thread as the profiler's, by that name. Threads that it starts inherit the name.
+void name_as_own();
+
 /// The worker's thread blocks all signals but faults. A closed pipe or a limit on file size therefore fails the job's
 /// write, and does not end the program.
 class worker {

@@ -1,6 +1,8 @@
 // A file that appears under its name whole, or not at all.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -15,6 +17,7 @@ class byte_sink {
 
 /// Writes, unbuffered, to a temporary beside the target, which `commit` renames and the destructor otherwise removes.
 /// A symbolic link is followed; a pipe or device is written directly. Failures throw `filesystem_error`.
+/// If the program closes the descriptor, the file is opened again, and whatever has that number by then is left alone.
 class output_file final : public byte_sink {
  public:
   explicit output_file(const std::filesystem::path& path);
@@ -24,7 +27,8 @@ class output_file final : public byte_sink {
 
   void write(const void* data, std::size_t bytes) override;
   /// Gives the file its name now, so that it can grow under that name. The file then stays, even after a failure.
-  void publish();
+  /// Returns false, and changes nothing, if another published file has the name and is still being written.
+  [[nodiscard]] bool publish();
   /// Flushes the file to disk, closes it, and gives it its name.
   void commit();
 
@@ -33,12 +37,20 @@ class output_file final : public byte_sink {
   [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
 
  private:
+  [[nodiscard]] bool is_own(int descriptor) const noexcept;
+  void take(int opened);
+  void reopen_if_closed();
+  void keep_open_for_long();
+  void rename();
   [[noreturn]] void fail(int error) const;
 
   std::filesystem::path path_;  ///< As the caller wrote it.
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+  bool regular_ = false;
   std::uint64_t size_ = 0;
 };
 

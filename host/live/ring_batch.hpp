@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/decode/census.hpp"
+#include "host/decode/ring_layout.hpp"
 #include "host/live/warp_place.hpp"
 
 namespace cutictoc::detail {
@@ -29,6 +30,13 @@ struct ring_batch {
   device_info device;
   std::vector<measure_info> measures;
   std::vector<note> notes;
+
+  /// Leaves the passes to be counted as overwritten.
+  void drop_records() {
+    slots.clear();
+    raw.runs.clear();
+    counted.needed_bytes = std::max(counted.needed_bytes, default_bytes);
+  }
 
   [[nodiscard]] bool says_nothing() const {
     return slots.empty() && counted.totals.empty() && counted.ran == 0 && counted.exact && !counted.damaged &&

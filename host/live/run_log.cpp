@@ -11,6 +11,7 @@
 #include "host/io/batch_metadata.hpp"
 #include "host/live/whole_run_info.hpp"
 #include "host/model/joined_launches.hpp"
+#include "host/model/rank.hpp"
 #include "host/stats/run_statistics.hpp"
 
 namespace cutictoc::detail {
@@ -43,11 +44,14 @@ void update_info(file_info& known, const file_info& part) {
 }  // namespace
 
 struct run_log::state {
-  state(const std::filesystem::path& path, const file_info& process)
-      : run_info(process), counted(run_info.whole()), encoded(run_info.whole()) {
+  state(const std::filesystem::path& wanted, const file_info& process)
+      : path(wanted), run_info(process), counted(run_info.whole()), encoded(run_info.whole()) {
     if (path.empty()) return;
-    stream.emplace(file.emplace(path), encoded, std::nullopt);
-    file->publish();
+    for (int turns = 1;; path = with_pid(wanted, process, turns++)) {
+      stream.emplace(file.emplace(path), encoded, std::nullopt);
+      if (file->publish()) break;
+      stream.reset();
+    }
     writer.emplace(writer_queue_bytes);
     encoder.emplace(other_queue_bytes);
   }
@@ -111,6 +115,7 @@ struct run_log::state {
     });
   }
 
+  std::filesystem::path path;
   whole_run_info run_info;  // Only the appending thread uses it.
   std::atomic<bool> finished{false};
   std::atomic<bool> file_stopped{false};
@@ -142,6 +147,8 @@ run_log::~run_log() {
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the file then lacks only its end marker.
   }
 }
+
+const std::filesystem::path& run_log::path() const { return state_->path; }
 
 void run_log::append(capture_data part) {
   state* s = state_.get();

@@ -14,12 +14,15 @@ namespace cutictoc::detail {
 class run_log {
  public:
   /// Replaces the file at `path` at once with a capture that has no samples yet, or throws `filesystem_error`. With an
-  /// empty `path` the log keeps only statistics.
+  /// empty `path` the log keeps only statistics. If another log is still writing that file, this one adds its pid to
+  /// the name.
   run_log(const std::filesystem::path& path, const file_info& process);
   run_log(const run_log&) = delete;
   run_log& operator=(const run_log&) = delete;
   /// Ends the file as `finish` does, but throws nothing.
   ~run_log();
+
+  [[nodiscard]] const std::filesystem::path& path() const;
 
   /// Queues a part, and waits only if the bounded queues are full. One thread at a time may call it. Throws
   /// `usage_error` after `finish`, and never throws for a file error. A part becomes one batch of the file, and may

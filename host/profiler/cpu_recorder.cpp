@@ -1,5 +1,7 @@
 #include "host/profiler/cpu_recorder.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -54,9 +56,17 @@ struct installed_recorder {
   std::shared_ptr<cpu_recorder> recorder;
 };
 
+/// It is never destroyed, since threads may record during exit. A forked child gets a new one with no recorder, since
+/// another thread may have held any lock of the parent's.
 installed_recorder& installed() {
-  static auto* const the_one = new installed_recorder;  // Never destroyed: threads may record during exit.
-  return *the_one;
+  static installed_recorder* current = [] {
+    pthread_atfork(nullptr, nullptr, [] {
+      current = new installed_recorder;
+      ++installs;
+    });
+    return new installed_recorder;
+  }();
+  return *current;
 }
 
 thread_local bool thread_has_ended = false;

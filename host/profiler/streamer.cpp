@@ -48,6 +48,10 @@ streamer::streamer(recorders& sources, const std::filesystem::path& path)
   const unsigned threads = sources.has_gpu() ? count_decoders() : 0;
   for (unsigned i = 0; i < threads; ++i) decoders_.push_back(std::make_unique<worker>(SIZE_MAX));
   if (!sources.has_gpu()) sources.add_note(sources.no_gpu_note());
+  if (!path.empty() && log_.path() != path_for_process(path, sources.process())) {
+    sources.add_note({"file_in_use", "Another process was writing " + path.string() + ", so this one wrote " +
+                                         log_.path().string() + "."});
+  }
   reader_.post(0, [this] { run(); });
 }
 
@@ -130,6 +134,11 @@ void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {
 }
 
 void streamer::decode_and_commit(gpu_collector& gpu, ring_batch part) {
+  if (!part.slots.empty() && clock::now() >= deadline_.load()) {
+    part.drop_records();
+    sources_.add_note(
+        {"cut_short", "The process had to end before its last samples were decoded. They count as lost."});
+  }
   const std::size_t bytes = bytes_of(part);
   const auto decoding =
       std::make_shared<std::packaged_task<decoded_batch()>>([this, &gpu, own = std::move(part)]() mutable {

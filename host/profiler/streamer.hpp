@@ -31,6 +31,11 @@ class streamer {
   /// may be called again.
   void close();
 
+  /// From `deadline` on, the GPUs' records are counted as lost, and not decoded. That lets `close` end the file soon,
+  /// with every total, however far behind the stream is.
+  void decode_until(std::chrono::steady_clock::time_point deadline) { deadline_ = deadline; }
+
+  [[nodiscard]] const std::filesystem::path& path() const { return log_.path(); }
   [[nodiscard]] cutictoc::summary summary() const { return log_.summary(); }
 
  private:
@@ -60,6 +65,7 @@ class streamer {
   recorders& sources_;
   run_log log_;
   std::atomic<bool> stopping_{false};
+  std::atomic<clock::time_point> deadline_{clock::time_point::max()};
   std::mutex error_mutex_;
   std::exception_ptr error_;
 

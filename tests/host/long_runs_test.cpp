@@ -1,10 +1,11 @@
 // A whole profiler on CPU threads and model GPUs: streaming, snapshots, the watchdog, crashes and several devices.
 #include <gmock/gmock.h>
+#include <sys/wait.h>
 
 #include <cutictoc/cutictoc.cuh>
 #include <thread>
 
-#include "host/profiler/cpu_recorder.hpp"
+#include "host/profiler/streamer.hpp"
 #include "tests/support/background.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/model_gpu.hpp"
@@ -169,6 +170,25 @@ TEST_F(LongRuns, ClosingAfterACrashThrowsAndKeepsWhatWasDrained) {
   EXPECT_THAT(profiler.summary().to_string(), HasSubstr("It crashed."));
 }
 
+TEST_F(LongRuns, AStreamThatMustEndCountsWhatItHasNoTimeToDecode) {
+  std::uint64_t kept = 0;
+  cutictoc::loss_info lost;
+  cutictoc::detail::profiler_hooks hooks = gpus.hooks();
+  hooks.on_streamed_part = [&](const cutictoc::detail::capture_data& part) {
+    kept += part.samples.view.size;
+    for (const cutictoc::device_info& device : part.info.devices) lost.overflowed += device.losses.overflowed;
+  };
+  cutictoc::detail::recorders sources(streamed(), hooks);
+  cutictoc::detail::streamer stream(sources, "");
+  launch(0, 1, 7);
+  stream.flush();
+  stream.decode_until(std::chrono::steady_clock::now());
+  launch(0, 2, 5);
+  stream.close();
+  EXPECT_EQ(std::tuple(kept, lost.overflowed, count_of(stream.summary(), "work")), std::tuple(7U, 5U, 12U));
+  EXPECT_THAT(stream.summary().to_string(), HasSubstr("had to end"));
+}
+
 TEST_F(LongRuns, TheWatchdogSavesOnceForAWarpThatOverruns) {
   const std::filesystem::path path = own_path();
   cutictoc::profiler_options options;
@@ -235,6 +255,26 @@ TEST(CpuStream, IterationsAndLaunchesGoOnAcrossDrains) {
   }
   cpu_recorder::install(nullptr);
   EXPECT_EQ(std::pair(warps, lifetime_ns), std::pair(std::uint64_t{1}, 240.0));
+}
+
+TEST(CpuStream, AForkedChildTakesNoLockThatTheParentsThreadsMayHaveHeld) {
+  cutictoc::profiler profiler(streamed());
+  std::atomic<bool> done{false};
+  std::thread busy([&] {
+    while (!done) (void)profiler.snapshot();
+  });
+  int status = 0;
+  for (int i = 0; i < 100 && status == 0; ++i) {
+    if (fork() == 0) {
+      alarm(2);
+      CUTICTOC_MARK(in_child);  // This thread has never recorded, like one that the child starts.
+      _exit(0);
+    }
+    wait(&status);
+  }
+  done = true;
+  busy.join();
+  EXPECT_EQ(status, 0);
 }
 
 TEST(CpuStream, ASnapshotEmptiesNothing) {

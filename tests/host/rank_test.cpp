@@ -60,6 +60,27 @@ TEST(rank, is_absent_in_a_batch_script_and_with_stray_variables) {
   }
 }
 
+TEST(rank, is_found_under_launchers_that_set_no_pair) {
+  const launched slurm({{"SLURM_PROCID", "0"}, {"SLURM_STEP_NUM_TASKS", "1"}});
+  EXPECT_EQ(place_under({{"LOCAL_RANK", "3"}, {"NODE_RANK", "0"}, {"WORLD_SIZE", "8"}}), place(3, 8));
+  EXPECT_EQ(place_under({{"LOCAL_RANK", "3"}, {"NODE_RANK", "1"}, {"WORLD_SIZE", "8"}}), place(-1, 8));
+  EXPECT_EQ(place_under({{"PMI_ID", "5"}}), place(5, -1));
+  EXPECT_EQ(place_under({{"PMIX_RANK", "5"}}), place(5, -1));
+  EXPECT_EQ(place_under({{"PMIX_RANK", "0"}}), place(0, 1));
+}
+
+TEST(rank, or_the_size_alone_gives_a_process_its_own_path) {
+  capture_info info;
+  info.rank = 0;
+  EXPECT_EQ(detail::path_for_process("run.arrows", info), "run.rank0.arrows");
+  info = {};
+  info.world_size = 8;
+  info.pid = 77;
+  info.host = "b";
+  for (const char* path : {"run.arrows", "run.{rank}.arrows", "run.pid77@b.arrows"})
+    EXPECT_EQ(detail::path_for_process(path, info), "run.pid77@b.arrows");
+}
+
 TEST(rank, goes_into_a_path_that_lacks_it) {
   EXPECT_EQ(path_of("out/run.arrows", 3), "out/run.rank3.arrows");
   EXPECT_EQ(path_of("v1.2/run", 3), "v1.2/run.rank3");

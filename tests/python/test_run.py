@@ -142,6 +142,47 @@ def test_a_signal_to_the_command_reaches_a_program_that_is_recording(steps, numb
     assert counts()[0][1] >= 3
 
 
+@pytest.mark.parametrize(("before", "samples"), [(["record"], 6), ([], 3)])
+def test_a_process_whose_main_thread_has_left_ends_with_its_last_thread(steps, before, samples):
+    assert profile(steps, *before, "pthread_exit").returncode == 0
+    assert counts() == [(OUTPUT, samples)]
+
+
+def test_a_program_that_closes_every_descriptor_keeps_its_file_and_its_capture(steps):
+    assert profile(steps, "record", "sleep", 60, "descriptors", "own", "chdir", "record").returncode == 0
+    assert Path("own").read_bytes() == b""
+    assert counts() == [(OUTPUT, 6)]
+
+
+def test_commands_that_run_at_once_under_an_unknown_launcher_keep_their_own_files(steps):
+    first = start(steps, "record", "ready", "read", stdin=subprocess.PIPE)
+    assert first.stdout.readline() == "ready\n"
+
+    second = profile(steps, "record", "record")
+    ended(first)
+
+    assert counts() == [(OUTPUT, 3), ("out é.pid.arrows", 6)]
+    assert f"6 samples in {next(Path().glob('*.pid*')).absolute()}" in second.stderr
+
+
+@pytest.mark.parametrize(
+    ("output", "rank", "kept"),
+    [
+        ("a.arrows", None, "a.arrows a.rank0.arrows.old a.rank1.arrows.old a.hang.arrows.old a1.arrows"),
+        ("a.arrows", "1", "a.arrows.old a.rank0.arrows a.rank1.arrows a.hang.arrows a1.arrows"),
+        ("a{rank}.arrows", None, "a.arrows a.rank0.arrows a.rank1.arrows a.hang.arrows a0.arrows a1.arrows.old"),
+    ],
+)
+def test_files_of_an_earlier_run_do_not_pass_for_this_ones(steps, output, rank, kept):
+    for name in ("a.arrows", "a.rank0.arrows", "a.rank1.arrows", "a.hang.arrows", "a1.arrows"):
+        Path(name).write_text("earlier")
+
+    done = profile(steps, "record", output=output, env=os.environ | ({"RANK": rank, "WORLD_SIZE": "2"} if rank else {}))
+
+    assert sorted(os.listdir()) == sorted(kept.split())
+    assert "now ends in .old" in done.stderr
+
+
 def test_killing_the_command_kills_the_program(steps):
     process = start(steps, "ready", "sleep", 30_000, "ready")
     assert process.stdout.readline() == "ready\n"
@@ -243,7 +284,8 @@ def test_a_program_that_records_nothing_is_told_why(steps):
         assert done.returncode == 0
         assert "nothing was recorded" in done.stderr
         assert cause in done.stderr
-    assert Path(OUTPUT).read_text() == "earlier"
+        assert not Path(OUTPUT).exists()
+    assert Path(f"{OUTPUT}.old").read_text() == "earlier"
 
 
 def test_a_file_that_cannot_be_written_leaves_the_program_running(steps):

@@ -1,6 +1,7 @@
 // A program whose only change is its macros, for the tests of `cutictoc run`. Each argument is one step.
 #include <dirent.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <cutictoc/cutictoc.cuh>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "stand_in_driver.hpp"
 
@@ -49,6 +51,21 @@ void record_in_library(const char* path) {
   dlclose(library);
 }
 
+/// Closes what a daemon would, and opens `path` under the lowest of those numbers and under each that was in use.
+void replace_descriptors(const char* path) {
+  std::vector<int> used;
+  for (int each = 3; each < 1024; ++each) {
+    if (close(each) == 0) used.push_back(each);
+  }
+  const int own = open(path, O_WRONLY | O_CREAT, 0666);
+  for (const int each : used) dup2(own, each);
+}
+
+void leave_to_another_thread() {
+  std::thread([] { usleep(100'000), record(); }).detach();
+  pthread_exit(nullptr);
+}
+
 void in_child(void (*act)()) {
   if (fork() == 0) act();
   wait(nullptr);
@@ -68,6 +85,9 @@ int main(int count, char** words) {
     if (step == "many") {
       for (int left = number(); left > 0; --left) record();
     }
+    if (step == "descriptors") replace_descriptors(words[++i]);
+    if (step == "pthread_exit") leave_to_another_thread();
+    if (step == "read") std::getchar();
     if (step == "threads") say(std::to_string(count_threads()));
     if (step == "ready") say("ready");
     if (step == "next")

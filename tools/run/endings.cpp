@@ -12,19 +12,17 @@
 #include <thread>
 
 #include "host/base/signals_blocked.hpp"
+#include "host/base/worker.hpp"
 
 namespace cutictoc::run {
 namespace {
 
 using namespace std::chrono_literals;
 
-struct time_limits {
-  std::chrono::seconds for_kernels, in_all;
-};
-constexpr time_limits at_exit{10s, 60s};
-constexpr time_limits at_signal{1s, 5s};
+constexpr time_limits at_exit{10s, 45s, 60s};
+constexpr time_limits at_signal{1s, 3s, 5s};
 
-std::atomic<std::chrono::seconds> kernel_wait{0s};
+std::atomic<const time_limits*> limits;
 std::atomic<pid_t> watched_pid;
 sem_t ending;
 std::atomic<bool> finished;
@@ -32,9 +30,9 @@ std::atomic<bool> finished;
 
 /// Wakes the thread that runs `finish`, and waits for it up to the limit. It is safe in a signal handler, and in the
 /// child of a vfork.
-void await_finish(time_limits limit) {
+void await_finish(const time_limits& limit) {
   if (watched_pid != getpid()) return;
-  kernel_wait = limit.for_kernels;
+  limits = &limit;
   sem_post(&ending);
   const auto deadline = std::chrono::steady_clock::now() + limit.in_all;
   while (!finished && std::chrono::steady_clock::now() < deadline) poll(nullptr, 0, 1);
@@ -60,14 +58,15 @@ void end_by_signal(int number) {
 
 }  // namespace
 
-void finish_at_end(void (*finish)(std::chrono::seconds for_kernels)) {
+void finish_at_end(void (*finish)(const time_limits&)) {
   sem_init(&ending, 0, 0);
   finished = false;
   const detail::signals_blocked quiet;
   std::thread([finish] {
+    detail::name_as_own();
     while (sem_wait(&ending) != 0) {
     }
-    finish(kernel_wait);
+    finish(*limits);
     finished = true;
   }).detach();
   watched_pid = getpid();

@@ -5,10 +5,14 @@
 
 namespace cutictoc::run {
 
-/// Arranges for `finish` to run once, on a thread of its own, when this process ends. Its argument is how long it may
-/// wait for kernels. The process waits for `finish`, but only for a limited time, since a crash may have left a lock
-/// held. A forked child must call this function itself.
-void finish_at_end(void (*finish)(std::chrono::seconds for_kernels));
+/// How long an ending process waits for its kernels, for samples to be decoded, and in all. Each counts from the start.
+struct time_limits {
+  std::chrono::seconds for_kernels, for_samples, in_all;
+};
+
+/// Arranges for `finish` to run once, on a thread of its own, when this process ends. The process waits for `finish`,
+/// but only for a limited time, since a crash may have left a lock held. A forked child must call this function itself.
+void finish_at_end(void (*finish)(const time_limits&));
 
 /// Moves `finish` ahead of every exit handler that was registered so far.
 void finish_before_other_handlers();

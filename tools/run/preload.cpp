@@ -17,6 +17,7 @@
 #include "tools/run/driver_filter.hpp"
 #include "tools/run/driver_hooks.hpp"
 #include "tools/run/endings.hpp"
+#include "tools/run/last_thread.hpp"
 #include "tools/run/recording.hpp"
 #include "tools/run/settings.hpp"
 
@@ -70,11 +71,13 @@ std::vector<const unit*> program_units() { return detail::all_units(&detail::thi
   for (const note& each : detail::foreign_code_notes()) command->report("foreign", each.text);
 }
 
-void finish(std::chrono::seconds for_kernels) {
+void finish(const time_limits& limits) {
+  const auto began = std::chrono::steady_clock::now();
   locked([&](process_state& s) {
     if (s.now.exchange(process_state::phase::over) != process_state::phase::recording) return;
+    s.active->decode_until(began + limits.for_samples);
     report_foreign_code();
-    for (const note& each : s.active->wait_for_kernels(for_kernels)) command->report("error", each.text);
+    for (const note& each : s.active->wait_for_kernels(limits.for_kernels)) command->report("error", each.text);
     if (s.filter) {
       s.active->add_note({"chosen_launches", s.filter->describe()});
       if (s.filter->chosen() == 0) command->report("none_chosen", s.filter->describe());
@@ -89,7 +92,7 @@ bool start(process_state& s) {
   try {
     const profiler_options options = command->claim_file();
     s.active = std::make_unique<recording>(options, loaded_ns);
-    command->report("opened", options.streaming.value_or(streaming_options{}).path.native());
+    command->report("opened", s.active->path().native());
     if (options.watchdog) command->report("watchdog", options.watchdog->path.native());
     finish_at_end(finish);
   } catch (...) {
@@ -146,6 +149,7 @@ void forget_parent() {
   own = new process_state;
   if (over) own->now = process_state::phase::over;
   renew_launch_notice();
+  exit_with_last_program_thread();
 }
 
 [[gnu::constructor]] void begin() {
@@ -160,9 +164,10 @@ void forget_parent() {
     if (is_first) _exit(EXIT_FAILURE);
     return;
   }
-  if (is_first) command->report("preloaded");
+  if (is_first) command->report("preloaded", command->file_of_rank().native());
   own = new process_state;
   loaded_ns = detail::steady_ns();
+  exit_with_last_program_thread();
   pthread_atfork(nullptr, nullptr, forget_parent);
   detail::set_hooks(&entry_points);
   for (const unit* each : program_units()) loaded(each);
@@ -205,7 +210,8 @@ extern "C" void cutictoc_detail_stand_aside() noexcept {
   static std::atomic<bool> done;
   if (own == nullptr || done.exchange(true)) return;
   cutictoc::detail::set_hooks(nullptr);
-  finish(std::chrono::hours(1));
+  using namespace std::chrono_literals;
+  finish({1h, 2h, 3h});
   locked([](process_state& s) { s.active.reset(); });
   command->report("own_profiler");
 }

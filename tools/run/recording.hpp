@@ -26,6 +26,8 @@ class recording {
   /// Decodes the regions of a unit that is about to be unloaded. Waits for the GPUs where the unit was attached.
   void detach(const detail::unit& leaving);
 
+  [[nodiscard]] const std::filesystem::path& path() const { return streamer_.path(); }
+  void decode_until(std::chrono::steady_clock::time_point deadline) { streamer_.decode_until(deadline); }
   /// Waits up to `limit` for all GPUs. Returns a note for each GPU that has crashed or is still running a kernel.
   std::vector<note> wait_for_kernels(std::chrono::seconds limit);
   /// Ends the file, and returns the run's summary.

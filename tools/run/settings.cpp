@@ -15,6 +15,7 @@ namespace cutictoc::run {
 namespace {
 
 namespace fs = std::filesystem;
+using detail::with_infix;
 
 const char* variable(const std::string& name) {
   const char* const text = std::getenv(("CUTICTOC_RUN_" + name).c_str());
@@ -36,10 +37,6 @@ template <class T>
 std::optional<T> number(const std::string& name) {
   const std::vector<T> all = numbers<T>(name);
   return all.empty() ? std::nullopt : std::optional(all.front());
-}
-
-fs::path with_infix(fs::path path, const std::string& infix) {
-  return path.replace_extension("." + infix + path.extension().string());
 }
 
 }  // namespace
@@ -74,6 +71,12 @@ std::unique_ptr<detail::launch_filter> settings::make_filter() const {
   return choice_.takes_all() ? nullptr : std::make_unique<detail::launch_filter>(choice_);
 }
 
+fs::path settings::file_of_rank() const {
+  const capture_info process = detail::describe_process();
+  const fs::path output = options_.streaming.value_or(streaming_options{}).path;
+  return detail::is_one_of_several(process) ? detail::path_for_process(output, process) : fs::path();
+}
+
 profiler_options settings::claim_file() const {
   const capture_info process = detail::describe_process();
   // The profiler applies `path_for_process` again, so each name here must be one that the function leaves unchanged.
@@ -87,8 +90,7 @@ profiler_options settings::claim_file() const {
   fs::path path = wanted;
   // A process keeps its pid through exec, so even the name with the pid may be taken.
   for (int turn = 1, error = claim(path); error == EEXIST || (error != 0 && turn == 1); error = claim(path), ++turn) {
-    path =
-        settled(with_infix(wanted, "pid" + std::to_string(process.pid) + (turn > 1 ? "-" + std::to_string(turn) : "")));
+    path = settled(detail::with_pid(wanted, process, turn));
   }
   profiler_options options = options_;
   options.streaming = streaming_options{path};

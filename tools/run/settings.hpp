@@ -27,6 +27,9 @@ class settings {
   /// Returns null if every launch is to record. Throws as `check` does.
   [[nodiscard]] std::unique_ptr<detail::launch_filter> make_filter() const;
 
+  /// Returns the file of this process's rank, or an empty path if no launcher has started the process.
+  [[nodiscard]] std::filesystem::path file_of_rank() const;
+
   /// Claims a file name that no other process of this run has, and returns the options with that file.
   [[nodiscard]] profiler_options claim_file() const;
 

@@ -22,7 +22,7 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from cutictoc._base.errors import CaptureWarning, UsageError
-from cutictoc._base.text import counted, one_line
+from cutictoc._base.text import counted, listed, one_line
 
 from . import common
 
@@ -146,6 +146,9 @@ def _describe(outcome: "Outcome", began: float) -> None:
             warn(advice)
         if file.watchdog and file.watchdog.exists() and os.path.getmtime(file.watchdog) >= began:
             warn(f"a kernel overran; the watchdog saved {file.watchdog}")
+    if outcome.set_aside:
+        names = listed((path.name for path in outcome.set_aside), 4)
+        warn(f"this run did not replace the earlier {names}, so each such name now ends in .old")
     if all(file.summary and not file.passes for file in outcome.files):
         warn(f"nothing was recorded: {outcome.why_nothing()}")
     elif "own_profiler" in outcome.events:

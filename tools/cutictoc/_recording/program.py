@@ -13,6 +13,7 @@ from pathlib import Path
 from cutictoc import _native
 from cutictoc._base.errors import Error, UsageError
 
+from .earlier import EarlierFiles
 from .option_names import as_flags
 
 LIBRARY = Path(__file__).parents[1] / "libcutictoc_run.so"
@@ -54,6 +55,8 @@ class Outcome:
     files: list[File]
     #: The texts that the processes wrote to the journal, by the kind of event.
     events: Mapping[str, list[str]]
+    #: The files of an earlier run that this one did not replace. Their names now end in .old.
+    set_aside: Sequence[Path] = ()
 
     def why_nothing(self) -> str:
         events = self.events
@@ -150,6 +153,7 @@ def run(command: Sequence[str], output: Path, options: Mapping[str, Sequence[int
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(output)) from None
 
+    earlier = EarlierFiles(output)
     with tempfile.TemporaryDirectory(prefix="cutictoc-run-", ignore_cleanup_errors=True) as folder:
         journal = Path(folder, "journal")
         journal.touch()
@@ -157,6 +161,8 @@ def run(command: Sequence[str], output: Path, options: Mapping[str, Sequence[int
         outcome = _read_journal(status, journal.read_bytes())
     if "refused" in outcome.events:
         raise UsageError(as_flags(outcome.events["refused"][0]))
+    of_rank = outcome.events.get("preloaded", [""])[0]
+    outcome.set_aside = earlier.set_aside([file.path for file in outcome.files], Path(of_rank) if of_rank else None)
     return outcome
 
 
