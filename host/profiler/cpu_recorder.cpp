@@ -23,6 +23,7 @@ struct cpu_entry {
 struct thread_log {
   std::mutex mutex;  // Contended only by a collect.
   std::vector<cpu_entry> ring;
+  std::size_t room = 0;  // The ring wraps at this size.
   u64 written = 0;
   std::unordered_map<u64, i64> passes;            // By measure and region.
   std::unordered_map<u64, thread_totals> totals;  // By measure and role.
@@ -31,7 +32,7 @@ struct thread_log {
   /// Restarts the count of written entries, and forgets the `closed` measures, which must be sorted. A null `closed`
   /// forgets all measures.
   void empty(const std::vector<u32>* closed) {
-    written = 0;
+    written = room = 0;
     const auto forget = [&](auto& by_measure) {
       for (auto each = by_measure.begin(); each != by_measure.end();) {
         const bool over = closed == nullptr || std::binary_search(closed->begin(), closed->end(), each->first >> 16);
@@ -47,6 +48,8 @@ struct thread_log {
 namespace {
 
 constexpr std::size_t default_capacity = std::size_t{1} << 20;
+// A ring doubles from its first room. In a stream with default options, all rings take the rest from one pool.
+constexpr std::size_t first_room = 1 << 12;
 
 std::atomic<u64> installs{0};
 std::atomic<u64> unloads{0};
@@ -106,7 +109,14 @@ cpu_recorder::cpu_recorder(const profiler_options& options, std::shared_ptr<cata
       keep_(options.keep),
       names_(std::move(names)),
       origin_ns_(origin_ns),
-      streaming_(options.streaming.has_value()) {}
+      streaming_(options.streaming.has_value()),
+      pool_size_(streaming_ && !options.regions_per_warp ? i64{default_capacity} : INT64_MAX),
+      pool_(pool_size_) {}
+
+std::size_t cpu_recorder::more_room(std::size_t room) {
+  const std::size_t wanted = std::min(std::max(room, first_room), capacity_ - room);
+  return room == 0 || pool_.fetch_sub(static_cast<i64>(wanted)) >= static_cast<i64>(wanted) ? wanted : 0;
+}
 
 void cpu_recorder::install(std::shared_ptr<cpu_recorder> recorder) {
   const std::lock_guard lock(installed().mutex);
@@ -144,7 +154,7 @@ void cpu_recorder::record(const site* where, u64 start_ns, u64 end_ns, const u32
   thread_log* const log = this_thread_log();
   if (log == nullptr) return;
   thread_state& own = this_thread;
-  const cpu_recorder& recorder = *own.recorder;
+  cpu_recorder& recorder = *own.recorder;
   if (own.role.silent || recorder.paused_ || start_ns < recorder.origin_ns_ || start_ns > end_ns) return;
 
   const u64 address = reinterpret_cast<u64>(where) + (value != nullptr ? 1 : 0);
@@ -159,10 +169,11 @@ void cpu_recorder::record(const site* where, u64 start_ns, u64 end_ns, const u32
       start_ns,      where->kind == use::mark ? start_ns : end_ns, iteration, measure, value != nullptr ? *value : 0,
       known->second, static_cast<std::uint16_t>(own.role.role)};
   log->totals[u64{measure} << 16 | entry.role].add(entry.ids, where->kind == use::mark, start_ns, entry.end_ns);
-  if (log->ring.size() < recorder.capacity_) {
+  if (log->written == log->room) log->room += recorder.more_room(log->room);
+  if (log->ring.size() < log->room) {
     log->ring.push_back(entry);
   } else if (recorder.keep_ == keep::latest) {
-    log->ring[log->written % recorder.capacity_] = entry;
+    log->ring[log->written % log->room] = entry;
   }
   ++log->written;
 }
@@ -250,10 +261,10 @@ capture_data cpu_recorder::drain(u32& next_launch, mode how) {
         const std::lock_guard thread_lock(own.mutex);
         std::vector<cpu_entry>& entries =
             taken.emplace_back(own.number, how == mode::peek ? own.ring : std::exchange(own.ring, {})).second;
-        if (own.written > capacity_) {
+        if (own.written > own.room) {
           if (keep_ == keep::latest)
-            std::rotate(entries.begin(), entries.begin() + static_cast<i64>(own.written % capacity_), entries.end());
-          cpu.losses.overflowed += own.written - capacity_;
+            std::rotate(entries.begin(), entries.begin() + static_cast<i64>(own.written % own.room), entries.end());
+          cpu.losses.overflowed += own.written - own.room;
           cpu.losses.needed_regions_per_warp = std::max<u64>(cpu.losses.needed_regions_per_warp, own.written);
         }
         count += entries.size();
@@ -265,6 +276,7 @@ capture_data cpu_recorder::drain(u32& next_launch, mode how) {
       if (thread_is_gone) gone.push_back((*log)->number);
       log = thread_is_gone && how != mode::peek ? logs_.erase(log) : log + 1;
     }
+    if (how != mode::peek) pool_ = pool_size_;
   }
 
   std::map<u32, open_launch> own_launches;

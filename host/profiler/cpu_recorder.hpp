@@ -62,6 +62,8 @@ class cpu_recorder {
 
   static void describe_launches(const columns& rows, const std::map<u32, open_launch*>& by_id, capture_info& info);
   static thread_log* this_thread_log();
+  /// Returns how many entries a full ring may add to its `room`.
+  std::size_t more_room(std::size_t room);
 
   const std::size_t capacity_;
   const keep keep_;
@@ -74,6 +76,8 @@ class cpu_recorder {
   std::vector<std::shared_ptr<thread_log>> logs_;
   u32 threads_ = 0;
   const bool streaming_;
+  const i64 pool_size_;
+  std::atomic<i64> pool_;                // The entries that rings may still add until the next drain.
   std::vector<u32> closed_measures_;     // Those closed since the stream's last drain.
   std::map<u32, open_launch> streamed_;  // By measure.
 };

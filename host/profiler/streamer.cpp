@@ -95,9 +95,16 @@ void streamer::drain(std::optional<reach> forced) {
       fail(error);
     }
   }
-  if (!forced && clock::now() - cpu_drained_ < cpu_period) return;
+  // Each of these jobs takes what the threads have by then, so a queue of them would only put off the stream's end.
+  if (!forced && (clock::now() - cpu_drained_ < cpu_period || cpu_waits_)) return;
   cpu_drained_ = clock::now();
-  splitter_.post(least_batch_bytes, [this] { commit_in_turn(least_batch_bytes, [this] { commit_cpu_regions(); }); });
+  cpu_waits_ = true;
+  splitter_.post(least_batch_bytes, [this] {
+    commit_in_turn(least_batch_bytes, [this] {
+      cpu_waits_ = false;
+      commit_cpu_regions();
+    });
+  });
 }
 
 void streamer::drain_device(gpu_collector& gpu, std::optional<reach> forced) {

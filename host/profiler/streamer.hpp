@@ -65,6 +65,7 @@ class streamer {
   recorders& sources_;
   run_log log_;
   std::atomic<bool> stopping_{false};
+  std::atomic<bool> cpu_waits_{false};  // A drain of the CPU's threads is queued.
   std::atomic<clock::time_point> deadline_{clock::time_point::max()};
   std::mutex error_mutex_;
   std::exception_ptr error_;

@@ -257,6 +257,26 @@ TEST(CpuStream, IterationsAndLaunchesGoOnAcrossDrains) {
   EXPECT_EQ(std::pair(warps, lifetime_ns), std::pair(std::uint64_t{1}, 240.0));
 }
 
+TEST(CpuStream, BusyThreadsShareOnePoolAndTheirLossesAreCounted) {
+  using cutictoc::detail::cpu_recorder;
+  constexpr std::size_t threads = 3, passes = 550'000;
+  const auto recorder = std::make_shared<cpu_recorder>(streamed(), std::make_shared<cutictoc::detail::catalog>(), 0);
+  cpu_recorder::install(recorder);
+  static constexpr cutictoc::detail::site frame(cutictoc::detail::use::region, {"frame", 0}, "", "", 0);
+  for (std::size_t i = 0; i < threads; ++i) {
+    std::thread([] {
+      for (std::size_t at = 0; at < passes; ++at) cpu_recorder::record(&frame, at, at + 1, nullptr);
+    }).join();
+  }
+  cpu_recorder::install(nullptr);
+  std::uint32_t next_launch = 0;
+  const auto part = recorder->drain(next_launch, cpu_recorder::mode::stream);
+  const cutictoc::detail::columns& rows = part.samples.view;
+  EXPECT_LT(rows.size, 1'100'000U);
+  EXPECT_EQ(rows.size + part.info.devices[0].losses.overflowed, threads * passes);
+  EXPECT_EQ(std::tuple(rows.iteration[0], rows.iteration[rows.size - 1]), std::tuple(0, passes - 1));
+}
+
 TEST(CpuStream, AForkedChildTakesNoLockThatTheParentsThreadsMayHaveHeld) {
   cutictoc::profiler profiler(streamed());
   std::atomic<bool> done{false};

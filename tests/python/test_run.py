@@ -142,6 +142,16 @@ def test_a_signal_to_the_command_reaches_a_program_that_is_recording(steps, numb
     assert counts()[0][1] >= 3
 
 
+def test_ctrl_c_keeps_or_counts_every_pass_of_threads_that_outrun_the_stream(steps):
+    done = profile("env", "--default-signal", steps, "busy_threads", 8, "sleep", 400, "raise", signal.SIGINT.value)
+
+    assert done.returncode == -signal.SIGINT
+    capture = cutictoc.load(OUTPUT)
+    (row,) = capture.summary().rows
+    assert len(capture) + capture.info.devices[0].losses.overflowed == row.duration.count
+    assert "not closed" not in done.stderr
+
+
 @pytest.mark.parametrize(("before", "samples"), [(["record"], 6), ([], 3)])
 def test_a_process_whose_main_thread_has_left_ends_with_its_last_thread(steps, before, samples):
     assert profile(steps, *before, "pthread_exit").returncode == 0

@@ -61,6 +61,10 @@ void replace_descriptors(const char* path) {
   for (const int each : used) dup2(own, each);
 }
 
+[[noreturn]] void record_for_ever() {
+  for (;;) record();
+}
+
 void leave_to_another_thread() {
   std::thread([] { usleep(100'000), record(); }).detach();
   pthread_exit(nullptr);
@@ -87,6 +91,9 @@ int main(int count, char** words) {
     }
     if (step == "descriptors") replace_descriptors(words[++i]);
     if (step == "pthread_exit") leave_to_another_thread();
+    if (step == "busy_threads") {
+      for (int left = number(); left > 0; --left) std::thread(record_for_ever).detach();
+    }
     if (step == "read") std::getchar();
     if (step == "threads") say(std::to_string(count_threads()));
     if (step == "ready") say("ready");

@@ -75,7 +75,7 @@ void finish(const time_limits& limits) {
   const auto began = std::chrono::steady_clock::now();
   locked([&](process_state& s) {
     if (s.now.exchange(process_state::phase::over) != process_state::phase::recording) return;
-    s.active->decode_until(began + limits.for_samples);
+    s.active->wind_down(began + limits.for_samples);
     report_foreign_code();
     for (const note& each : s.active->wait_for_kernels(limits.for_kernels)) command->report("error", each.text);
     if (s.filter) {
