@@ -32,7 +32,7 @@ std::set<std::string> look_for_foreign_code() {
   static auto* const mutex = new std::mutex;  // Never destroyed: a library may be opened during exit.
   static auto* const known = new std::set<std::string>;
   std::set<std::string> found;
-  for_each_note([&](const image_note& each, const char* path) {
+  for_each_note([&](const image_note& each, const image* /*found*/, const char* path) {
     if (each.protocol == CUTICTOC_DETAIL_PROTOCOL) return;
     found.insert(std::string("Code in ") + (path[0] == 0 ? program_invocation_name : path) +
                  " was not recorded: it was compiled with the headers of cutictoc " + text_of(each.headers) +

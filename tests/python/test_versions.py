@@ -94,6 +94,17 @@ def test_probes_of_another_release_with_the_same_protocol_are_recorded(own, tmp_
     assert "other_version" not in output
 
 
+@pytest.mark.parametrize("program_flags", [[], ["-Xcompiler=-no-pie"]])
+def test_a_program_and_a_library_record_after_patchelf_has_moved_their_notes(program_flags, own, tmp_path):
+    patchelf = tool("patchelf")
+    library = compile_text(EXTENSION, INCLUDE, tmp_path / "theirs.so", "-shared")
+    program = link(tmp_path, own, *program_flags)
+    for each in (library, program):
+        run(patchelf, "--set-rpath", "/long" * 2000, each)
+
+    assert re.findall(r"region (\w+)", run(program, library).stdout) == ["theirs", "own"]
+
+
 def test_host_headers_of_another_release_are_refused(tmp_path):
     program = link(tmp_path, compile_text(OWN, headers(tmp_path, MINOR=9), tmp_path / "own.o", "-c"))
 

@@ -40,9 +40,13 @@ struct hooks {
   void (*unloading)(const unit* leaving);
 };
 
+/// Each protocol's image holds this plus its number.
+inline constexpr unsigned long long image_mark = 0x636F'7463'6974'7500;
+
 struct image {
   /// Called when code of another protocol is loaded. It is the one member that every protocol has, and has first.
   void (*on_foreign)();
+  unsigned long long mark;  ///< The second member from protocol 2 on.
   const hooks* live;
   unit* units;
 };
@@ -51,20 +55,43 @@ struct release {
   int major, minor, patch;
 };
 
-/// The body of a note. It is the same in every protocol.
+/// The body of a note. It is the same in every protocol, except that protocol 1 lacks the last member.
 struct image_note {
-  int offset;
+  int offset;  ///< From here to the image, as they were linked.
   int protocol;
   release headers;
-
-  [[nodiscard]] image& target() const {
-    return *reinterpret_cast<image*>(const_cast<char*>(reinterpret_cast<const char*>(this)) + offset);
-  }
+  int header_offset;  ///< From here to the ELF header, as they were linked.
 };
+
+/// Returns the image that a note of `object` points to, or null. patchelf moves notes, and in a program with fixed
+/// addresses also lowers the ELF header by some pages.
+[[gnu::visibility("hidden")]] inline image* find_image(const dl_phdr_info& object, const image_note& note,
+                                                       size_t note_bytes) {
+  using address = ElfW(Addr);
+  constexpr address page = 4096;
+  const ElfW(Phdr)* const segments = object.dlpi_phdr;
+  const bool is_marked = note_bytes >= sizeof note;
+  address first = reinterpret_cast<address>(&note) + static_cast<address>(note.offset);
+  for (int i = 0; is_marked && i < object.dlpi_phnum; ++i) {
+    if (segments[i].p_type == PT_LOAD && segments[i].p_offset == 0)
+      first = object.dlpi_addr + segments[i].p_vaddr + static_cast<address>(note.offset - note.header_offset);
+  }
+  for (int i = 0; i < object.dlpi_phnum; ++i) {
+    if (segments[i].p_type != PT_LOAD || (segments[i].p_flags & PF_W) == 0) continue;
+    const address begin = object.dlpi_addr + segments[i].p_vaddr, end = begin + segments[i].p_memsz;
+    address at = first < begin && is_marked ? begin + (first - begin) % page : first;
+    for (; at >= begin && at + 2 * sizeof(address) <= end; at += page) {
+      auto* const found = reinterpret_cast<image*>(at);  // NOLINT(performance-no-int-to-ptr)
+      if (!is_marked || found->mark == image_mark + static_cast<unsigned>(note.protocol)) return found;
+    }
+  }
+  return nullptr;
+}
 
 extern "C" {
 // Hidden, so that each executable or library has its own, and one for each protocol that was linked into it.
-[[gnu::used, gnu::visibility("hidden")]] inline image CUTICTOC_DETAIL_OF_PROTOCOL(cutictoc_image_v){};
+[[gnu::used, gnu::visibility("hidden")]] inline image CUTICTOC_DETAIL_OF_PROTOCOL(cutictoc_image_v){
+    nullptr, image_mark + CUTICTOC_DETAIL_PROTOCOL, nullptr, nullptr};
 }
 
 [[gnu::visibility("hidden")]] inline image& this_image() { return CUTICTOC_DETAIL_OF_PROTOCOL(cutictoc_image_v); }
@@ -73,17 +100,20 @@ extern "C" {
 // clang-format off
 asm(".pushsection .note.cutictoc, \"a\", %note\n"
     ".balign 4\n"
-    ".long 9, 20, 1\n"
+    ".long 9, 24, 1\n"
     ".asciz \"cutictoc\"\n"
     ".balign 4\n"
     ".long " CUTICTOC_DETAIL_TEXT(CUTICTOC_DETAIL_OF_PROTOCOL(cutictoc_image_v) - ., CUTICTOC_DETAIL_PROTOCOL,
                                   CUTICTOC_VERSION_MAJOR, CUTICTOC_VERSION_MINOR, CUTICTOC_VERSION_PATCH) "\n"
+    ".hidden __ehdr_start\n"
+    ".long __ehdr_start - . + 20\n"
     ".popsection");
 // clang-format on
 #endif
 
-/// Calls `visit(const image_note&, const char* path)` for the note of each instrumented translation unit, of whatever
-/// protocol. The program's own path is empty. No library is loaded or unloaded meanwhile.
+/// Calls `visit(const image_note&, image*, const char* path)` for the note of each instrumented translation unit, of
+/// whatever protocol. The image is null if it cannot be found. The program's own path is empty. No library is loaded or
+/// unloaded meanwhile.
 template <class Visit>
 [[gnu::visibility("hidden")]] void for_each_note(Visit visit) {
   dl_iterate_phdr(
@@ -97,9 +127,10 @@ template <class Visit>
           for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
             const auto* head = reinterpret_cast<const ElfW(Nhdr)*>(notes + at);
             const size_t body = (at + sizeof *head + head->n_namesz + spare) & ~spare;
-            if (head->n_type == 1 && head->n_namesz == 9 && head->n_descsz >= sizeof(image_note) &&
+            if (head->n_type == 1 && head->n_namesz == 9 && head->n_descsz >= sizeof(image_note) - sizeof(int) &&
                 __builtin_memcmp(head + 1, "cutictoc", 9) == 0) {
-              (*static_cast<Visit*>(visitor))(*reinterpret_cast<const image_note*>(notes + body), object->dlpi_name);
+              const auto& note = *reinterpret_cast<const image_note*>(notes + body);
+              (*static_cast<Visit*>(visitor))(note, find_image(*object, note, head->n_descsz), object->dlpi_name);
             }
             at = (body + head->n_descsz + spare) & ~spare;
           }
@@ -113,10 +144,10 @@ template <class Visit>
 template <class Visit>
 [[gnu::visibility("hidden")]] void for_each_image(Visit visit) {
   const image* last = nullptr;
-  for_each_note([&](const image_note& each, const char* /*path*/) {
-    if (each.protocol != CUTICTOC_DETAIL_PROTOCOL || &each.target() == last) return;
-    last = &each.target();
-    visit(each.target());
+  for_each_note([&](const image_note& each, image* found, const char* /*path*/) {
+    if (each.protocol != CUTICTOC_DETAIL_PROTOCOL || found == nullptr || found == last) return;
+    last = found;
+    visit(*found);
   });
 }
 
@@ -144,8 +175,9 @@ class unit {
   [[gnu::visibility("hidden")]] unit(locator find, timer time) noexcept
       : locate(find), time_probe(time), next(this_image().units) {
     if (next == nullptr) {
-      for_each_note([](const image_note& each, const char* /*path*/) {
-        const image& other = each.target();
+      for_each_note([](const image_note& each, const image* found, const char* /*path*/) {
+        if (found == nullptr) return;
+        const image& other = *found;
         if (each.protocol != CUTICTOC_DETAIL_PROTOCOL) {
           if (other.on_foreign != nullptr) other.on_foreign();
         } else if (const hooks* live = __atomic_load_n(&other.live, __ATOMIC_ACQUIRE)) {
