@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t probes_a_part = 128;
 // With no cursor, only a warp that is in both tells two replays apart. So such a grid is cut into larger parts.
-constexpr std::size_t bare_part_factor = 4;
+constexpr std::size_t bare_part_factor = 8;
 constexpr i64 long_ago = INT64_MIN, still_running = INT64_MAX;
 
 /// A place in the order of the parts: by grid, then by stretch of time, then by hardware slot. Replays of a graph never

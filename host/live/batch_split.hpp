@@ -9,7 +9,7 @@
 namespace cutictoc::detail {
 
 /// A stream decodes up to about this many slots at once.
-inline constexpr std::size_t part_slots = 1 << 17;
+inline constexpr std::size_t part_slots = 1 << 16;
 
 /// Calls `take` with each part, in the order in which they must be joined. A part has about `most_slots` at most,
 /// unless one ring has more of one launch, or the kernel has no cursor. A launch that is too large for one part is cut

@@ -26,7 +26,7 @@ constexpr u64 slots_to_drain = 1 << 20;
 constexpr std::size_t most_waiting_bytes = std::size_t{192} << 20;
 constexpr std::size_t least_batch_bytes = std::size_t{256} << 10;
 // A slot takes 10 times its size while it is decoded, and its sample 3 times. So few parts may be under way.
-constexpr unsigned most_decoders = 10;
+constexpr unsigned most_decoders = 12;
 constexpr std::size_t most_bytes_under_way = (most_decoders + 2) * part_slots * sizeof(slot);
 
 std::size_t bytes_of(const ring_batch& batch) { return std::max(batch.slots.size() * sizeof(slot), least_batch_bytes); }

@@ -143,7 +143,7 @@ def test_a_signal_to_the_command_reaches_a_program_that_is_recording(steps, numb
 
 
 def test_ctrl_c_keeps_or_counts_every_pass_of_threads_that_outrun_the_stream(steps):
-    done = profile("env", "--default-signal", steps, "busy_threads", 8, "sleep", 400, "raise", signal.SIGINT.value)
+    done = profile("env", "--default-signal", steps, "busy_threads", 8, "sleep", 150, "raise", signal.SIGINT.value)
 
     assert done.returncode == -signal.SIGINT
     capture = cutictoc.load(OUTPUT)

@@ -60,6 +60,7 @@ void end_by_signal(int number) {
 
 void finish_at_end(void (*finish)(const time_limits&)) {
   sem_init(&ending, 0, 0);
+  limits = nullptr;
   finished = false;
   const detail::signals_blocked quiet;
   std::thread([finish] {
@@ -82,6 +83,8 @@ void finish_at_end(void (*finish)(const time_limits&)) {
     sigaction(number, &action, nullptr);
   }
 }
+
+bool is_finishing() noexcept { return limits != nullptr && !finished; }
 
 void finish_before_other_handlers() {
   std::atexit([] { await_finish(at_exit); });

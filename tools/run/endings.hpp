@@ -14,6 +14,9 @@ struct time_limits {
 /// but only for a limited time, since a crash may have left a lock held. A forked child must call this function itself.
 void finish_at_end(void (*finish)(const time_limits&));
 
+/// Returns whether the process is waiting for `finish`.
+bool is_finishing() noexcept;
+
 /// Moves `finish` ahead of every exit handler that was registered so far.
 void finish_before_other_handlers();
 

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cutictoc/errors.hpp>
 #include <mutex>
+#include <thread>
 
 #include "host/base/images.hpp"
 #include "host/base/signals_blocked.hpp"
@@ -75,7 +76,7 @@ void finish(const time_limits& limits) {
   const auto began = std::chrono::steady_clock::now();
   locked([&](process_state& s) {
     if (s.now.exchange(process_state::phase::over) != process_state::phase::recording) return;
-    s.active->wind_down(began + limits.for_samples);
+    s.active->decode_until(began + limits.for_samples);
     report_foreign_code();
     for (const note& each : s.active->wait_for_kernels(limits.for_kernels)) command->report("error", each.text);
     if (s.filter) {
@@ -105,6 +106,8 @@ bool start(process_state& s) {
 
 bool is_recording() {
   if (own->now == process_state::phase::waiting) locked(start);
+  // While the process ends, its busy threads give their cores to those that end the file.
+  if (is_finishing()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   return own->now == process_state::phase::recording;
 }
 

@@ -64,11 +64,6 @@ void recording::detach(const detail::unit& leaving) {
   streamer_.detach(&leaving);
 }
 
-void recording::wind_down(std::chrono::steady_clock::time_point deadline) {
-  sources_.cpu->set_paused(true);
-  streamer_.decode_until(deadline);
-}
-
 std::vector<note> recording::wait_for_kernels(std::chrono::seconds limit) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   std::vector<note> troubles;

@@ -27,8 +27,7 @@ class recording {
   void detach(const detail::unit& leaving);
 
   [[nodiscard]] const std::filesystem::path& path() const { return streamer_.path(); }
-  /// Stops recording CPU threads, which would otherwise keep the stream busy, and decodes nothing after `deadline`.
-  void wind_down(std::chrono::steady_clock::time_point deadline);
+  void decode_until(std::chrono::steady_clock::time_point deadline) { streamer_.decode_until(deadline); }
   /// Waits up to `limit` for all GPUs. Returns a note for each GPU that has crashed or is still running a kernel.
   std::vector<note> wait_for_kernels(std::chrono::seconds limit);
   /// Ends the file, and returns the run's summary.
