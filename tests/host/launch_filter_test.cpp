@@ -57,7 +57,8 @@ TEST(LaunchFilter, ExactlyTheChosenLaunchesRecordFromStartToEndHoweverStreamsOve
     std::uint64_t matched = 0;
     for (int i = 0; i < launches; ++i) {
       const bool matching = random() % 3 != 0;
-      if (matching && matched++ >= skip && matched <= skip + count) wanted.insert({i, i});
+      matched += matching ? 1 : 0;
+      if (matching && matched > skip && matched <= skip + count) wanted.insert({i, i});
       stream& own = streams.at(random() % streams.size());
       const auto start_or_end = [&, i] {
         if (driver.recording) recorded.insert(i);
