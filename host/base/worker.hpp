@@ -1,6 +1,7 @@
 // A thread that runs jobs in order, from a queue of bounded size.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -9,6 +10,11 @@
 #include <thread>
 
 namespace cutictoc::detail {
+
+inline constexpr const char* own_thread_name = "cutictoc-worker";
+
+/// Marks the calling thread as the profiler's, by that name. Threads that it starts inherit the name.
+void name_as_own();
 
 /// The worker's thread blocks all signals but faults. A closed pipe or a limit on file size therefore fails the job's
 /// write, and does not end the program.
@@ -27,6 +33,9 @@ class worker {
   /// Waits for the jobs that were posted before this call.
   void wait();
 
+  /// Returns the bytes of the unfinished jobs.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
  private:
   void run();
 
@@ -34,7 +43,7 @@ class worker {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::pair<std::size_t, std::function<void()>>> jobs_;
-  std::size_t bytes_ = 0;
+  std::atomic<std::size_t> bytes_{0};
   std::size_t posted_ = 0;
   std::size_t done_ = 0;
   bool ending_ = false;

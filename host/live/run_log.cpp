@@ -11,14 +11,15 @@
 #include "host/io/batch_metadata.hpp"
 #include "host/live/whole_run_info.hpp"
 #include "host/model/joined_launches.hpp"
+#include "host/model/rank.hpp"
 #include "host/stats/run_statistics.hpp"
 
 namespace cutictoc::detail {
 namespace {
 
-/// The writer's queue absorbs a stall of the disk: a quarter of a second at 20 million samples a second.
-constexpr std::size_t writer_queue_bytes = std::size_t{256} << 20;
-constexpr std::size_t other_queue_bytes = std::size_t{64} << 20;
+// A longer stall of the disk is absorbed before decoding, where a sample takes less memory.
+constexpr std::size_t writer_queue_bytes = std::size_t{48} << 20;
+constexpr std::size_t other_queue_bytes = std::size_t{24} << 20;
 
 /// Estimates the memory that a queued part holds, names and JSON included.
 std::size_t bytes_of(const capture_data& part) {
@@ -43,11 +44,14 @@ void update_info(file_info& known, const file_info& part) {
 }  // namespace
 
 struct run_log::state {
-  state(const std::filesystem::path& path, const file_info& process)
-      : run_info(process), counted(run_info.whole()), encoded(run_info.whole()) {
+  state(const std::filesystem::path& wanted, const file_info& process)
+      : path(wanted), run_info(process), counted(run_info.whole()), encoded(run_info.whole()) {
     if (path.empty()) return;
-    stream.emplace(file.emplace(path), encoded, std::nullopt);
-    file->publish();
+    for (int turns = 1;; path = with_pid(wanted, process, turns++)) {
+      stream.emplace(file.emplace(path), encoded, std::nullopt);
+      if (file->publish()) break;
+      stream.reset();
+    }
     writer.emplace(writer_queue_bytes);
     encoder.emplace(other_queue_bytes);
   }
@@ -111,6 +115,7 @@ struct run_log::state {
     });
   }
 
+  std::filesystem::path path;
   whole_run_info run_info;  // Only the appending thread uses it.
   std::atomic<bool> finished{false};
   std::atomic<bool> file_stopped{false};
@@ -142,6 +147,8 @@ run_log::~run_log() {
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the file then lacks only its end marker.
   }
 }
+
+const std::filesystem::path& run_log::path() const { return state_->path; }
 
 void run_log::append(capture_data part) {
   state* s = state_.get();

@@ -10,7 +10,8 @@
 
 namespace cutictoc::detail {
 
-/// One thread reads the rings, several decode a batch each, and one joins the batches in order.
+/// One thread reads the rings, one cuts each batch into parts, several decode a part each, and one joins the parts in
+/// order. Each waits for room at the next, so the memory is bounded however fast kernels write.
 class streamer {
  public:
   /// Starts the threads. `sources` must outlive the streamer. Throws `filesystem_error` if the file cannot be opened.
@@ -30,6 +31,11 @@ class streamer {
   /// may be called again.
   void close();
 
+  /// From `deadline` on, the GPUs' records are counted as lost, and not decoded. That lets `close` end the file soon,
+  /// with every total, however far behind the stream is.
+  void decode_until(std::chrono::steady_clock::time_point deadline) { deadline_ = deadline; }
+
+  [[nodiscard]] const std::filesystem::path& path() const { return log_.path(); }
   [[nodiscard]] cutictoc::summary summary() const { return log_.summary(); }
 
  private:
@@ -42,16 +48,14 @@ class streamer {
     bool failed = false;
   };
 
-  struct decoder {
-    std::atomic<std::size_t> waiting_bytes{0};
-    worker thread{1};
-  };
-
   void run();
   /// Drains now, and waits until the batches are decoded.
   void drain_now();
   void drain(std::optional<reach> forced);
   void drain_device(gpu_collector& gpu, std::optional<reach> forced);
+  void decode_and_commit(gpu_collector& gpu, ring_batch part);
+  /// Queues a job for the committing thread. An exception from it becomes the stream's error.
+  void commit_in_turn(std::size_t bytes, std::function<void()> job);
   void commit_cpu_regions();
   void commit(capture_data part, std::uint64_t ended);
   void fail(const std::exception& error);
@@ -61,7 +65,8 @@ class streamer {
   recorders& sources_;
   run_log log_;
   std::atomic<bool> stopping_{false};
-  std::atomic<std::size_t> waiting_bytes_{0};
+  std::atomic<bool> cpu_waits_{false};  // A drain of the CPU's threads is queued.
+  std::atomic<clock::time_point> deadline_{clock::time_point::max()};
   std::mutex error_mutex_;
   std::exception_ptr error_;
 
@@ -73,8 +78,11 @@ class streamer {
   std::map<int, device_pace> paces_;
   clock::time_point cpu_drained_;
   bool closed_ = false;
-  std::vector<std::unique_ptr<decoder>> decoders_;
+
+  // Each worker must be destroyed before those that it uses.
+  std::vector<std::unique_ptr<worker>> decoders_;
   worker committer_;
+  worker splitter_;
   worker reader_{1};
 };
 

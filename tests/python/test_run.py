@@ -72,9 +72,46 @@ def test_threads_and_libraries_record_into_one_file(steps):
     done = profile(steps, "chdir", "record", "thread", "library", steps.with_suffix(".so"), "ready")
 
     assert (done.returncode, done.stdout) == (0, "ready\n")
-    assert done.stderr == f"cutictoc: 9 samples in {Path(OUTPUT).absolute()}\n"
+    assert done.stderr == f"{cutictoc.summary(OUTPUT)}cutictoc: 9 samples in {Path(OUTPUT).absolute()}\n"
     assert counts() == [(OUTPUT, 9)]
     assert cutictoc.load(OUTPUT).info.regions == ["step"]
+
+
+def test_the_summary_covers_every_process(steps):
+    done = profile(steps, "record", "child")
+
+    assert done.stderr.count(" step ") == 1
+    assert re.search(r" step .* 9 ", done.stderr)
+
+
+def test_losses_come_with_advice_in_the_commands_own_flags(steps):
+    done = profile(steps, "many", 2000, options=["--regions-per-warp=10"])
+
+    lost = cutictoc.load(OUTPUT).info.devices[0].losses
+    assert f"lacks {lost.overflowed / 60:.3g}% of its samples" in done.stderr
+    assert f"try --regions-per-warp {lost.needed_regions_per_warp}" in done.stderr
+    assert not re.search(r"profiler_options|regions_per_warp|::", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("options", "note"),
+    [
+        (["--kernel=^norm$"], "chose 3 of 5 launches"),
+        (["--kernel=norm|gemm", "--skip=1", "--count=2"], "chose 2 of 5 launches"),
+        (["--skip=5"], "--skip 5 left none of 5 launches"),
+        (["--kernel=float"], '"float" matches none of 5 launches, whose kernels are copy, gemm, norm.'),
+    ],
+)
+def test_launches_are_chosen_by_name_and_number(steps, options, note, monkeypatch):
+    monkeypatch.setenv("STAND_IN_DRIVER", str(steps.with_suffix(".so")))
+    norm, gemm = "_ZN2ns4normIfEEvPT_", "_Z4gemmPf"
+    launches = ["launch", norm, "launch", gemm, "graph", "copy", "graph", norm, "launch", norm]
+
+    done = profile(steps, "record", *launches, options=options)
+
+    assert done.stdout.split() == [norm, gemm, "copy", norm, norm]
+    (told,) = (each.text for each in cutictoc.load(OUTPUT).info.notes if each.code == "chosen_launches")
+    assert note in told
 
 
 @pytest.mark.parametrize(
@@ -103,6 +140,57 @@ def test_a_signal_to_the_command_reaches_a_program_that_is_recording(steps, numb
 
     assert ended(process).returncode == -number
     assert counts()[0][1] >= 3
+
+
+def test_ctrl_c_keeps_or_counts_every_pass_of_threads_that_outrun_the_stream(steps):
+    done = profile("env", "--default-signal", steps, "busy_threads", 8, "sleep", 150, "raise", signal.SIGINT.value)
+
+    assert done.returncode == -signal.SIGINT
+    capture = cutictoc.load(OUTPUT)
+    (row,) = capture.summary().rows
+    assert len(capture) + capture.info.devices[0].losses.overflowed == row.duration.count
+    assert "not closed" not in done.stderr
+
+
+@pytest.mark.parametrize(("before", "samples"), [(["record"], 6), ([], 3)])
+def test_a_process_whose_main_thread_has_left_ends_with_its_last_thread(steps, before, samples):
+    assert profile(steps, *before, "pthread_exit").returncode == 0
+    assert counts() == [(OUTPUT, samples)]
+
+
+def test_a_program_that_closes_every_descriptor_keeps_its_file_and_its_capture(steps):
+    assert profile(steps, "record", "sleep", 60, "descriptors", "own", "chdir", "record").returncode == 0
+    assert Path("own").read_bytes() == b""
+    assert counts() == [(OUTPUT, 6)]
+
+
+def test_commands_that_run_at_once_under_an_unknown_launcher_keep_their_own_files(steps):
+    first = start(steps, "record", "ready", "read", stdin=subprocess.PIPE)
+    assert first.stdout.readline() == "ready\n"
+
+    second = profile(steps, "record", "record")
+    ended(first)
+
+    assert counts() == [(OUTPUT, 3), ("out é.pid.arrows", 6)]
+    assert f"6 samples in {next(Path().glob('*.pid*')).absolute()}" in second.stderr
+
+
+@pytest.mark.parametrize(
+    ("output", "rank", "kept"),
+    [
+        ("a.arrows", None, "a.arrows a.rank0.arrows.old a.rank1.arrows.old a.hang.arrows.old a1.arrows"),
+        ("a.arrows", "1", "a.arrows.old a.rank0.arrows a.rank1.arrows a.hang.arrows a1.arrows"),
+        ("a{rank}.arrows", None, "a.arrows a.rank0.arrows a.rank1.arrows a.hang.arrows a0.arrows a1.arrows.old"),
+    ],
+)
+def test_files_of_an_earlier_run_do_not_pass_for_this_ones(steps, output, rank, kept):
+    for name in ("a.arrows", "a.rank0.arrows", "a.rank1.arrows", "a.hang.arrows", "a1.arrows"):
+        Path(name).write_text("earlier")
+
+    done = profile(steps, "record", output=output, env=os.environ | ({"RANK": rank, "WORLD_SIZE": "2"} if rank else {}))
+
+    assert sorted(os.listdir()) == sorted(kept.split())
+    assert "now ends in .old" in done.stderr
 
 
 def test_killing_the_command_kills_the_program(steps):
@@ -206,7 +294,8 @@ def test_a_program_that_records_nothing_is_told_why(steps):
         assert done.returncode == 0
         assert "nothing was recorded" in done.stderr
         assert cause in done.stderr
-    assert Path(OUTPUT).read_text() == "earlier"
+        assert not Path(OUTPUT).exists()
+    assert Path(f"{OUTPUT}.old").read_text() == "earlier"
 
 
 def test_a_file_that_cannot_be_written_leaves_the_program_running(steps):
@@ -239,7 +328,9 @@ def test_blocks_are_drawn_unasked_unless_every_one_is_asked_for(steps, options, 
         (["echo", "ran"], {"output": "absent/a.arrows"}, "absent/a.arrows: No such file"),
         (["echo", "ran"], {"output": "."}, "regular file"),
         (["echo", "input"], {"output": "input"}, "would replace"),
-        (["echo", "ran"], {"options": ["--bytes=12"]}, "bytes is 12, but must be from"),
+        (["echo", "ran"], {"options": ["--kernel=(a"]}, '"(a" is no regular expression'),
+        (["echo", "ran"], {"options": ["--warps=40"]}, "one of --warps is 40"),
+        (["echo", "ran"], {"options": ["--bytes=12"]}, "--bytes is 12, but must be from"),
         (["echo", "ran"], {"options": ["--watchdog=soon"]}, "not a time with a unit"),
         (["echo", "ran"], {"options": ["--one-launch-in=0"]}, "from 1 to"),
         (["echo", "ran"], {"options": ["--blocks=0-999999999"]}, "at most"),
@@ -273,6 +364,31 @@ def test_gpu_kernels_record_with_no_host_code(kernels, words, samples):
     done = profile(kernels, *words.split())
 
     assert (done.returncode, counts()) == (-signal.SIGTERM if "term" in words else 0, [(OUTPUT, samples)]), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "words", "regions"),
+    [
+        (["--kernel=^other$"], "launch other launch other", {"in_other": 4}),
+        (["--skip=1", "--count=2"], "other launch launch other", {"on_gpu": 16}),
+        (["--kernel=kern", "--skip=1", "--count=1"], "launch other launch other launch", {"on_gpu": 8}),
+        (["--kernel=kernel"], "other graph other ex cooperative", {"on_gpu": 24}),
+        (["--kernel=other"], "graph other graph", {"in_other": 2}),
+        (["--kernel=kernel"], "streams", {"on_gpu": 8 * 20}),
+        (["--kernel=other", "--skip=3", "--count=9"], "streams", {"in_other": 2 * 9}),
+    ],
+)
+def test_gpu_only_the_chosen_launches_record(kernels, options, words, regions):
+    done = profile(kernels, *words.split(), options=options)
+
+    assert done.returncode == 0, done.stderr
+    rows = cutictoc.summary(OUTPUT).rows
+    assert {row.region: (row.samples, row.duration.count) for row in rows} == {r: (n, n) for r, n in regions.items()}
+    assert all(region in done.stderr for region in regions)
+
+
+def test_gpu_a_pattern_that_matches_nothing_gets_the_kernels_names(kernels):
+    assert "whose kernels are kernel, other" in profile(kernels, "launch", "other", options=["--kernel=x"]).stderr
 
 
 def test_gpu_a_program_may_fork_before_it_uses_cuda(kernels):

@@ -9,12 +9,16 @@
 #include <cerrno>
 #include <cutictoc/errors.hpp>
 #include <mutex>
+#include <thread>
 
 #include "host/base/images.hpp"
 #include "host/base/signals_blocked.hpp"
+#include "host/io/metadata.hpp"
 #include "host/profiler/versions.hpp"
+#include "tools/run/driver_filter.hpp"
 #include "tools/run/driver_hooks.hpp"
 #include "tools/run/endings.hpp"
+#include "tools/run/last_thread.hpp"
 #include "tools/run/recording.hpp"
 #include "tools/run/settings.hpp"
 
@@ -24,6 +28,8 @@ namespace {
 using detail::cpu_recorder;
 using detail::unit;
 
+const settings* command = nullptr;
+
 /// The state of one process. It is never destroyed, since threads may record while the process exits.
 struct process_state {
   enum class phase : std::uint8_t { waiting, recording, over };
@@ -31,11 +37,12 @@ struct process_state {
   std::mutex mutex;
   std::atomic<phase> now{phase::waiting};
   std::unique_ptr<recording> active;
+  const std::unique_ptr<detail::launch_filter> filter = command->make_filter();
   bool saw_launch = false;
+  bool attached = false;  // To a GPU.
   std::vector<const unit*> units_at_launch;
 };
 
-const settings* command = nullptr;
 process_state* own = nullptr;
 detail::u64 loaded_ns = 0;
 
@@ -65,18 +72,18 @@ std::vector<const unit*> program_units() { return detail::all_units(&detail::thi
   for (const note& each : detail::foreign_code_notes()) command->report("foreign", each.text);
 }
 
-void finish(std::chrono::seconds for_kernels) {
+void finish(const time_limits& limits) {
+  const auto began = std::chrono::steady_clock::now();
   locked([&](process_state& s) {
     if (s.now.exchange(process_state::phase::over) != process_state::phase::recording) return;
+    s.active->decode_until(began + limits.for_samples);
     report_foreign_code();
-    for (const note& each : s.active->wait_for_kernels(for_kernels)) command->report("error", each.text);
-    std::uint64_t samples = 0;
-    std::uint64_t passes = 0;
-    for (const summary_row& row : s.active->close().rows()) {
-      samples += row.samples;
-      passes += row.duration.count;
+    for (const note& each : s.active->wait_for_kernels(limits.for_kernels)) command->report("error", each.text);
+    if (s.filter) {
+      s.active->add_note({"chosen_launches", s.filter->describe()});
+      if (s.filter->chosen() == 0) command->report("none_chosen", s.filter->describe());
     }
-    command->report("closed", std::to_string(samples) + ' ' + std::to_string(passes));
+    command->report("closed", detail::summary_json(s.active->close()));
   });
 }
 
@@ -86,7 +93,7 @@ bool start(process_state& s) {
   try {
     const profiler_options options = command->claim_file();
     s.active = std::make_unique<recording>(options, loaded_ns);
-    command->report("opened", options.streaming.value_or(streaming_options{}).path.native());
+    command->report("opened", s.active->path().native());
     if (options.watchdog) command->report("watchdog", options.watchdog->path.native());
     finish_at_end(finish);
   } catch (...) {
@@ -99,6 +106,8 @@ bool start(process_state& s) {
 
 bool is_recording() {
   if (own->now == process_state::phase::waiting) locked(start);
+  // While the process ends, its busy threads give their cores to those that end the file.
+  if (is_finishing()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   return own->now == process_state::phase::recording;
 }
 
@@ -143,23 +152,25 @@ void forget_parent() {
   own = new process_state;
   if (over) own->now = process_state::phase::over;
   renew_launch_notice();
+  exit_with_last_program_thread();
 }
 
 [[gnu::constructor]] void begin() {
   if (!settings::given()) return;
   command = new settings;
-  if (command->is_first_process()) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that the command cannot pass on.
-    try {
-      command->check();
-    } catch (const usage_error& error) {
-      command->report("refused", error.what());
-      _exit(EXIT_FAILURE);
-    }
-    command->report("preloaded");
+  const bool is_first = command->is_first_process();
+  if (is_first) prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that the command cannot pass on.
+  try {
+    command->check();
+  } catch (const usage_error& error) {
+    command->report("refused", error.what());
+    if (is_first) _exit(EXIT_FAILURE);
+    return;
   }
+  if (is_first) command->report("preloaded", command->file_of_rank().native());
   own = new process_state;
   loaded_ns = detail::steady_ns();
+  exit_with_last_program_thread();
   pthread_atfork(nullptr, nullptr, forget_parent);
   detail::set_hooks(&entry_points);
   for (const unit* each : program_units()) loaded(each);
@@ -174,9 +185,24 @@ void before_launch() noexcept {
     const bool any = std::any_of(units.begin(), units.end(), [](const unit* u) { return u->locate != nullptr; });
     if (!any || !start(s)) return;
     s.active->attach_to_current_gpu(units);
+    s.attached = true;
     // The driver, and the runtime that each unit brought, have registered their exit handlers by now.
     if (std::exchange(s.units_at_launch, units) != units) finish_before_other_handlers();
   });
+}
+
+detail::launch_filter* filter_of_process() noexcept {
+  return own == nullptr || own->now == process_state::phase::over ? nullptr : own->filter.get();
+}
+
+bool switch_recording(bool on, void* stream) noexcept {
+  bool switched = false;
+  locked([&](process_state& s) {
+    if (s.now != process_state::phase::recording || !std::exchange(s.attached, false)) return;
+    switched = s.active->set_recording(on, static_cast<stream_handle>(stream));
+    s.attached = true;  // After a failure, the next try waits for another context.
+  });
+  return switched;
 }
 
 }  // namespace cutictoc::run
@@ -187,7 +213,8 @@ extern "C" void cutictoc_detail_stand_aside() noexcept {
   static std::atomic<bool> done;
   if (own == nullptr || done.exchange(true)) return;
   cutictoc::detail::set_hooks(nullptr);
-  finish(std::chrono::hours(1));
+  using namespace std::chrono_literals;
+  finish({1h, 2h, 3h});
   locked([](process_state& s) { s.active.reset(); });
   command->report("own_profiler");
 }

@@ -15,6 +15,7 @@ namespace cutictoc::run {
 namespace {
 
 namespace fs = std::filesystem;
+using detail::with_infix;
 
 const char* variable(const std::string& name) {
   const char* const text = std::getenv(("CUTICTOC_RUN_" + name).c_str());
@@ -38,10 +39,6 @@ std::optional<T> number(const std::string& name) {
   return all.empty() ? std::nullopt : std::optional(all.front());
 }
 
-fs::path with_infix(fs::path path, const std::string& infix) {
-  return path.replace_extension("." + infix + path.extension().string());
-}
-
 }  // namespace
 
 bool settings::given() { return *variable("FOLDER") != 0; }
@@ -56,6 +53,7 @@ settings::settings() : folder_(variable("FOLDER")), command_pid_(number<long>("P
   options_.sampling.one_launch_in = number<std::uint32_t>("ONE_LAUNCH_IN").value_or(1);
   options_.sampling.blocks = numbers<std::uint32_t>("BLOCKS");
   options_.sampling.warps = numbers<std::uint32_t>("WARPS");
+  choice_ = {variable("KERNEL"), number<std::uint64_t>("SKIP").value_or(0), number<std::uint64_t>("COUNT")};
   if (const auto limit = number<std::int64_t>("WATCHDOG")) {
     options_.watchdog =
         watchdog_options{std::chrono::nanoseconds(*limit), with_infix(options_.streaming->path, "hang")};
@@ -64,7 +62,20 @@ settings::settings() : folder_(variable("FOLDER")), command_pid_(number<long>("P
 
 bool settings::is_first_process() const { return getppid() == command_pid_; }
 
-void settings::check() const { detail::check_options(options_); }
+void settings::check() const {
+  detail::check_options(options_);
+  (void)make_filter();
+}
+
+std::unique_ptr<detail::launch_filter> settings::make_filter() const {
+  return choice_.takes_all() ? nullptr : std::make_unique<detail::launch_filter>(choice_);
+}
+
+fs::path settings::file_of_rank() const {
+  const capture_info process = detail::describe_process();
+  const fs::path output = options_.streaming.value_or(streaming_options{}).path;
+  return detail::is_one_of_several(process) ? detail::path_for_process(output, process) : fs::path();
+}
 
 profiler_options settings::claim_file() const {
   const capture_info process = detail::describe_process();
@@ -79,8 +90,7 @@ profiler_options settings::claim_file() const {
   fs::path path = wanted;
   // A process keeps its pid through exec, so even the name with the pid may be taken.
   for (int turn = 1, error = claim(path); error == EEXIST || (error != 0 && turn == 1); error = claim(path), ++turn) {
-    path =
-        settled(with_infix(wanted, "pid" + std::to_string(process.pid) + (turn > 1 ? "-" + std::to_string(turn) : "")));
+    path = settled(detail::with_pid(wanted, process, turn));
   }
   profiler_options options = options_;
   options.streaming = streaming_options{path};

@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <string_view>
 
+#include "host/profiler/launch_filter.hpp"
+
 namespace cutictoc::run {
 
 class settings {
@@ -22,6 +24,12 @@ class settings {
   /// Throws `usage_error` for an option that no profiler takes.
   void check() const;
 
+  /// Returns null if every launch is to record. Throws as `check` does.
+  [[nodiscard]] std::unique_ptr<detail::launch_filter> make_filter() const;
+
+  /// Returns the file of this process's rank, or an empty path if no launcher has started the process.
+  [[nodiscard]] std::filesystem::path file_of_rank() const;
+
   /// Claims a file name that no other process of this run has, and returns the options with that file.
   [[nodiscard]] profiler_options claim_file() const;
 
@@ -31,6 +39,7 @@ class settings {
  private:
   std::filesystem::path folder_;
   profiler_options options_;
+  detail::launch_choice choice_;
   long command_pid_;
 };
 
