@@ -30,6 +30,9 @@ __global__ void step_kernel(u64* smallest) {
 __global__ void beacon_kernel(volatile u64* mailbox) {
   const u64 first = timer_now();
   mailbox[0] = first;
+  u64 grid = 0;
+  asm("mov.u64 %0, %%gridid;" : "=l"(grid));
+  mailbox[3] = grid;
   for (u64 now = first; now - first < 10'000; now = timer_now()) {
     mailbox[1] = now;
     __threadfence_system();
@@ -82,7 +85,7 @@ clock_meeting meet_clocks(cudaStream_t stream, u64* mailbox, double step_ns) {
   listen();
   const u64 first = shared[0];
   const auto least = static_cast<i64>(launched - first);
-  return {first, first + static_cast<u64>(most), static_cast<double>(most - least) + step_ns};
+  return {first, first + static_cast<u64>(most), static_cast<double>(most - least) + step_ns, low(shared[3])};
 }
 
 void measure_probe(const unit& timed, cudaStream_t stream, u64* mailbox, device_info& device) {

@@ -12,6 +12,7 @@ struct clock_meeting {
   u64 timer = 0;
   u64 steady_ns = 0;
   double error_ns = 0;
+  u32 grid = 0;  ///< Of the kernel that read the timer.
 };
 
 /// The `mailbox` of these functions is at least four words of pinned host memory. Each waits for `stream`.

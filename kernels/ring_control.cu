@@ -45,14 +45,28 @@ __global__ void subtract_kernel(total_cell* cells, const row_sums* rows) {
   if (counts_lifetime(row.of.key)) atomicAdd(&cell.longest, 0 - row.sums.region.longest);
 }
 
-__global__ void marker_kernel(u32 profiler, u32 measure, u32 ending) {
 #ifdef __CUDA_ARCH__
-  if (current_log.profiler != profiler) return;
+__device__ void write_marker_record(u64 timer, u32 measure, u32 ending) {
   const u64 index = atomicAdd(current_log.count, 1ULL);
   auto* const halves = reinterpret_cast<slot*>(current_log.entries + index % current_log.capacity);
-  const u64 timer = read_timer();
   store(halves[0], {low(timer), high(timer), low(grid_id()), low(index + 1)});
   store(halves[1], {measure, ending, unit_config.recording & 1, low(index + 1)});
+}
+#endif
+
+__global__ void marker_kernel(u32 profiler, u32 measure, u32 ending) {
+#ifdef __CUDA_ARCH__
+  u64 timer = read_timer();
+#if __CUDA_ARCH__ >= 900
+  // The next kernel may start at once, and what it waits for ends only after the last kernel.
+  cudaTriggerProgrammaticLaunchCompletion();
+  if (ending != 0) cudaGridDependencySynchronize();
+  if (ending != 0) timer = read_timer();
+#endif
+  if (current_log.profiler == profiler) write_marker_record(timer, measure, ending);
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
 #endif
 }
 
@@ -81,15 +95,19 @@ void subtract_totals(cudaStream_t stream, const config& buffer, array<const row_
     launch(subtract_kernel, static_cast<u32>(rows.size), cells_a_row, stream, buffer.cells, rows.data);
 }
 
-void set_marker_log(const marker_log& log) {
+bool set_marker_log(const marker_log& log) {
   cudaFuncAttributes attributes{};  // Loads the kernel now: a first launch waits for every running kernel.
   CUTICTOC_CHECK(cudaFuncGetAttributes(&attributes, marker_kernel));
   CUTICTOC_CHECK(cudaMemcpyToSymbol(current_log, &log, sizeof log));
   CUTICTOC_CHECK(cudaDeviceSynchronize());
+  return attributes.ptxVersion >= 90;
 }
 
-void write_marker(cudaStream_t stream, u32 profiler, u32 measure, bool ending) {
-  launch(marker_kernel, 1, 1, stream, profiler, measure, ending ? 1U : 0U);
+void write_marker(cudaStream_t stream, u32 profiler, u32 measure, bool ending, bool overlaps) {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  launch({1, 1, 0, stream, &early, overlaps ? 1U : 0U}, marker_kernel, profiler, measure, ending ? 1U : 0U);
 }
 
 }  // namespace cutictoc::detail

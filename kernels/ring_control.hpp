@@ -39,9 +39,10 @@ struct marker_log {
   u32 profiler;  ///< Tells this profiler's markers from those in a graph that an earlier one left behind.
 };
 
-/// Waits. A log of zeros silences every marker.
-void set_marker_log(const marker_log& log);
+/// Waits. A log of zeros silences every marker. Returns whether a marker may be written with `overlaps`.
+bool set_marker_log(const marker_log& log);
 
-void write_marker(cudaStream_t stream, u32 profiler, u32 measure, bool ending);
+/// With `overlaps`, kernels on both sides of the marker that use programmatic dependent launch still overlap.
+void write_marker(cudaStream_t stream, u32 profiler, u32 measure, bool ending, bool overlaps);
 
 }  // namespace cutictoc::detail

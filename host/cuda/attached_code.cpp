@@ -1,6 +1,7 @@
 #include "host/cuda/attached_code.hpp"
 
 #include <numeric>
+#include <set>
 
 namespace cutictoc::detail {
 namespace {
@@ -45,6 +46,22 @@ symbols locate_loaded(Handle code, Find find) {
 
 symbols locate(CUmodule code) { return locate_loaded(code, driver().module_global); }
 symbols locate(CUlibrary code) { return locate_loaded(code, driver().library_global); }
+
+CUmodule module_of(CUmodule code) { return code; }
+
+CUmodule module_of(CUlibrary code) {
+  CUmodule found = nullptr;
+  driver().module_of_library(&found, code);
+  return found;
+}
+
+CUmodule module_of(const unit* code) {
+  cudaFunction_t function = nullptr;
+  CUmodule found = nullptr;
+  check(cudaGetFuncBySymbol(&function, code->kernel), "finding an instrumented module's kernels");
+  driver().module_of_function(&found, function);
+  return found;
+}
 
 /// Zero where there is no memory.
 unsigned long long buffer_at(const void* address) {
@@ -124,6 +141,13 @@ void attached_code::set_recording(bool on, cudaStream_t stream) {
   for (const auto& [code, at] : places_)
     check(cudaMemsetAsync(at.settings, on ? 1 : 0, 1, stream), "pausing or resuming");
   recording_ = on;
+}
+
+std::vector<CUmodule> attached_code::modules() {
+  drop_unloaded();
+  std::set<CUmodule> all;
+  for (const auto& [code, at] : places_) all.insert(std::visit([](auto each) { return module_of(each); }, code));
+  return {all.begin(), all.end()};
 }
 
 void attached_code::reseed(cudaStream_t stream) {

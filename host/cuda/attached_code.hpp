@@ -24,6 +24,9 @@ class attached_code {
   bool detach(probed_code leaving);
   void set_recording(bool on, cudaStream_t stream);
 
+  /// The driver's modules of all attached code. It may load a kernel, which waits for the device.
+  std::vector<CUmodule> modules();
+
   /// Makes the launches that follow in `stream` draw anew for sampling, even if they repeat a grid id.
   void reseed(cudaStream_t stream);
 

@@ -5,6 +5,7 @@
 
 #include "host/base/images.hpp"
 #include "host/cuda/attached_code.hpp"
+#include "host/cuda/kernel_resources.hpp"
 #include "host/cuda/locked_decode.hpp"
 #include "host/cuda/measure_log.hpp"
 #include "host/cuda/ring_source.hpp"
@@ -106,6 +107,8 @@ class cuda_collector final : public gpu_collector {
     }
   }
 
+  void take_turn(u32 measure) override { measures_.turn().take(measure); }
+
   void attach(probed_code added) override {
     const on_device current = use_device();
     const u64 anchor = code_->attach(added);
@@ -128,7 +131,7 @@ class cuda_collector final : public gpu_collector {
     code_->set_recording(on, stream);
   }
 
-  void begin_measure(u32 id, std::string_view label, stream_handle stream, bool with_events) override {
+  void begin_measure(u32 id, std::string_view label, stream_handle stream, bool with_events) override try {
     const on_device current = use_device();
     cudaStreamCaptureStatus status{};
     check(cudaStreamIsCapturing(stream, &status), "using the stream of measure \"" + std::string(label) + "\"");
@@ -137,7 +140,10 @@ class cuda_collector final : public gpu_collector {
       catch_up(true);
       code_->reseed(stream);
     }
-    measures_.begin(id, label, stream, with_events, captured);
+    measures_.begin(id, label, stream, with_events, captured, timer_.last().grid);
+  } catch (...) {
+    measures_.turn().give_back(id);
+    throw;
   }
 
   void end_measure(u32 id, bool quietly) override {
@@ -168,9 +174,11 @@ class cuda_collector final : public gpu_collector {
     const u64 complete = measures_.complete();
     measure_log::reading measured = measures_.read(raw.facts, complete);
     raw.windows = std::move(measured.windows);
+    raw.shapes = held.plan().shapes;
 
     site_directory sites(names, [this](u64 address, site& into) { return read_site(address, into); });
     capture_data data;
+    data.info.measures = measured.measures;  // The GPU reduces each label apart.
     decoded found;
     if (abandoned) {
       raw.slots = {abandoned->slots.data(), abandoned->slots.size()};
@@ -188,6 +196,7 @@ class cuda_collector final : public gpu_collector {
     account_for(held.plan().counted, raw.facts, found, sites, std::move(device), data);
     data.info.notes.insert(data.info.notes.end(), measured.notes.begin(), measured.notes.end());
     data.info.measures = std::move(measured.measures);
+    add_resources(data.info.launches, found, raw);
 
     no_snapshot.lock();
     held.empty_on_release();
@@ -248,6 +257,13 @@ class cuda_collector final : public gpu_collector {
           ring_reader(layout_, facts_at(timer_.last(), 0), snapshot_source()).read(reach::everything, most_slots);
       if (!all.new_epoch || tries_left == 0) return all;
     }
+  }
+
+  void add_resources(std::vector<launch_info>& launches, const decoded& found, const raw_rings& raw) {
+    if (!code_ || launches.empty()) return;
+    kernel_resources known(code_->modules(), attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device_.id));
+    for (std::size_t i = 0; i < launches.size(); ++i)
+      known.describe(launches[i], raw.shape_of(found.origins[i].grid).shared_bytes());
   }
 
   ring_batch with_measures(ring_batch batch, std::optional<u64> complete) {

@@ -8,34 +8,42 @@
 namespace cutictoc::detail {
 
 // Each is (member, exported name). cuda.h maps the plain names to versions that differ between toolkits.
-#define CUTICTOC_DRIVER_CALLS(X)                          \
-  X(error_name, cuGetErrorName)                           \
-  X(error_text, cuGetErrorString)                         \
-  X(primary_state, cuDevicePrimaryCtxGetState)            \
-  X(current_context, cuCtxGetCurrent)                     \
-  X(context_id, cuCtxGetId)                               \
-  X(push_context, cuCtxPushCurrent_v2)                    \
-  X(pop_context, cuCtxPopCurrent_v2)                      \
-  X(destroy_context, cuCtxDestroy_v2)                     \
-  X(set_limit, cuCtxSetLimit)                             \
-  X(swap_capture_mode, cuThreadExchangeStreamCaptureMode) \
-  X(create_stream, cuStreamCreate)                        \
-  X(destroy_stream, cuStreamDestroy_v2)                   \
-  X(wait_for_stream, cuStreamSynchronize)                 \
-  X(copy_to_host, cuMemcpyDtoHAsync_v2)                   \
-  X(allocate_pinned, cuMemAllocHost_v2)                   \
-  X(free_pinned, cuMemFreeHost)                           \
-  X(address_range, cuMemGetAddressRange_v2)               \
-  X(pointer_attribute, cuPointerGetAttribute)             \
-  X(granularity, cuMemGetAllocationGranularity)           \
-  X(create_memory, cuMemCreate)                           \
-  X(release_memory, cuMemRelease)                         \
-  X(reserve_addresses, cuMemAddressReserve)               \
-  X(free_addresses, cuMemAddressFree)                     \
-  X(map_memory, cuMemMap)                                 \
-  X(unmap_memory, cuMemUnmap)                             \
-  X(set_access, cuMemSetAccess)                           \
-  X(module_global, cuModuleGetGlobal_v2)                  \
+#define CUTICTOC_DRIVER_CALLS(X)                               \
+  X(error_name, cuGetErrorName)                                \
+  X(error_text, cuGetErrorString)                              \
+  X(primary_state, cuDevicePrimaryCtxGetState)                 \
+  X(current_context, cuCtxGetCurrent)                          \
+  X(context_id, cuCtxGetId)                                    \
+  X(push_context, cuCtxPushCurrent_v2)                         \
+  X(pop_context, cuCtxPopCurrent_v2)                           \
+  X(destroy_context, cuCtxDestroy_v2)                          \
+  X(set_limit, cuCtxSetLimit)                                  \
+  X(swap_capture_mode, cuThreadExchangeStreamCaptureMode)      \
+  X(create_stream, cuStreamCreate)                             \
+  X(destroy_stream, cuStreamDestroy_v2)                        \
+  X(wait_for_stream, cuStreamSynchronize)                      \
+  X(copy_to_host, cuMemcpyDtoHAsync_v2)                        \
+  X(allocate_pinned, cuMemAllocHost_v2)                        \
+  X(free_pinned, cuMemFreeHost)                                \
+  X(address_range, cuMemGetAddressRange_v2)                    \
+  X(pointer_attribute, cuPointerGetAttribute)                  \
+  X(granularity, cuMemGetAllocationGranularity)                \
+  X(create_memory, cuMemCreate)                                \
+  X(release_memory, cuMemRelease)                              \
+  X(reserve_addresses, cuMemAddressReserve)                    \
+  X(free_addresses, cuMemAddressFree)                          \
+  X(map_memory, cuMemMap)                                      \
+  X(unmap_memory, cuMemUnmap)                                  \
+  X(set_access, cuMemSetAccess)                                \
+  X(module_global, cuModuleGetGlobal_v2)                       \
+  X(module_of_library, cuLibraryGetModule)                     \
+  X(module_of_function, cuFuncGetModule)                       \
+  X(count_functions, cuModuleGetFunctionCount)                 \
+  X(list_functions, cuModuleEnumerateFunctions)                \
+  X(loading_state, cuFuncIsLoaded)                             \
+  X(function_name, cuFuncGetName)                              \
+  X(function_attribute, cuFuncGetAttribute)                    \
+  X(blocks_an_sm, cuOccupancyMaxActiveBlocksPerMultiprocessor) \
   X(library_global, cuLibraryGetGlobal)
 
 struct driver_calls {

@@ -34,6 +34,9 @@ class gpu_collector {
   /// From any thread. Waits for the device's kernels, if `waiting`.
   virtual gpu_health health(bool waiting) = 0;
 
+  /// From any thread, just before `begin_measure`. Waits briefly for the measures of other threads to end.
+  virtual void take_turn(u32 measure) = 0;
+
   // The calls of the program: one at a time. They can wait behind its other CUDA calls.
 
   /// Points code at the rings. A unit with no code for this device is passed over.

@@ -1,6 +1,7 @@
 #include "host/cuda/measure_log.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace cutictoc::detail {
 namespace {
@@ -11,7 +12,7 @@ std::atomic<u32> profilers{0};
 
 measure_log::measure_log(std::atomic<u32>& next_measure) : next_measure_(next_measure), serial_(++profilers) {
   CUTICTOC_CHECK(cudaMemset(count_.get(), 0, sizeof(u64)));
-  set_marker_log({reinterpret_cast<marker*>(entries_.get()), count_.get(), capacity, serial_});
+  can_overlap_ = set_marker_log({reinterpret_cast<marker*>(entries_.get()), count_.get(), capacity, serial_});
 }
 
 measure_log::~measure_log() {
@@ -30,8 +31,14 @@ owned_event measure_log::take_event() {
   return make_event();
 }
 
-void measure_log::begin(u32 id, std::string_view label, cudaStream_t stream, bool with_events, bool captured) {
-  call opened{std::string(label), stream, nullptr, nullptr, cudaPeekAtLastError(), captured};
+void measure_log::begin(u32 id, std::string_view label, cudaStream_t stream, bool with_events, bool captured,
+                        u32 settled_grid) {
+  const bool overlaps = can_overlap_ && !with_events;
+  call opened{std::string(label), stream, nullptr, nullptr, cudaPeekAtLastError(), overlaps, {}};
+  opened.known.replayed = captured;
+  opened.known.thread = std::hash<std::thread::id>()(std::this_thread::get_id());
+  opened.known.stream = stream == cudaStreamPerThread ? opened.known.thread : reinterpret_cast<u64>(stream);
+  opened.known.settled_grid = settled_grid;
   if (with_events && !captured) {  // Each replay would overwrite the events of the one before.
     opened.start = take_event();
     opened.stop = take_event();
@@ -41,19 +48,25 @@ void measure_log::begin(u32 id, std::string_view label, cudaStream_t stream, boo
     const std::lock_guard lock(mutex_);
     calls_.emplace(id, std::move(opened));
   }
-  write_marker(stream, serial_, id, false);
+  write_marker(stream, serial_, id, false, overlaps);
   if (start != nullptr) CUTICTOC_CHECK(cudaEventRecord(start, stream));
 }
 
 void measure_log::end(u32 id, bool quietly) {
   std::unique_lock lock(mutex_);
-  const call& open = calls_.at(id);  // It stays until its last marker is read.
+  call& open = calls_.at(id);  // It stays until its last marker is read.
   lock.unlock();
   const cudaError_t launched = cudaPeekAtLastError();
   const cudaError_t recorded = open.stop ? cudaEventRecord(open.stop.get(), open.stream) : cudaSuccess;
   const cudaError_t failure = launched != open.earlier_error ? launched : recorded;
   const std::string doing = failure == cudaSuccess ? "" : "a launch in measure \"" + open.label + "\"";
-  if (recorded == cudaSuccess) write_marker(open.stream, serial_, id, true);
+  // Before the marker, since another thread may read the measure as soon as that has run.
+  const bool alone = turn_.is_alone(id);
+  lock.lock();
+  open.known.alone = alone;
+  lock.unlock();
+  if (recorded == cudaSuccess) write_marker(open.stream, serial_, id, true, open.overlaps);
+  turn_.give_back(id);
   if (!quietly) check(failure, doing);
 }
 
@@ -81,13 +94,14 @@ void measure_log::take(const marker& seen) {
   call& own = found->second;
   if (seen.ending == 0) {
     running_[seen.measure] = {
-        own.captured ? next_measure_++ : seen.measure, own.label, own.captured, seen, {}, {}, {}, {}};
+        own.known.replayed ? next_measure_++ : seen.measure, own.label, own.known, seen, {}, {}, {}, {}};
     return;
   }
   auto begun = running_.extract(seen.measure);
   if (begun && (begun.mapped().begun.recording | seen.recording) != 0) {
     pass& done = begun.mapped();
     done.ended = seen;
+    done.known.alone = own.known.alone;
     done.start = std::move(own.start);
     done.stop = std::move(own.stop);
     if (done.start) {
@@ -99,7 +113,7 @@ void measure_log::take(const marker& seen) {
     spare_events_.push_back(std::move(own.start));
     spare_events_.push_back(std::move(own.stop));
   }
-  if (!own.captured) calls_.erase(found);
+  if (!own.known.replayed) calls_.erase(found);
 }
 
 void measure_log::add_complete(pass done) {
@@ -141,8 +155,12 @@ measure_log::reading measure_log::read(const raw_facts& facts, std::optional<u64
   const auto add = [&](const pass& each, bool running, bool listed) {
     const auto start = static_cast<i64>(each.begun.timer - facts.now_timer);
     const i64 end = running ? std::max<i64>(start, 0) : static_cast<i64>(each.ended.timer - facts.now_timer);
-    result.windows.push_back({each.id, each.begun.grid, running ? each.begun.grid + (1U << 31) : each.ended.grid,
-                              each.replayed, start, running ? INT64_MAX / 2 : end});
+    window& added = result.windows.emplace_back(each.known);
+    added.measure = each.id;
+    added.first_grid = each.begun.grid;
+    added.last_grid = running ? each.begun.grid + (1U << 30) : each.ended.grid;
+    added.start_ns = start;
+    added.end_ns = running ? INT64_MAX / 2 : end;
     if (!listed) return;
     result.measures.push_back({each.id, each.label, facts.device, facts.now_ns + static_cast<double>(start),
                                facts.now_ns + static_cast<double>(end), each.event_ns, std::nullopt});

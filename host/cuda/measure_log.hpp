@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "host/base/launch_turn.hpp"
 #include "host/cuda/lasting_memory.hpp"
 #include "host/cuda/resources.hpp"
 #include "kernels/ring_control.hpp"
@@ -28,7 +29,11 @@ class measure_log {
   measure_log& operator=(const measure_log&) = delete;
   ~measure_log();
 
-  void begin(u32 id, std::string_view label, cudaStream_t stream, bool with_events, bool captured);
+  /// A measure takes its turn before `begin`, and `end` gives it back.
+  launch_turn& turn() { return turn_; }
+
+  /// Every launch before `settled_grid` has ended.
+  void begin(u32 id, std::string_view label, cudaStream_t stream, bool with_events, bool captured, u32 settled_grid);
   void end(u32 id, bool quietly);
 
   /// Reads the events of the measures that the device has finished. Unless `readable`, they do without.
@@ -48,13 +53,14 @@ class measure_log {
     cudaStream_t stream;
     owned_event start, stop;
     cudaError_t earlier_error;
-    bool captured;
+    bool overlaps;  ///< As in `write_marker`. Events would end the overlap anyway.
+    window known;   ///< All but what the markers tell.
   };
   /// One time that a stream went through a call.
   struct pass {
     u32 id;
     std::string label;
-    bool replayed;
+    window known;
     marker begun, ended;
     std::optional<double> event_ns;
     owned_event start, stop;
@@ -67,6 +73,8 @@ class measure_log {
 
   std::atomic<u32>& next_measure_;
   const u32 serial_;
+  bool can_overlap_ = false;
+  launch_turn turn_;
   std::shared_ptr<char> entries_ = allocate_lasting_host(capacity * sizeof(marker));
   device_memory<u64> count_ = allocate_device<u64>(1, "for markers");
 

@@ -47,7 +47,7 @@ double timer_estimate::error_ns() const {
 
 std::shared_ptr<CUctx_st> make_side_context(int device) {
   CUcontext made = nullptr;
-  check(driver().create_context(&made, 0, device),
+  check(driver().create_context(&made, CU_CTX_SCHED_BLOCKING_SYNC, device),
         "making a second CUDA context, which streaming and the watchdog need,");
   for (const CUlimit unused : {CU_LIMIT_STACK_SIZE, CU_LIMIT_MALLOC_HEAP_SIZE, CU_LIMIT_PRINTF_FIFO_SIZE})
     driver().set_limit(unused, 0);

@@ -2,12 +2,18 @@
 
 namespace cutictoc::detail {
 
+bool site_cache::copy(void* to, u64 address, std::size_t bytes) {
+  return driver().copy_to_host(to, address, bytes, stream_) == CUDA_SUCCESS &&
+         driver().wait_for_stream(stream_) == CUDA_SUCCESS;
+}
+
 bool site_cache::fetch(u64 address, site& into) {
-  if (driver().copy_to_host(&into, address, sizeof into, stream_) != CUDA_SUCCESS ||
-      driver().wait_for_stream(stream_) != CUDA_SUCCESS || into.magic != site::signature) {
-    return false;
-  }
+  constexpr u64 longest_name = 1 << 20;  // A longer one comes from a stray write.
+  if (!copy(&into, address, sizeof into) || into.magic != site::signature) return false;
+  std::string name(into.full_name_size <= longest_name ? into.full_name_size : 0, '\0');
+  const bool is_named = !name.empty() && copy(name.data(), reinterpret_cast<u64>(into.full_name), name.size());
   const std::lock_guard lock(mutex_);
+  into.full_name = is_named ? full_names_.insert(std::move(name)).first->c_str() : nullptr;
   known_[address] = into;
   fresh_.insert(address);
   return true;

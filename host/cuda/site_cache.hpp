@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <string>
 
 #include "host/cuda/driver.hpp"
 #include "host/decode/raw.hpp"
@@ -27,13 +28,15 @@ class site_cache {
   void forget();
 
  private:
+  bool copy(void* to, u64 address, std::size_t bytes);
   bool fetch(u64 address, site& into);
 
   const context_watch& context_;
   CUstream stream_;
   std::mutex mutex_;
   std::map<u64, site> known_;
-  std::set<u64> fresh_;  // Those read since code last went. The rest may be gone.
+  std::set<std::string> full_names_;  // The copies of the sites point to these.
+  std::set<u64> fresh_;               // Those read since code last went. The rest may be gone.
   bool complete_ = false;
 };
 

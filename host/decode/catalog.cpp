@@ -1,6 +1,9 @@
 #include "host/decode/catalog.hpp"
 
 #include <cutictoc/errors.hpp>
+#include <filesystem>
+
+#include "host/model/kernel_names.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -43,6 +46,22 @@ std::uint16_t catalog::add_role(const site& kernel) {
   const std::lock_guard lock(mutex_);
   const std::string name = text_of(kernel.name);
   return intern(role_ids_, roles_, name, name);
+}
+
+std::string catalog::kernel_name(const site& where) {
+  const std::string plain = text_of(where.function), file = text_of(where.file);
+  if (where.full_name == nullptr) return plain;
+  const std::string full(where.full_name, where.full_name_size);
+  // A header can be included by several paths.
+  const std::string file_name = std::filesystem::path(file).filename();
+  const std::lock_guard lock(mutex_);
+  const auto [known, is_new] = kernels_.try_emplace({full, file_name});
+  if (!is_new) return known->second;
+  std::string name = instance_name(full) == plain ? plain : full;
+  if (kernel_names_.count(name) != 0) name = full;
+  if (kernel_names_.count(name) != 0) name = file_name + "::" + instance_name(full);
+  kernel_names_.insert({name, full});
+  return known->second = name;
 }
 
 void catalog::describe(capture_info& info) const {

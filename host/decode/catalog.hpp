@@ -5,6 +5,7 @@
 #include <cutictoc/detail/site.hpp>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -26,6 +27,10 @@ class catalog {
   /// `kernel` is the site of a `TICTOC_KERNEL()`.
   std::uint16_t add_role(const site& kernel);
 
+  /// The name of the kernel that holds `where`. It is the plain name, unless the function has a scope or template
+  /// arguments, or another function has taken that name.
+  std::string kernel_name(const site& where);
+
   /// Sets the regions, roles and sites of `info`.
   void describe(capture_info& info) const;
 
@@ -34,6 +39,8 @@ class catalog {
   std::vector<std::string> regions_;
   std::vector<std::string> roles_{""};
   std::vector<site_info> sites_;
+  std::map<std::pair<std::string, std::string>, std::string> kernels_;  // By full name and file.
+  std::set<std::string> kernel_names_;
   std::map<std::string, std::uint16_t> region_ids_;
   std::map<std::string, std::uint16_t> role_ids_{{"", 0}};
   std::map<std::tuple<std::uint16_t, std::string, u32, std::string, u32, bool, bool>, std::uint16_t> site_ids_;

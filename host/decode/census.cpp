@@ -88,6 +88,17 @@ std::vector<note> write_notes(const raw_facts& facts, const census& counted, con
          "The table of totals is full, so some regions are counted from their samples alone. It has room for about " +
              std::to_string(hashed_rows) + " sites."});
   }
+  if (found.without_label.elsewhere != 0) {
+    notes.push_back({"other_stream",
+                     "A kernel that was launched during a measure ran in another stream, so it has no label, and the "
+                     "measure's time leaves it out. Give the measure the kernel's stream, unless the launch was "
+                     "another thread's."});
+  }
+  if (found.without_label.ambiguous != 0) {
+    notes.push_back({"ambiguous_labels",
+                     "Some launches have no label, because they ran during a measure that may not be their own. A "
+                     "label that is captured inside a graph is always known."});
+  }
   note_local_memory(counted, sites, notes);
   if (sites.any_unknown()) {
     notes.push_back(

@@ -24,37 +24,41 @@ struct knot {
   bool paused;    ///< The counter missed some time before the next knot. That time is placed half way there.
 };
 
+/// Divides a track's cycles evenly into cells, `cells_a_knot` for each of its knots.
+struct track_cells {
+  static constexpr u32 cells_a_knot = 2;
+
+  i64 first_cycles, span;
+  double cells_a_cycle;
+  std::size_t first_cell;
+
+  [[nodiscard]] CUTICTOC_SHARED std::size_t cell_of(i64 cycles) const {
+    const i64 past = greater(i64{0}, lesser(cycles - first_cycles, span));
+    return first_cell + static_cast<i64>(static_cast<double>(past) * cells_a_cycle);
+  }
+};
+
 struct clock_fit {
   array<knot> knots;
-  array<u32> first;        ///< Each track's first knot, and then the number of knots.
+  array<u32> first;  ///< Each track's first knot, and then the number of knots.
+  array<track_cells> cells;
+  array<u32> before_cell;  ///< The track's last knot in an earlier cell, or else its first.
   double measured_hz = 0;  ///< Zero if the pairs are too few or too coarse.
   u64 pauses = 0;          ///< Stretches of time that the cycle counter missed.
 
-  /// The track's last knot at or before `cycles`, or else its first, or the next if a pause lies between. The nearer
-  /// `guess` is, the quicker.
-  [[nodiscard]] CUTICTOC_SHARED const knot& knot_before(u32 track, i64 cycles, const knot& guess) const {
-    const std::size_t begin = first[track], end = first[track + 1];
-    std::size_t low = &guess - knots.data, high = low + 1;
-    for (std::size_t step = 1; high < end && knots[high].cycles <= cycles; step *= 2) {
-      low = high;
-      high = lesser(high + step, end);
-    }
-    for (std::size_t step = 1; low > begin && knots[low].cycles > cycles; step *= 2) {
-      high = low;
-      low -= lesser(step, low - begin);
-    }
-    const knot* found =
-        &knots[partition_point(low + 1, high, [&](std::size_t k) { return knots[k].cycles <= cycles; }) - 1];
-    return found->paused && cycles - found->cycles >= found[1].cycles - cycles ? found[1] : *found;
-  }
-
+  /// The track's last knot at or before `cycles`, or else its first, or the next if a pause lies between.
   [[nodiscard]] CUTICTOC_SHARED const knot& knot_before(u32 track, i64 cycles) const {
-    const knot* const begin = &knots[first[track]];
-    const u32 last = first[track + 1] - first[track] - 1;
-    const i64 span = begin[last].cycles - begin->cycles;
-    const i64 past = greater(i64{0}, lesser(cycles - begin->cycles, span));
-    const auto evenly = static_cast<u32>(static_cast<double>(past) / static_cast<double>(span + 1) * last);
-    return knot_before(track, cycles, begin[evenly]);
+    const std::size_t cell = cells[track].cell_of(cycles), last = before_cell[cell + 1];
+    std::size_t at = before_cell[cell];
+    // Most cells have few knots, and these steps need no branch, which a CPU would often predict wrongly.
+    for (int i = 0; i < 2; ++i) {
+      const std::size_t next = lesser(at + 1, last);
+      at += (next - at) & (0 - static_cast<std::size_t>(knots[next].cycles <= cycles));
+    }
+    if (last - before_cell[cell] > 2)
+      at = partition_point(at + 1, last + 1, [&](std::size_t k) { return knots[k].cycles <= cycles; }) - 1;
+    const knot* const found = &knots[at];
+    return found->paused && cycles - found->cycles >= found[1].cycles - cycles ? found[1] : *found;
   }
 
   /// Relative to `base`, so that a short interval keeps its precision however far it is from time zero.
@@ -250,6 +254,29 @@ CUTICTOC_SHARED inline bool is_pause(array<track_pair> pairs, std::size_t i, con
   return scales.jumps(pairs[i], pairs[i + 1], scales.nominal, 8) || (!slow(i - 1) && !slow(i + 1));
 }
 
+/// Sets the `cells` and `before_cell` of a fit. `pairs` has the track of each knot.
+template <class Backend>
+void index_knots(Backend& backend, array<track_pair> pairs, clock_fit& fit) {
+  const auto first = fit.first;
+  const auto cells = fit.cells = tabulate<track_cells>(backend, first.size - 1, [=] CUTICTOC_SHARED(std::size_t t) {
+    const i64 span = pairs[first[t + 1] - 1].cycles - pairs[first[t]].cycles;
+    // The track's last cell only ends the one before it.
+    const double count = double{track_cells::cells_a_knot} * (first[t + 1] - first[t]) - 1.5;
+    return track_cells{pairs[first[t]].cycles, span, count / static_cast<double>(span + 1),
+                       std::size_t{track_cells::cells_a_knot} * first[t]};
+  });
+  const auto before = fit.before_cell =
+      tabulate<u32>(backend, track_cells::cells_a_knot * pairs.size, [] CUTICTOC_SHARED(std::size_t) { return 0U; });
+  backend.for_each(pairs.size, [=] CUTICTOC_SHARED(std::size_t k) {
+    const u32 track = pairs[k].track;
+    const std::size_t cell = cells[track].cell_of(pairs[k].cycles);
+    if (k == first[track]) before[cell] = static_cast<u32>(k);
+    if (k + 1 == first[track + 1] || cells[track].cell_of(pairs[k + 1].cycles) != cell)
+      before[cell + 1] = static_cast<u32>(k);
+  });
+  backend.scan(before, take_greater{});
+}
+
 /// Each of the `tracks` needs a pair. `given` is used as scratch.
 template <class Backend>
 clock_fit fit_clocks(Backend& backend, array<track_pair> given, u32 tracks, std::size_t launches, double step_ns,
@@ -290,6 +317,7 @@ clock_fit fit_clocks(Backend& backend, array<track_pair> given, u32 tracks, std:
   fit.first = tabulate<u32>(backend, std::size_t{tracks} + 1, [=] CUTICTOC_SHARED(std::size_t t) {
     return static_cast<u32>(partition_point(0, pairs.size, [&](std::size_t k) { return pairs[k].track < t; }));
   });
+  index_knots(backend, pairs, fit);
   fit.pauses = backend.reduce(
       knots.size, [=] CUTICTOC_SHARED(std::size_t k) -> u64 { return is_pause(pairs, k, scales, usual) ? 1 : 0; },
       u64{0}, add{});

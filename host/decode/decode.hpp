@@ -50,8 +50,8 @@ decoded decode(Backend& backend, const raw_rings& raw, site_directory& sites,
                          backend.upload(levels),
                          facts.regions_per_warp == 0 ? ~0U : facts.regions_per_warp,
                          facts.keep == keep::first};
-  list_launches(find_role_extents(backend, raw.slots, events, members, role, times, kept), members, levels, facts,
-                sites, found);
+  list_launches(find_role_extents(backend, raw.slots, events, members, role, times, kept), members, levels, raw, sites,
+                found);
   if (events.size == 0) return found;
 
   found.longest_pass = backend.reduce(

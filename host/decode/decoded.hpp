@@ -40,6 +40,7 @@ class site_directory {
 struct decoded {
   std::vector<launch_info> launches;
   std::vector<launch_origin> origins;  ///< For each of `launches`.
+  unlabelled without_label;
   clock_model model = clock_model::measured;
   double measured_hz = 0;
   double fit_error_ns = 0;

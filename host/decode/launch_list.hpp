@@ -123,9 +123,10 @@ std::vector<role_extent> find_role_extents(Backend& backend, array<slot> slots, 
 }
 
 inline void list_launches(const std::vector<role_extent>& extents, const membership& members,
-                          const std::vector<u32>& levels, const raw_facts& facts, site_directory& sites,
-                          decoded& found) {
+                          const std::vector<u32>& levels, const raw_rings& raw, site_directory& sites, decoded& found) {
+  const raw_facts& facts = raw.facts;
   found.origins = members.origins;
+  found.without_label = members.without_label;
   bool named_by_cursor = false;
   for (const role_extent& extent : extents) {
     if (found.launches.size() == extent.launch) {
@@ -138,9 +139,14 @@ inline void list_launches(const std::vector<role_extent>& extents, const members
                                 {},
                                 1U << levels[extent.launch]});
       named_by_cursor = false;
+      const launch_shape shape = raw.shape_of(members.origins[extent.launch].grid);
+      for (int axis = 0; axis < 3; ++axis) {
+        found.launches.back().grid.at(axis) = shape.blocks_in(axis);
+        found.launches.back().block.at(axis) = shape.threads_in(axis);
+      }
     }
     launch_info& launch = found.launches.back();
-    if (!named_by_cursor) launch.kernel = text_of(sites.at(extent.site).function);
+    if (!named_by_cursor) launch.kernel = sites.names().kernel_name(sites.at(extent.site));
     named_by_cursor = named_by_cursor || extent.site_is_cursor;
     launch.start_ns = lesser(launch.start_ns, extent.start_ns);
     launch.end_ns = greater(launch.end_ns, extent.end_ns);

@@ -4,49 +4,12 @@
 #include <numeric>
 
 namespace cutictoc::detail {
-namespace {
-
-class window_index {
- public:
-  window_index(const std::vector<window>& windows, const std::vector<island>& islands, i64 slack_ns)
-      : windows_(windows), slack_ns_(slack_ns) {
-    for (const window& each : windows) {
-      reach_.push_back(std::max(each.end_ns, reach_.empty() ? each.end_ns : reach_.back()));
-      const auto next = std::partition_point(islands.begin(), islands.end(),
-                                             [&](const island& i) { return i.grid <= each.first_grid; });
-      of_graph_.push_back(each.replayed || next == islands.end() || !launched(each, next->grid));
-    }
-  }
-
-  /// The innermost window that holds a moment and launched `grid`. A graph's nodes keep the ids they were given long
-  /// before, so failing that, it is the innermost one that launched nothing else.
-  [[nodiscard]] const window* owner(u32 grid, i64 ns, bool only_graphs) const {
-    const window* graph = nullptr;
-    std::size_t i =
-        partition_point(0, windows_.size(), [&](std::size_t w) { return windows_[w].start_ns <= ns + slack_ns_; });
-    for (; i > 0 && reach_[i - 1] >= ns - slack_ns_; --i) {
-      const window& each = windows_[i - 1];
-      if (each.end_ns < ns - slack_ns_) continue;
-      if (!of_graph_[i - 1] && launched(each, grid)) return only_graphs ? nullptr : &each;
-      if (of_graph_[i - 1] && graph == nullptr) graph = &each;
-    }
-    return graph;
-  }
-
- private:
-  static bool launched(const window& w, u32 grid) { return grid - w.first_grid < w.last_grid - w.first_grid; }
-
-  const std::vector<window>& windows_;
-  i64 slack_ns_;
-  std::vector<i64> reach_;  // The latest end so far.
-  std::vector<bool> of_graph_;
-};
-
-}  // namespace
 
 launch_split split_launches(const std::vector<island>& islands, const raw_rings& raw, double step_ns) {
-  const window_index index(raw.windows, islands, step_ns > 64 ? 0 : 32);
-  const auto graph_of = [&](const island& i) { return index.owner(i.grid, i.start_ns / 2 + i.end_ns / 2, true); };
+  std::vector<launch_span> spans;
+  spans.reserve(islands.size());
+  for (const island& each : islands) spans.push_back({each.grid, each.start_ns, each.end_ns});
+  launch_owners owners = find_owners(spans, raw, step_ns);
 
   std::vector<std::size_t> firsts;  // Each launch's first island.
   std::vector<sighting> lowest;
@@ -57,8 +20,8 @@ launch_split split_launches(const std::vector<island>& islands, const raw_rings&
     bool starts = i == 0 || islands[i].grid != islands[i - 1].grid || islands[i].repeats > firsts.back() ||
                   (in_part && shows_replay(lowest.back(), islands[i].lowest, raw.facts.nominal_hz));
     if (!starts) {
-      const window* before = graph_of(islands[i - 1]);
-      const window* now = graph_of(islands[i]);
+      const window* before = owners.of_launch[i - 1];
+      const window* now = owners.of_launch[i];
       starts = before != nullptr && now != nullptr && before != now;
     }
     if (starts) {
@@ -76,13 +39,21 @@ launch_split split_launches(const std::vector<island>& islands, const raw_rings&
   });
   firsts.push_back(islands.size());
 
+  if (by_start.size() != islands.size()) {
+    spans.clear();
+    for (std::size_t i = 0; i < by_start.size(); ++i)
+      spans.push_back({islands[firsts[i]].grid, islands[firsts[i]].start_ns, islands[firsts[i + 1] - 1].end_ns});
+    owners = find_owners(spans, raw, step_ns);
+  }
+
   launch_split split;
+  split.without_label = owners.without;
   split.launch_of.resize(islands.size());
   for (const std::size_t launch : by_start) {
     for (std::size_t i = firsts[launch]; i < firsts[launch + 1]; ++i)
       split.launch_of[i] = static_cast<u32>(split.measures.size());
     const island& first = islands[firsts[launch]];
-    const window* owner = index.owner(first.grid, first.start_ns / 2 + first.end_ns / 2, false);
+    const window* owner = owners.of_launch[launch];
     split.measures.push_back(owner == nullptr ? std::nullopt : std::optional<u32>(owner->measure));
     split.origins.push_back({first.grid, lowest[launch]});
   }

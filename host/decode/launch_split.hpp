@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/decode/raw.hpp"
+#include "host/decode/labels.hpp"
 
 namespace cutictoc::detail {
 
@@ -61,6 +61,7 @@ struct launch_split {
   std::vector<u32> launch_of;                ///< For each island. Launches count from zero, by start.
   std::vector<std::optional<u32>> measures;  ///< For each launch.
   std::vector<launch_origin> origins;        ///< For each launch.
+  unlabelled without_label;
 };
 
 /// `islands` are ordered by grid id and then by time.

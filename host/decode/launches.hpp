@@ -17,6 +17,7 @@ struct membership {
   u32 tracks = 0;
   std::vector<std::optional<u32>> measures;  ///< For each launch.
   std::vector<launch_origin> origins;
+  unlabelled without_label;
 };
 
 struct join_islands {
@@ -95,6 +96,7 @@ void find_launches(Backend& backend, const raw_rings& raw, double step, array<vi
   backend.for_each(n, [=] CUTICTOC_SHARED(std::size_t i) { launch[order[i]] = launch_of[island_at[i]]; });
   result.measures = std::move(split.measures);
   result.origins = std::move(split.origins);
+  result.without_label = split.without_label;
 }
 
 /// Numbers the distinct (launch, key) of the visits into `number`, leaves `order` sorted so, and returns how many.

@@ -6,6 +6,7 @@
 #include <cutictoc/detail/image.hpp>
 #include <cutictoc/profiler.hpp>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "host/arrays/backend.hpp"
@@ -43,6 +44,10 @@ struct window {
   bool replayed = false;  ///< Its markers are nodes of a graph.
   i64 start_ns = 0;
   i64 end_ns = 0;
+  u64 stream = 0;
+  u64 thread = 0;
+  bool alone = false;    ///< No other thread with an open measure can have launched between its markers.
+  u32 settled_grid = 0;  ///< Every launch before this one had ended when it began.
 };
 
 struct raw_facts {
@@ -70,6 +75,12 @@ struct raw_rings {
   std::map<u32, u32> levels;    ///< In a live read, those of the draws that launches have set, by `draw_key`.
   std::vector<window> windows;  ///< By start.
   bool live = false;            ///< Kernels may have been running, so a launch may be there only in part.
+  std::shared_ptr<const std::vector<launch_shape>> shapes;  ///< A copy of `config::shapes`, or null.
+
+  /// All zero if it is unknown.
+  [[nodiscard]] launch_shape shape_of(u32 grid) const {
+    return shapes && shapes->at(grid % shape_entries).is_of(grid) ? shapes->at(grid % shape_entries) : launch_shape{};
+  }
 };
 
 /// The difference of two counters that wrap at 2^bits, as the nearer way round.

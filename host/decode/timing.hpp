@@ -35,7 +35,7 @@ struct timeline {
     const u32 own = track[e.visit];
     const i64 end = cycles(e.visit, e.end.clock), start = end - e.cycles;
     const knot& from = fit.knot_before(own, start);
-    const knot& to = fit.knot_before(own, end, from);
+    const knot& to = fit.knot_before(own, end);
     return {time_at(own, from, start),
             nominal != 0 ? static_cast<double>(e.cycles) * nominal : clock_fit::duration_ns(from, to, start, e.cycles),
             fit.doubt_ns(own, &from, start) + std::fabs(time_at(own, to, end) - now_ns - clock_fit::time_ns(to, end))};

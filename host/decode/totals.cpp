@@ -99,7 +99,7 @@ named_totals name_totals(const device_totals& totals, const raw_facts& facts, co
     row.device = facts.device;
     if (key.cursor != 0) {
       const site& cursor = sites.at(cursor_of(key));
-      row.kernel = text_of(cursor.function);
+      row.kernel = sites.names().kernel_name(cursor);
       row.role = sites.names().add_role(cursor);
     }
     const auto own = rates.find(cursor_of(key));

@@ -59,13 +59,13 @@ constexpr auto fields_of() {
   } else if constexpr (std::is_same_v<T, launch_info>) {
     return all_fields<T>(FIELD(id), FIELD(device), FIELD(kernel), FIELD(measure), FIELD(start_ns), FIELD(end_ns),
                          FIELD(roles), FIELD(one_block_in), FIELD(grid), FIELD(block), FIELD(registers),
-                         FIELD(occupancy), FIELD(probe_ns));
+                         FIELD(occupancy));
   } else if constexpr (std::is_same_v<T, region_total>) {
     return all_fields<T>(FIELD(region), FIELD(is_mark), FIELD(count), FIELD(total_ns), FIELD(max_ns), FIELD(lanes),
                          FIELD(estimated_count), FIELD(estimated_total_ns));
   } else if constexpr (std::is_same_v<T, kernel_total>) {
     return all_fields<T>(FIELD(device), FIELD(rank), FIELD(kernel), FIELD(role), FIELD(warps),
-                         FIELD(estimated_lifetime_ns), FIELD(regions), FIELD(probe_effect));
+                         FIELD(estimated_lifetime_ns), FIELD(regions));
   } else if constexpr (std::is_same_v<T, measure_info>) {
     return all_fields<T>(FIELD(id), FIELD(label), FIELD(device), FIELD(start_ns), FIELD(end_ns), FIELD(event_ns),
                          FIELD(span_ns));

@@ -38,6 +38,12 @@ void buffer_tables::refresh() {
   if (grown) gather(layout_, source_, {{layout_.extents_offset(), extents_.size() * sizeof(u32), extents_.data()}});
 }
 
+std::shared_ptr<const std::vector<launch_shape>> buffer_tables::read_shapes() {
+  auto shapes = std::make_shared<std::vector<launch_shape>>(shape_entries);
+  gather(layout_, source_, {{layout_.shapes_offset(), shape_entries * sizeof(launch_shape), shapes->data()}});
+  return shapes;
+}
+
 std::vector<row_sums> buffer_tables::read_rows() {
   using row_group = std::array<total_cell, std::size_t{rows_a_line} * cells_a_row>;
   std::vector<row_key> wanted = keys_;

@@ -25,6 +25,8 @@ class buffer_tables {
   /// Those that are set.
   [[nodiscard]] const std::vector<u64>& frames() const { return frames_; }
 
+  [[nodiscard]] std::shared_ptr<const std::vector<launch_shape>> read_shapes();
+
   /// Copies the rows that were in use at the last `refresh`, and the overflow row if any pass is in it.
   [[nodiscard]] std::vector<row_sums> read_rows();
   /// `rows` by key, with the passes that are still in a `bare_counter`. Passes move from a counter to a row, so the

@@ -9,6 +9,7 @@ idle_rings plan_idle_read(const ring_layout& layout, keep policy, buffer_source&
   tables.refresh();
   idle_rings plan;
   plan.keys = tables.keys();
+  plan.shapes = tables.read_shapes();
   plan.rows = tables.read_rows();
   census& counted = plan.counted;
   counted.totals = tables.totals_of(plan.rows);

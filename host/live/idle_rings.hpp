@@ -11,6 +11,7 @@ struct idle_rings {
   u32 slots = 0;
   std::vector<ring_run> runs;
   std::vector<row_key> keys;
+  std::shared_ptr<const std::vector<launch_shape>> shapes;
   std::vector<row_sums> rows;
   census counted;  ///< If any warp has `abandoned` its ring, only a `ring_reader` finds that warp's records.
 };

@@ -179,6 +179,7 @@ ring_batch ring_reader::read(reach how_far, u64 most) {
 
   batch.raw.keys = tables_.keys();
   batch.raw.levels = draws_.update(tables_.draws(), grids_of_holders());
+  if (!batch.slots.empty()) batch.raw.shapes = tables_.read_shapes();
   batch.raw.live = true;
   batch.raw.facts = facts_;
   batch.raw.facts.now_timer = source_.now_timer();

@@ -17,7 +17,6 @@ void join(launch_info& into, const launch_info& added) {
   if (into.block[0] == 0) into.block = added.block;
   if (into.registers == 0) into.registers = added.registers;
   if (into.occupancy == 0) into.occupancy = added.occupancy;
-  if (added.probe_ns) into.probe_ns = into.probe_ns.value_or(0) + *added.probe_ns;
   for (const role_time& time : added.roles) {
     auto known =
         std::find_if(into.roles.begin(), into.roles.end(), [&](const role_time& t) { return t.role == time.role; });

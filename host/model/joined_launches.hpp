@@ -6,7 +6,7 @@
 namespace cutictoc::detail {
 
 /// Sorts the launches and the measures by id, and joins the entries that share an id. A joined launch runs from the
-/// earliest start to the latest end, and its warps, lifetimes and `probe_ns` add up.
+/// earliest start to the latest end, and its warps and lifetimes add up.
 void join_launches(capture_info& info);
 
 /// Clears the `measure` of each launch whose measure is not in `info`. The measures must be sorted by id.

@@ -63,6 +63,11 @@ signature parse(std::string_view full) {
     rest = rest.substr(0, open);
     rest.remove_prefix(last_outside_brackets(rest, ' ') + 1);
   }
+  // A functor goes by its class, whose angle brackets hold only the names of the parameters that follow `with`.
+  if (constexpr std::string_view call = "::operator()"; ends_with(call) && rest.find("->") == none) {
+    rest.remove_suffix(call.size());
+    if (!parts.arguments.empty() && ends_with(">")) rest = rest.substr(0, last_outside_brackets(rest, '<'));
+  }
   if (const std::size_t angle = ends_with(">") ? last_outside_brackets(rest, '<') : none; angle != none && angle > 0) {
     parts.arguments.insert(0, rest.substr(angle));
     rest = rest.substr(0, angle);
@@ -121,6 +126,11 @@ void shorten(const std::map<std::string, signature>& alike, std::map<std::string
 }  // namespace
 
 std::string plain_kernel_name(std::string_view full) { return parse(full).name; }
+
+std::string instance_name(std::string_view full) {
+  const signature parts = parse(full);
+  return parts.scope + parts.name + parts.arguments;
+}
 
 std::map<std::string, std::string> short_kernel_names(const std::vector<std::string>& full) {
   std::map<std::string, std::map<std::string, signature>> by_plain_name;

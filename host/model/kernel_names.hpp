@@ -12,6 +12,9 @@ namespace cutictoc::detail {
 /// Returns the name alone, with no namespace, template arguments or parameters: `k`.
 std::string plain_kernel_name(std::string_view full);
 
+/// Returns the name with its scope and all its template arguments: `ns::k<4>`.
+std::string instance_name(std::string_view full);
+
 /// Returns a short name for each of `full`, such as `ns::k<4>`. Names that differ get short names that differ:
 /// overloads keep their parameters, and a long name keeps the part that tells it from the others.
 std::map<std::string, std::string> short_kernel_names(const std::vector<std::string>& full);

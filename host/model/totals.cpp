@@ -19,14 +19,6 @@ void add_regions(std::vector<region_total>& all, const std::vector<region_total>
   }
 }
 
-/// Returns the slowdown of both parts together: their lifetime over what it would have been without the probe.
-std::optional<double> joint_effect(const kernel_total& a, const kernel_total& b) {
-  if (!a.probe_effect || !b.probe_effect) return a.probe_effect ? a.probe_effect : b.probe_effect;
-  const double unprobed_ns =
-      a.estimated_lifetime_ns / (1 + *a.probe_effect) + b.estimated_lifetime_ns / (1 + *b.probe_effect);
-  return unprobed_ns > 0 ? (a.estimated_lifetime_ns + b.estimated_lifetime_ns) / unprobed_ns - 1 : b.probe_effect;
-}
-
 }  // namespace
 
 void add_passes(region_total& into, const region_total& added) {
@@ -45,7 +37,6 @@ void add_totals(std::vector<kernel_total>& all, const std::vector<kernel_total>&
   for (const kernel_total& each : added) {
     auto known = std::find_if(all.begin(), all.end(), [&](const auto& k) { return identity(k) == identity(each); });
     if (known == all.end()) known = all.insert(known, {each.device, each.rank, each.kernel, each.role, 0, 0, {}});
-    known->probe_effect = joint_effect(*known, each);
     known->warps += each.warps;
     known->estimated_lifetime_ns += each.estimated_lifetime_ns;
     add_regions(known->regions, each.regions);

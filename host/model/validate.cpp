@@ -67,7 +67,6 @@ void validate_info(const file_info& info) {
   for (const launch_info& launch : info.launches) {
     require(is_time(launch.start_ns) && is_time(launch.end_ns), "a launch's time is out of range");
     require(launch.one_block_in > 0, "a launch draws one block in zero");
-    require(launch.probe_ns.value_or(0) >= 0, "the probe shortens a launch");
     for (const role_time& time : launch.roles) require(time.role < info.roles.size(), "a launch's role is not listed");
   }
   require(info.sampling.one_launch_in > 0, "it samples one in zero");
@@ -84,7 +83,6 @@ void validate_totals(const file_info& info, const device_set& devices) {
   for (const kernel_total& kernel : info.totals) {
     require(devices.has(kernel.device), "a total's device is not listed");
     require(kernel.role < info.roles.size(), "a total's role is not listed");
-    require(kernel.probe_effect.value_or(0) >= 0, "the probe speeds a kernel up");
     const auto is_own = [&](const rank_info& each) { return each.rank == kernel.rank; };
     require(info.ranks.empty() ? !kernel.rank : std::any_of(info.ranks.begin(), info.ranks.end(), is_own),
             "a total's rank is not listed");

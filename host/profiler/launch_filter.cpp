@@ -27,7 +27,7 @@ std::optional<std::size_t> take_number(std::string_view& text) {
 
 }  // namespace
 
-std::string_view function_name(std::string_view symbol) {
+std::string_view function_in(std::string_view symbol) {
   std::string_view rest = symbol, name = symbol;
   // With -rdc, a static kernel's symbol follows the length of its unit's id, and that id between underscores.
   if (skip_prefix(rest, "__nv_static_")) {
@@ -56,7 +56,7 @@ launch_filter::launch_filter(launch_choice choice) : choice_(std::move(choice)) 
 }
 
 bool launch_filter::matches(std::string_view symbol) {
-  const std::string_view name = function_name(symbol);
+  const std::string_view name = function_in(symbol);
   const std::lock_guard lock(names_mutex_);
   if (const auto known = names_.find(name); known != names_.end()) return known->second;
   return names_.emplace(name, std::regex_search(name.begin(), name.end(), pattern_)).first->second;

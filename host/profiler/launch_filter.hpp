@@ -23,7 +23,7 @@ struct launch_choice {
 };
 
 /// Returns a kernel's name without its namespaces, template arguments and parameters.
-std::string_view function_name(std::string_view symbol);
+std::string_view function_in(std::string_view symbol);
 
 /// What a filter needs of the driver, in the calling thread's context. No call waits for the device.
 class stream_driver {

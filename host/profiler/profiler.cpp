@@ -208,10 +208,15 @@ bool profiler::has_gpu() const noexcept { return state_->sources.has_gpu(); }
 
 std::uint32_t profiler::begin(std::string_view name, stream_handle stream, bool with_events) {
   state& s = *state_;
-  const std::lock_guard lock(s.mutex);
+  std::unique_lock lock(s.mutex);
   gpu_collector* const gpu = s.sources.open_current_gpu();
   const u32 id = s.sources.next_measure++;
-  if (gpu != nullptr) gpu->begin_measure(id, name, stream, with_events);
+  if (gpu != nullptr) {
+    lock.unlock();  // The thread whose turn it is needs the lock to end its measure.
+    gpu->take_turn(id);
+    lock.lock();
+    gpu->begin_measure(id, name, stream, with_events);
+  }
   s.open_measures[id] = {{id, std::string(name), cpu_device, s.now_ns(), 0, std::nullopt, std::nullopt}, gpu};
   s.sources.cpu->open_measure(id);
   return id;

@@ -44,8 +44,6 @@ std::vector<group_samples> sum_launches(const capture_info& info, const launch_g
     const double ns = launch.end_ns - launch.start_ns;
     group.launches.durations += {1, ns};
     group.launches.add_shape(launch);
-    group.launches.probe_ns += launch.probe_ns.value_or(0);
-    group.launches.probed_ns += launch.probe_ns ? ns : 0;
     for (const role_time& time : launch.roles) {
       group.warps += time.warps;
       group.lifetimes_ns[time.role] += launch.one_block_in * time.lifetime_ns;

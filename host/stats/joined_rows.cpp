@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "host/model/totals.hpp"
+#include "host/stats/probe_effect.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -48,8 +49,8 @@ struct kernel_facts {
   std::vector<const group_samples*> groups;
   std::vector<const kernel_total*> totals;
   double listed_warps = 0;
-  double warps = 0;  ///< By the totals.
-  bool has_samples = false;
+  double samples = 0;
+  double warps = 0, passes = 0;  ///< By the totals.
   bool drawn = false;
   bool lacks_samples = false;
 };
@@ -80,6 +81,7 @@ class joiner {
       each.has_gaps =
           info_->thinned || gave_rows ||
           (lost_samples_.count(each.device) != 0 && std::any_of(each.rows.begin(), each.rows.end(), lacks_totals));
+      add_probe_effect(each);
       if (!each.rows.empty() || (!each.kept_only && each.launches.durations.count > 0)) all.push_back(std::move(each));
     }
     return all;
@@ -92,7 +94,7 @@ class joiner {
       kernel.groups.push_back(&group);
       kernel.listed_warps += static_cast<double>(group.warps);
       for (const sampled_row& row : group.rows) {
-        kernel.has_samples = true;
+        kernel.samples += static_cast<double>(row.reduced.duration.count);
         sources& from = sources_[{group.device, row.reduced.role, row.reduced.region}][group.kernel];
         from.rows.push_back({&group, &row});
         from.samples += row.reduced.duration.count;
@@ -105,6 +107,7 @@ class joiner {
       kernel.warps += static_cast<double>(total.warps);
       for (const region_total& region : total.regions) {
         if (region.count == 0) continue;
+        kernel.passes += static_cast<double>(region.count);
         sources& from = sources_[{total.device, total.role, region.region}][total.kernel];
         add_passes(from.totals, region);
         kernel.drawn = kernel.drawn || from.drawn();
@@ -173,7 +176,7 @@ class joiner {
 
   [[nodiscard]] bool lost_launches(int device, const kernel_facts& kernel) const {
     if (kernel.warps == 0) return kernel.lacks_samples && !kernel.groups.empty() && lost_samples_.count(device) != 0;
-    return kernel.warps > kernel.listed_warps && (lost_samples_.count(device) != 0 || !kernel.has_samples);
+    return kernel.warps > kernel.listed_warps && (lost_samples_.count(device) != 0 || kernel.samples == 0);
   }
 
   /// Whether the kernel's totals may cover launches of several labels, and its samples cannot stand in for them.
@@ -216,16 +219,15 @@ class joiner {
     join_sections(into, added);
   }
 
-  /// Gives the section the kernel's effect by the totals, unless its launches have their own.
-  static void add_probe_effect(section& into, const kernel_facts& kernel) {
-    std::vector<kernel_total> all_roles;
-    for (const kernel_total* total : kernel.totals) {
-      add_totals(all_roles, {{0, std::nullopt, "", 0, 0, total->estimated_lifetime_ns, {}, total->probe_effect}});
-    }
-    const std::optional<double> effect = all_roles.empty() ? std::nullopt : all_roles[0].probe_effect;
-    if (!effect || into.launches.probed_ns > 0) return;
-    into.launches.probed_ns = std::max(into.estimated_ns, 1.0);
-    into.launches.probe_ns = into.launches.probed_ns * *effect / (1 + *effect);
+  void add_probe_effect(section& into) const {
+    const auto device = std::find_if(info_->devices.begin(), info_->devices.end(),
+                                     [&](const device_info& each) { return each.id == into.device; });
+    const auto kernel = kernels_.find({into.device, into.kernel});
+    if (info_->thinned || into.kept_only || device == info_->devices.end() || kernel == kernels_.end()) return;
+    const kernel_facts& facts = kernel->second;
+    const bool by_totals = facts.passes > 0;
+    const double passes = by_totals ? facts.passes : facts.samples;
+    estimate_probe_effect(into, *device, (by_totals ? facts.warps : facts.listed_warps) / std::max(passes, 1.0));
   }
 
   void add_launches(const kernel_key& key, const kernel_facts& kernel) {
@@ -235,7 +237,6 @@ class joiner {
       section& own = section_of(device, name, group->label, pooled);
       add_group(own, *group);
       own.launches_lost = lost_launches(device, kernel);
-      add_probe_effect(own, kernel);
       if (pooled) add_group(whole_section(device, name), *group);
     }
     if (kernel.groups.size() != 1 && !pooled) return;
@@ -260,7 +261,6 @@ class joiner {
       const int sms = own == info_->devices.end() ? 1 : std::max(own->sm_count, 1);
       whole.estimated_ns = lifetime_ns / std::min(kernel.warps, warps_of_an_sm * sms);
     }
-    add_probe_effect(whole, kernel);
   }
 
   [[nodiscard]] row_data empty_row(const row_key& keys) const {

@@ -134,8 +134,6 @@ void run_statistics::add_launch(const capture_info& part, const launch_info& lau
   const double ns = state.end_ns - state.start_ns;
   sums.durations += {std::exchange(state.is_new, false) ? 1U : 0U, ns - earlier_ns};
   sums.add_shape(launch);
-  sums.probe_ns += launch.probe_ns.value_or(0);
-  if (state.probed || launch.probe_ns) sums.probed_ns += std::exchange(state.probed, true) ? ns - earlier_ns : ns;
 
   for (const role_time& time : launch.roles) {
     group.sums.warps += time.warps;

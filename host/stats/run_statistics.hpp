@@ -76,7 +76,6 @@ class run_statistics {
     double weight = 1;  ///< The launch's `one_block_in`. The times of its roles are scaled by it.
     std::shared_ptr<group_state> group;
     bool is_new = false;  ///< It has yet to be counted in its group.
-    bool probed = false;
     double start_ns = std::numeric_limits<double>::infinity();
     double end_ns = -std::numeric_limits<double>::infinity();
     std::vector<role_in_launch> roles;

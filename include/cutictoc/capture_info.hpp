@@ -87,8 +87,6 @@ struct launch_info {
   std::array<std::uint32_t, 3> block{};
   std::uint32_t registers = 0;  ///< Of one thread.
   float occupancy = 0;          ///< The fraction of an SM's warp slots that the kernel can fill.
-  /// The estimated time that the probe added to this launch's duration.
-  std::optional<double> probe_ns = std::nullopt;
 };
 
 /// Every pass of the recording warps through one region, whether or not the rings kept its sample.
@@ -115,8 +113,6 @@ struct kernel_total {
   /// Summed over those warps, and scaled as `region_total::estimated_total_ns` is.
   double estimated_lifetime_ns = 0;
   std::vector<region_total> regions;
-  /// The estimated slowdown of the kernel by the probe: 0.1 is 10%.
-  std::optional<double> probe_effect = std::nullopt;
 };
 
 /// One call of `measure` or `label`, or one replay of a graph that captured the call.

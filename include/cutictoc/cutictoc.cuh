@@ -265,6 +265,7 @@ CUTICTOC_DETAIL_REGISTER(sm_id, u32, "r", "u32 %0, %%smid")
 CUTICTOC_DETAIL_REGISTER(warp_slot, u32, "r", "u32 %0, %%warpid")
 CUTICTOC_DETAIL_REGISTER(grid_id, u64, "l", "u64 %0, %%gridid")
 CUTICTOC_DETAIL_REGISTER(lanes_below, u32, "r", "u32 %0, %%lanemask_lt")
+CUTICTOC_DETAIL_REGISTER(dynamic_shared_bytes, u32, "r", "u32 %0, %%dynamic_smem_size")
 CUTICTOC_DETAIL_REGISTER(block_x, u32, "r", "u32 %0, %%ctaid.x")
 CUTICTOC_DETAIL_REGISTER(block_y, u32, "r", "u32 %0, %%ctaid.y")
 CUTICTOC_DETAIL_REGISTER(block_z, u32, "r", "u32 %0, %%ctaid.z")
@@ -441,9 +442,10 @@ struct alignas(16) arrival {
 struct alignas(128) slot_state {
   ring_state rings[ring_kinds];
   slot_claim claim;
-  arrival latest;
+  slot unused;
   slot identity, epoch;
   reading counted_to;  
+  arrival latest;
 };
 inline constexpr u32 hashed_rows = 8192;
 inline constexpr u32 cells_a_row = 64;
@@ -519,11 +521,28 @@ inline constexpr u32 short_cycles = 65536;
 inline constexpr u32 short_wave_cycles = 8 * short_cycles;
 inline constexpr u32 shape_entries = 4096;
 struct alignas(16) launch_shape {
-  u32 grid;
-  u32 blocks_x; 
-  u32 blocks_yz;
-  u32 threads;  
-  static constexpr u32 thread_bits = 11;
+  static constexpr u32 thread_bits = 11, shared_unit = 128;
+  u32 id_and_shared;
+  u32 blocks_x;     
+  u32 blocks_yz;    
+  u32 threads;      
+  template <class Sizes>
+  CUTICTOC_DETAIL_FN static constexpr launch_shape of(u32 grid, Sizes blocks, Sizes block, u32 shared_bytes) {
+    return {grid / shape_entries * shape_entries + (shared_bytes + shared_unit - 1) / shared_unit, blocks.x,
+            blocks.y + (blocks.z << 16), block.x + (block.y << thread_bits) + (block.z << 2 * thread_bits)};
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool is_of(u32 grid) const {
+    return blocks_x != 0 && (id_and_shared ^ grid) < shape_entries;
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 shared_bytes() const {
+    return id_and_shared % shape_entries * shared_unit;
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 blocks_in(int axis) const {
+    return axis == 0 ? blocks_x : blocks_yz >> (axis - 1) * 16 & 0xFFFF;
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 threads_in(int axis) const {
+    return (threads >> axis * thread_bits) % (1 << thread_bits);
+  }
 };
 inline constexpr u32 frame_words = 64;
 [[maybe_unused]] inline constexpr u32 frame_bits = 16;
@@ -584,15 +603,17 @@ static int locate_unit(void** settings, void** anchor) {
   const cudaError_t status = cudaGetSymbolAddress(settings, unit_config);
   return status != cudaSuccess ? status : cudaGetSymbolAddress(anchor, unit_anchor);
 }
+static __global__ void unit_kernel() {}
+static const void* kernel_of_unit() { return reinterpret_cast<const void*>(unit_kernel); }
 #ifdef __CUDACC_DEBUG__
 #define CUTICTOC_DETAIL_TIMES_PROBE
 static int launch_probe_timing(void* stream, u64* cycles);
-static unit this_unit(locate_unit, launch_probe_timing);
+static unit this_unit(locate_unit, launch_probe_timing, kernel_of_unit());
 #else
-static unit this_unit(locate_unit, nullptr);
+static unit this_unit(locate_unit, nullptr, kernel_of_unit());
 #endif
 #else
-static unit this_unit(nullptr, nullptr);
+static unit this_unit(nullptr, nullptr, nullptr);
 #endif
 }
 #ifdef __CUDA_ARCH__
@@ -703,10 +724,8 @@ CUTICTOC_DETAIL_LONG void move_to_next_extent(u32 own_slot, ring_kind kind, ring
 CUTICTOC_DETAIL_LONG warp_name own_name() { return {low(grid_id()), block_id(), warp_id(), luck_of(block_hash())}; }
 __device__ __forceinline__ void remark_on_shape(const slot_state& state, const warp_name& who) {
   if (who.block != 0 && (!has_rules() || load(state.latest.grid) == who.grid)) return;
-  constexpr u32 bits = launch_shape::thread_bits;
   store(element(unit_config.shapes, who.grid % shape_entries),
-        {who.grid, from_here_on(gridDim.x), from_here_on(gridDim.y) + (gridDim.z << 16),
-         from_here_on(blockDim.x) + (blockDim.y << bits) + (blockDim.z << 2 * bits)});
+        launch_shape::of(who.grid, gridDim, blockDim, dynamic_shared_bytes()));
 }
 __device__ __forceinline__ void remark_on_local_memory(u64 site) {
   const u32 stack = stack_pointer();

@@ -24,6 +24,44 @@ std::string label_of(const cutictoc::capture& capture, const cutictoc::launch_in
   return "";
 }
 
+template <int Copies, class T>
+__global__ void instance(T* out) {
+  TICTOC_KERNEL();
+  TICTOC_SCOPE(load);
+  T all[Copies];
+  for (int i = 0; i < Copies; ++i) all[i] = static_cast<volatile T*>(out)[i];
+  for (int i = 0; i < Copies; ++i) static_cast<volatile T*>(out)[i] = all[Copies - 1 - i];
+}
+
+TEST_P(launches, of_two_instances_have_their_own_names_shapes_and_registers) {
+  const auto out = cutictoc::detail::allocate_device<float>(64, "for a test");
+  cutictoc::profiler profiler({}, hooks());
+  instance<1><<<dim3(5, 3, 2), dim3(8, 4, 2), 40'000>>>(out.get());
+  instance<60><<<7, 1024 / 4>>>(out.get());
+  stamped<<<1, 1024>>>(1);
+  const cutictoc::capture capture = profiler.collect();
+  const std::vector<cutictoc::launch_info>& all = capture.info().launches;
+  ASSERT_EQ(all.size(), 3U);
+  EXPECT_THAT(all[0].kernel, testing::EndsWith("instance(T *) [with int Copies = 1; T = float]"));
+  EXPECT_EQ(all[2].kernel, "stamped");
+  EXPECT_THAT(all[0].grid, testing::ElementsAre(5, 3, 2));
+  EXPECT_THAT(all[0].block, testing::ElementsAre(8, 4, 2));
+  EXPECT_THAT(all[2].block, testing::ElementsAre(1024, 1, 1));
+  int most_threads = 0;
+  CUTICTOC_CHECK(cudaDeviceGetAttribute(&most_threads, cudaDevAttrMaxThreadsPerMultiProcessor, 0));
+  for (const auto& [launch, kernel, threads, shared] :
+       {std::tuple(all[0], instance<1, float>, 64, 40'000), {all[1], instance<60, float>, 256, 0}}) {
+    cudaFuncAttributes truth{};
+    int blocks = 0;
+    CUTICTOC_CHECK(cudaFuncGetAttributes(&truth, kernel));
+    CUTICTOC_CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared));
+    EXPECT_EQ(static_cast<int>(launch.registers), truth.numRegs);
+    EXPECT_FLOAT_EQ(launch.occupancy * static_cast<float>(most_threads), static_cast<float>(blocks * threads));
+  }
+  EXPECT_THAT(capture.summary().to_string(),
+              testing::AllOf(testing::HasSubstr("instance<1, float>"), testing::HasSubstr("instance<60, float>")));
+}
+
 __global__ void bare_mark() { TICTOC_MARK(bare); }
 
 TEST_P(launches, two_streams_at_once_keep_their_own_labels) {

@@ -124,7 +124,9 @@ TEST_F(Streaming, KeepsReplaysOfAGraphApart) {
   const owned_stream stream = make_stream();
   const graph early(stream.get(), [&] { slow_blocks<<<40'000, 128, 0, stream.get()>>>(); });
   stream_tap tap;
-  cutictoc::profiler profiler(streamed(every_warp()), tap.hooks());
+  cutictoc::profiler_options roomy = streamed(every_warp());
+  roomy.bytes = std::size_t{1} << 30;  // For all replays, however slowly they are read.
+  cutictoc::profiler profiler(roomy, tap.hooks());
   for (int i = 0; i < 20; ++i) early.replay();
   profiler.close();
   std::map<std::uint32_t, int> sizes;

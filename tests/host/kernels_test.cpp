@@ -6,6 +6,7 @@
 
 #include "host/arrays/host_backend.hpp"
 #include "host/model/coverage.hpp"
+#include "host/decode/catalog.hpp"
 #include "host/model/kernel_names.hpp"
 #include "host/model/totals.hpp"
 #include "host/stats/reduce.hpp"
@@ -112,17 +113,15 @@ TEST(kernels, that_share_a_region_have_a_row_each_and_the_longest_leads) {
   run.info.launches[0].occupancy = 0.75;
   run.info.launches[1].grid = {1, 1, 1};
   run.info.launches[2].grid = {2, 1, 1};
-  run.info.totals[0].probe_effect = 0.13;
-  run.info.launches[1].probe_ns = 5000;
   EXPECT_THAT(run.summarize().to_string(), HasSubstr(R"(GPU 0: Test GPU, 4 SMs
   big: 2 launches of 10.0 µs, 20.0 µs in all
-  grids vary, slowed about 100% by the probe
+  grids vary
   region        share   count     mean      p50      p99      max    total
   load           2.0%       2   200 ns   200 ns   200 ns   200 ns   400 ns
   (no region)   98.0%
 
   small<4>: 1 launch of 1.00 µs
-  grid 132x2, block 256, 40 registers, occupancy 75%, slowed about 13% by the probe
+  grid 132x2, block 256, 40 registers, occupancy 75%
   region        share   count     mean      p50      p99      max    total
   load          87.0%       1   870 ns   870 ns   870 ns   870 ns   870 ns
   (no region)   13.0%
@@ -130,6 +129,50 @@ TEST(kernels, that_share_a_region_have_a_row_each_and_the_longest_leads) {
   const auto by_kernel = make_capture(run.info, run.rows).statistics({key::kernel, key::label});
   ASSERT_EQ(by_kernel.size(), 2U);
   EXPECT_THAT(by_kernel[1].keys, ElementsAre(1, -1));
+}
+
+/// The probe's effect on `warps` warps that each run `passes` passes in `ns`, on 4 SMs at 1 GHz.
+std::optional<double> effect_on(std::uint32_t warps, std::uint64_t passes, double ns, double pass_cycles = 100) {
+  program run;
+  run.launch("kernel", "", ns / 2, ns);
+  run.info.devices[0].nominal_hz = run.info.devices[0].measured_hz = 1e9;
+  run.info.devices[0].probe_cycles = pass_cycles;
+  run.info.launches[0].grid = {warps, 1, 1};
+  run.info.launches[0].roles[0] = {0, warps, warps * ns};
+  kernel_total& total = run.info.totals[0];
+  total.warps = warps;
+  total.estimated_lifetime_ns = warps * ns;
+  total.regions[0].count = warps * passes;
+  total.regions[0].estimated_count = static_cast<double>(warps * passes);
+  return run.summarize().kernels().at(0).probe_effect;
+}
+
+TEST(kernels, state_the_probes_effect_by_this_builds_cost_and_the_warps_that_share_a_scheduler) {
+  EXPECT_NEAR(effect_on(1, 100'000, 15e6).value_or(0), 2, 0.01);  // 100 of each 150 ns.
+  EXPECT_NEAR(effect_on(1, 100'000, 15e6, 120).value_or(0), 4, 0.02);
+  EXPECT_LT(effect_on(1, 1000, 15e6).value_or(1), 0.01);
+  EXPECT_GT(effect_on(256, 10'000, 15e6).value_or(0), 5 * effect_on(16, 10'000, 15e6).value_or(1));
+  EXPECT_GT(effect_on(1, 1, 3000).value_or(0), 0.5);  // The cursor's start and end.
+  EXPECT_EQ(effect_on(1, 1000, 15e6, 0), std::nullopt);
+}
+
+TEST(kernels, that_are_functors_go_by_their_class) {
+  EXPECT_EQ(detail::instance_name("void lib::gemm<Tile, lib::is<Tile>>::operator()(char *) [with Tile = lib::tile<8>]"),
+            "lib::gemm<lib::tile<8>>");
+}
+
+TEST(kernels, keep_their_plain_name_unless_it_would_be_shared) {
+  detail::catalog names;
+  const auto name = [&](std::string_view full, const char* file = "a.cu") {
+    const detail::function_name function{"k", full.data(), static_cast<detail::u32>(full.size())};
+    return names.kernel_name({detail::use::cursor, {"", 0}, file, function, 1});
+  };
+  EXPECT_EQ(name("void <unnamed>::k(int)"), "k");
+  EXPECT_EQ(name("void k(float)"), "void k(float)");
+  EXPECT_EQ(name("void <unnamed>::k(int)", "src/b.cu"), "b.cu::k");
+  EXPECT_EQ(name("void <unnamed>::k(int)", "../a.cu"), "k");
+  EXPECT_EQ(name("void lib::k(int)"), "void lib::k(int)");
+  EXPECT_EQ(name("void k(T) [with T = int]"), "void k(T) [with T = int]");
 }
 
 program two_labels() {

@@ -80,7 +80,7 @@ TEST(LaunchFilter, ANameIsTheFunctionsAlone) {
   for (const char* symbol : {"step", "_Z4stepv", "_Z4step5Thing", "_ZL4stepPf", "_ZN1a1bL4stepEPi",
                              "_ZN1a4stepIN1b1TEEEvT_", "_ZN1a42_GLOBAL__N__6231fa17_12_kernels_1_cu__Z1fv4stepIiEEvT_",
                              "__nv_static_31__6231fa17_12_kernels_1_cu__Z1fv__ZN1a4stepEPi"}) {
-    EXPECT_EQ(function_name(symbol), "step") << symbol;
+    EXPECT_EQ(function_in(symbol), "step") << symbol;
   }
 }
 

@@ -262,7 +262,7 @@ TEST(CpuStream, BusyThreadsShareOnePoolAndTheirLossesAreCounted) {
   constexpr std::size_t threads = 3, passes = 550'000;
   const auto recorder = std::make_shared<cpu_recorder>(streamed(), std::make_shared<cutictoc::detail::catalog>(), 0);
   cpu_recorder::install(recorder);
-  static constexpr cutictoc::detail::site frame(cutictoc::detail::use::region, {"frame", 0}, "", "", 0);
+  static constexpr cutictoc::detail::site frame(cutictoc::detail::use::region, {"frame", 0}, "", {""}, 0);
   for (std::size_t i = 0; i < threads; ++i) {
     std::thread([] {
       for (std::size_t at = 0; at < passes; ++at) cpu_recorder::record(&frame, at, at + 1, nullptr);

@@ -83,7 +83,7 @@ static_assert(are<uint32_t>(&launch_info::id) && are<int>(&launch_info::device) 
               are<double>(&launch_info::start_ns, &launch_info::end_ns) && are<vector<role_time>>(&launch_info::roles));
 static_assert(are<uint32_t>(&launch_info::one_block_in, &launch_info::registers) &&
               are<std::array<uint32_t, 3>>(&launch_info::grid, &launch_info::block) &&
-              are<float>(&launch_info::occupancy) && are<optional<double>>(&launch_info::probe_ns));
+              are<float>(&launch_info::occupancy));
 static_assert(are<uint16_t>(&region_total::region) && are<bool>(&region_total::is_mark) &&
               are<uint64_t>(&region_total::count, &region_total::lanes) &&
               are<double>(&region_total::total_ns, &region_total::max_ns, &region_total::estimated_count,
@@ -91,7 +91,7 @@ static_assert(are<uint16_t>(&region_total::region) && are<bool>(&region_total::i
 static_assert(are<int>(&kernel_total::device) && are<optional<int>>(&kernel_total::rank) &&
               are<string>(&kernel_total::kernel) && are<uint16_t>(&kernel_total::role) &&
               are<uint64_t>(&kernel_total::warps) && are<double>(&kernel_total::estimated_lifetime_ns) &&
-              are<vector<region_total>>(&kernel_total::regions) && are<optional<double>>(&kernel_total::probe_effect));
+              are<vector<region_total>>(&kernel_total::regions));
 static_assert(are<uint32_t>(&measure_info::id) && are<string>(&measure_info::label) &&
               are<int>(&measure_info::device) && are<double>(&measure_info::start_ns, &measure_info::end_ns) &&
               are<optional<double>>(&measure_info::event_ns, &measure_info::span_ns));

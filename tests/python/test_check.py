@@ -11,6 +11,7 @@ import captures
 import cutictoc
 from cutictoc._analysis.check import _compared
 from cutictoc._analysis.check.result import CheckedKernel, Resources
+from cutictoc._analysis.sass.instruction import parse
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ("nvcc", "cuobjdump", "nvdisasm"))), reason="needs nvcc, cuobjdump and nvdisasm"
@@ -238,3 +239,35 @@ def test_bad_input_gets_one_line(build, tmp_path):
 
 def test_says_where_to_get_cuobjdump(tmp_path):
     assert "cuda-cuobjdump" in captures.run_cli("check", SOURCE, env={"PATH": str(tmp_path)}).stderr
+
+
+@pytest.mark.parametrize(
+    "text", ["LDC R2, c[0x4][RZ] ;", "LDC R2, c[0x4][0x0]          &req={1,2}   &wr=0x3      ?trans1;"]
+)
+def test_every_nvdisasm_names_the_first_site_alike(text):
+    assert parse(f"        /*1090*/     {text}").copies == (("c[0x4][0x0]",),)
+
+
+def test_a_region_with_no_cursor_holds_all_its_tensor_instructions(tmp_path):
+    source = tmp_path / "imma.cu"
+    source.write_text(
+        """#include <cutictoc/cutictoc.cuh>
+        __global__ void imma(int* data) {
+          int sum[32][2] = {};
+          for (int step = 0; step < data[64]; ++step) {
+            TIC(math);
+        #pragma unroll
+            for (int i = 0; i < 64; ++i) {
+              asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                           : "+r"(sum[i % 32][0]), "+r"(sum[i % 32][1]) : "r"(step), "r"(threadIdx.x));
+            }
+            TOC(math);
+          }
+          for (int i = 0; i < 64; ++i) data[threadIdx.x * 64 + i] = sum[i / 2][i % 2];
+        }"""
+    )
+    command = ["nvcc", "-std=c++17", f"-I{captures.ROOT / 'include'}", *CUBIN.split(), source, "-o", tmp_path / "a.o"]
+    subprocess.run(command, check=True, timeout=300)
+    (kernel,) = cutictoc.check(tmp_path / "a.o").kernels
+
+    assert work(kernel, "tensor") == [("math", 64)]

@@ -83,19 +83,13 @@ def test_cpp_knows_each_choice(kind, member, name):
         returned("other")
 
 
-def test_the_batches_of_a_stream_add_up_to_a_launchs_shape_and_the_probes_effect():
-    launch = {"id": 0, "device": 0, "probe_ns": 10}
+def test_the_batches_of_a_stream_add_up_to_a_launchs_shape():
+    launch = {"id": 0, "device": 0}
     shape = {"grid": [132, 2, 1], "block": [256, 1, 1], "registers": 40, "occupancy": 0.75}
-    total = {"device": 0, "kernel": "k"}
-    parts = (
-        [launch, launch | shape, launch | {"probe_ns": None}],
-        [],
-        [total | {"estimated_lifetime_ns": ns, "probe_effect": effect} for ns, effect in ((200, 1), (300, 0))],
-    )
+    parts = ([launch, launch | shape, launch], [], [])
     fields = json.dumps({"format_version": _native.FORMAT_VERSION, "devices": [{"id": 0}]})
     lists = ([json.dumps([each]).encode() for each in part] for part in parts)
     joined = info.info_from_native(_native.Metadata.from_batches(fields, *lists))
-    assert joined.launches == [info.Launch(0, 0, probe_ns=20, **shape)]
-    assert joined.totals[0].probe_effect == 0.25
+    assert joined.launches == [info.Launch(0, 0, **shape)]
     with pytest.raises(FormatError, match="three integers"):
         through_cpp(LEAST | {"launches": [launch | {"grid": [1]}]})

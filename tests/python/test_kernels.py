@@ -36,8 +36,11 @@ def loads(table, *names):
     return [tuple(row[name] for name in names) for row in table.to_pylist() if row.get("region", "load") == "load"]
 
 
-def slowed(capture, effect):
-    return with_info(capture, totals=[dataclasses.replace(each, probe_effect=effect) for each in capture.info.totals])
+def slowed(capture, probe_cycles):
+    """The probe's effect is estimated only for launches whose shape is known."""
+    devices = [dataclasses.replace(each, probe_cycles=probe_cycles) for each in capture.info.devices]
+    launches = [dataclasses.replace(each, grid=[1, 1, 1], block=[32, 1, 1]) for each in capture.info.launches]
+    return with_info(capture, devices=devices, launches=launches)
 
 
 def test_tables_have_each_kernel_and_label():
@@ -149,12 +152,12 @@ def test_diff_of_two_hundred_kernels_fits_a_page_and_shows_the_change():
     assert text.count("\n") < 66 and "load (k199)" in text
 
 
-@pytest.mark.parametrize(("effect", "told"), [(0.1, False), (1.0, True)])
-def test_a_large_effect_of_the_probe_is_a_finding_and_a_note(effect, told):
-    before, after = (slowed(program((run(ns, 2000), "kernel", None)), effect) for ns in (2000, 3000))
+@pytest.mark.parametrize(("probe_cycles", "told"), [(5, False), (300, True)])
+def test_a_large_effect_of_the_probe_is_a_finding_and_a_note(probe_cycles, told):
+    before, after = (slowed(program((run(ns, 2000), "kernel", None)), probe_cycles) for ns in (2000, 3000))
     for capture in (before, keeping(before, False, lost=False)):
-        findings = cutictoc.report(slowed(capture, effect)).findings
-        assert [(each.code, each.share) for each in findings] == [("probe_effect", 0.5)] * told
+        findings = cutictoc.report(slowed(capture, probe_cycles)).findings
+        assert ("probe_effect" in [each.code for each in findings]) == told
     for filters in ({}, {"launch": "1-"}):
         assert [note.code for note in cutictoc.diff(before, after, **filters).notes] == ["probe_effect"] * told
 

@@ -39,6 +39,7 @@ class collector final : public gpu_collector {
             {"crashed", "It crashed."}};
   }
 
+  void take_turn(u32 /*measure*/) override {}
   void attach(probed_code /*added*/) override {}
   bool detach(probed_code /*leaving*/) override { return false; }
   void forget_sites() override {}

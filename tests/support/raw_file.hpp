@@ -36,6 +36,7 @@ struct raw_file {
       const auto found =
           std::find_if(sites.begin(), sites.end(), [&](const located_site& s) { return s.address == address; });
       if (found != sites.end()) std::memcpy(&into, found->bytes, sizeof into);
+      into.full_name = nullptr;  // It pointed into the process that recorded.
       return found != sites.end();
     };
   }

@@ -72,7 +72,9 @@ int main() {
     const gemm_build probed = this_build(square.operands(), hopper::most_stages);
     square.verify(plain.launch);
     square.verify(probed.launch);
-    std::printf("One launch records %zu regions.\n", profiler.collect().samples().size());
+    const cutictoc::capture one = profiler.collect();
+    std::printf("One launch records %zu regions, and its summary states a slowdown of %.1f%%.\n", one.samples().size(),
+                100 * one.summary().kernels().at(0).probe_effect.value_or(0));
     std::printf("Registers at launch: %d without probes, %d with. Bytes of local memory: %zu and %zu.\n\n",
                 plain.attributes.numRegs, probed.attributes.numRegs, plain.attributes.localSizeBytes,
                 probed.attributes.localSizeBytes);

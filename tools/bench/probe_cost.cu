@@ -137,6 +137,18 @@ std::vector<costs> compare(const std::vector<recorder>& all, const buffers& on, 
   return rows;
 }
 
+/// The slowdown that the summary states for each workload, in per cent.
+costs stated_effects(const recorder& r, const buffers& on, cutictoc::profiler& profiler) {
+  costs row{};
+  for (int which = 0; which < workloads; ++which) {
+    run_once(r, which, on);
+    (void)profiler.collect();
+    run_once(r, which, on);
+    row[which] = 100 * profiler.collect().summary().kernels().at(0).probe_effect.value_or(0);
+  }
+  return row;
+}
+
 double worst_short_warps(const costs& row) { return std::max({row[transpose], row[tree_sum], row[row_dot]}); }
 
 template <class Kernel>
@@ -185,6 +197,14 @@ void run() {
   for (std::size_t r = 1; r < all.size(); ++r) print_row(all[r].name, all[r], rows[r]);
   print_row("cutictoc, one_block_in = 1", all[1], undrawn);
   print_row("cutictoc, no profiler alive", all[1], idle);
+
+  std::printf("\nThe slowdown that the summary states, in per cent. The lone warp's is in cycles above.\n\n");
+  cutictoc::profiler profiler;
+  for (std::size_t r = 1; r <= 4; ++r) {
+    std::printf("| %s |", all[r].name);
+    for (const double stated : stated_effects(all[r], on, profiler)) std::printf(" %.1f |", stated);
+    std::printf("\n");
+  }
 
   std::printf("\n");
   rig::print_heading();

@@ -31,6 +31,11 @@ nb::str text_from(const char* module, const char* function, const nb::handle sel
   return nb::str(nb::module_::import_(module).attr(function)(self));
 }
 
+/// The summary, whose advice names options as Python does.
+nb::str python_text(const summary& self) {
+  return text_from("cutictoc._base.option_names", "as_python", nb::cast(self.to_string()));
+}
+
 /// Binds a struct as a class with a read-only attribute for each field.
 template <class T>
 void bind_record(nb::module_& module, const char* class_name) {
@@ -63,8 +68,8 @@ void bind_summary(nb::module_& module) {
       .def("__setstate__", [](summary* self, std::string_view text) { new (self) summary(summary_from_json(text)); })
       .def("_repr_html_",
            [](const summary& self) { return text_from("cutictoc._base.notebook", "summary_html", nb::find(self)); })
-      .def("__str__", &summary::to_string)
-      .def("__repr__", &summary::to_string);
+      .def("__str__", &python_text)
+      .def("__repr__", &python_text);
   module.def(
       "has_caveats", [](const summary& value) { return has_caveats(summary_data::of(value)); }, nb::arg("summary"));
   module.def(

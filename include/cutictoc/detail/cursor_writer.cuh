@@ -93,8 +93,7 @@ class warp_writer {
   static constexpr u32 evicted_flag = 64;  ///< Regions have shared a counter, so tallies would be wrong.
   static constexpr u32 frozen_flag = 128;  ///< The warp began during a collect, so it could not number its samples.
   static constexpr u32 guest_flag = 256;   ///< Another cursor holds the hardware slot, or it was frozen.
-  static constexpr u32 ran_flag = 512;    ///< Set at the end, if the holder has run a region.
-  static constexpr u32 slot_shift = 10;
+  static constexpr u32 slot_shift = 9;
   /// A cursor with fewer passes writes no tallies.
   static constexpr u32 tally_from = 8;
 
@@ -266,20 +265,18 @@ class warp_writer {
     reading since{join_halves(epoch_, own_slot()), 0};
     if (extends) since = load(state_of(own_slot()).counted_to);
     __syncwarp(lanes);
-    // Only now the stores to the state: a load that followed one of them would hold up all loads of the SM.
-    if (holds_slot()) release_slot();
     if (extends) store(state_of(own_slot()).counted_to, now);
     const u32 words = (has_recorder ? 0b0011 : 0) | (extends ? 0b1110 : 0);
     return {(now.clock - since.clock) << slot_shift >> slot_shift, now.timer - since.timer, has_moved() ? 0 : words};
   }
 
-  /// Makes room for the segment's last records, and writes its tallies.
+  /// Makes room for the segment's last records, writes its tallies, and tells the draw that the warp has run a region.
   __device__ __forceinline__ void prepare_end() {
     u32 passes = (flags_ & flushed_flag) != 0 ? tally_from : 0, slots = 3;
     for_each_counter([&](const pass_counter& each, u32 /*index*/) {
       passes += each.recent.passes(), slots += each.is_used() ? 1 : 0;
     });
-    flags_ |= passes != 0 ? ran_flag : 0;
+    if (passes != 0) store(state_of(own_slot()).latest.ran, 1U);
     if (!CUTICTOC_DETAIL_SAMPLED) head_ = load(state_of(own_slot()).rings[cursor_ring].head);  // Saves two registers.
     if (head_.next != 0 && head_.next + slots >= head_.limit) move_to_next_extent(own_slot(), cursor_ring, head_);
     if (passes < tally_from) return;
@@ -289,16 +286,13 @@ class warp_writer {
   }
 
   __device__ __forceinline__ void end_segment(reading now) {
-    if (head_.next == 0) return;
-    append(true, head_, clock_record{record_kind::exit, now, sm_id()}.pack());
-    append(true, head_, load(state_of(own_slot()).identity));
-    append(true, head_, load(state_of(own_slot()).epoch));
-  }
-
-  __device__ __forceinline__ void release_slot() {
     slot_state& state = state_of(own_slot());
-    store(state.rings[cursor_ring].head.next, head_.next);
-    store_if((flags_ & ran_flag) != 0, state.latest.ran, 1U);
+    if (head_.next != 0) {
+      append(true, head_, clock_record{record_kind::exit, now, sm_id()}.pack());
+      append(true, head_, load(state.identity));
+      append(true, head_, load(state.epoch));
+      store(state.rings[cursor_ring].head.next, head_.next);
+    }
     store(state.claim.holder.cursor, 0U);
   }
 

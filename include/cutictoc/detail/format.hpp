@@ -78,9 +78,12 @@ struct alignas(16) arrival {
 struct alignas(128) slot_state {
   ring_state rings[ring_kinds];
   slot_claim claim;
-  arrival latest;
+  slot unused;
   slot identity, epoch;  ///< Those of the cursor ring's last segment.
   reading counted_to;    ///< The holder's lifetime up to this moment is in the totals already.
+  /// A warp loads this before it stores `counted_to`, which lies in the same 32 bytes. A store to a part of a sector
+  /// that is not in the cache, and a later load of it, slowed memory-bound kernels by up to 25%.
+  arrival latest;
 };
 
 // ---- Totals ----
@@ -195,12 +198,31 @@ inline constexpr u32 short_wave_cycles = 8 * short_cycles;
 inline constexpr u32 shape_entries = 4096;
 
 struct alignas(16) launch_shape {
-  u32 grid;
-  u32 blocks_x;   ///< Zero in an entry that no launch has written.
-  u32 blocks_yz;  ///< 16 bits each.
-  u32 threads;    ///< x, y and z, from the low bits up, in fields of `thread_bits`.
+  static constexpr u32 thread_bits = 11, shared_unit = 128;
 
-  static constexpr u32 thread_bits = 11;
+  u32 id_and_shared;  ///< The grid id, with the dynamic shared memory in `shared_unit`s in place of the entry's index.
+  u32 blocks_x;       ///< Zero in an entry that no launch has written.
+  u32 blocks_yz;      ///< 16 bits each.
+  u32 threads;        ///< x, y and z, from the low bits up, in fields of `thread_bits`.
+
+  /// `Sizes` has an x, a y and a z.
+  template <class Sizes>
+  CUTICTOC_DETAIL_FN static constexpr launch_shape of(u32 grid, Sizes blocks, Sizes block, u32 shared_bytes) {
+    return {grid / shape_entries * shape_entries + (shared_bytes + shared_unit - 1) / shared_unit, blocks.x,
+            blocks.y + (blocks.z << 16), block.x + (block.y << thread_bits) + (block.z << 2 * thread_bits)};
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool is_of(u32 grid) const {
+    return blocks_x != 0 && (id_and_shared ^ grid) < shape_entries;
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 shared_bytes() const {
+    return id_and_shared % shape_entries * shared_unit;
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 blocks_in(int axis) const {
+    return axis == 0 ? blocks_x : blocks_yz >> (axis - 1) * 16 & 0xFFFF;
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 threads_in(int axis) const {
+    return (threads >> axis * thread_bits) % (1 << thread_bits);
+  }
 };
 
 /// Words that name a kernel with local memory: its site >> 8, above `frame_bits` with its bytes a thread / 8.

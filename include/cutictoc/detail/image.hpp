@@ -171,9 +171,9 @@ class unit {
   /// Launches the kernel of probe_timing.cuh, and returns a `cudaError_t`.
   using timer = int (*)(void* stream, unsigned long long* cycles);
 
-  /// `find` is null for a unit with no device code, and `time` unless the unit is built with -G.
-  [[gnu::visibility("hidden")]] unit(locator find, timer time) noexcept
-      : locate(find), time_probe(time), next(this_image().units) {
+  /// `find` and `any_kernel` are null for a unit with no device code, and `time` unless the unit is built with -G.
+  [[gnu::visibility("hidden")]] unit(locator find, timer time, const void* any_kernel) noexcept
+      : locate(find), time_probe(time), kernel(any_kernel), next(this_image().units) {
     if (next == nullptr) {
       for_each_note([](const image_note& each, const image* found, const char* /*path*/) {
         if (found == nullptr) return;
@@ -199,6 +199,7 @@ class unit {
 
   const locator locate;
   const timer time_probe;
+  const void* const kernel;
   unit* const next;
 };
 

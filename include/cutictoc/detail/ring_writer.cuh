@@ -96,10 +96,8 @@ CUTICTOC_DETAIL_LONG warp_name own_name() { return {low(grid_id()), block_id(), 
 /// first warp in each hardware slot does.
 __device__ __forceinline__ void remark_on_shape(const slot_state& state, const warp_name& who) {
   if (who.block != 0 && (!has_rules() || load(state.latest.grid) == who.grid)) return;
-  constexpr u32 bits = launch_shape::thread_bits;
   store(element(unit_config.shapes, who.grid % shape_entries),
-        {who.grid, from_here_on(gridDim.x), from_here_on(gridDim.y) + (gridDim.z << 16),
-         from_here_on(blockDim.x) + (blockDim.y << bits) + (blockDim.z << 2 * bits)});
+        launch_shape::of(who.grid, gridDim, blockDim, dynamic_shared_bytes()));
 }
 
 /// Leaves word for the host if the kernel uses local memory, since the probes may have made it spill.

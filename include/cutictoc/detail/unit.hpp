@@ -22,15 +22,18 @@ static int locate_unit(void** settings, void** anchor) {
   const cudaError_t status = cudaGetSymbolAddress(settings, unit_config);
   return status != cudaSuccess ? status : cudaGetSymbolAddress(anchor, unit_anchor);
 }
+/// Never runs. The host finds the unit's other kernels through it.
+static __global__ void unit_kernel() {}
+static const void* kernel_of_unit() { return reinterpret_cast<const void*>(unit_kernel); }
 #ifdef __CUDACC_DEBUG__
 #define CUTICTOC_DETAIL_TIMES_PROBE
 static int launch_probe_timing(void* stream, u64* cycles);
-static unit this_unit(locate_unit, launch_probe_timing);
+static unit this_unit(locate_unit, launch_probe_timing, kernel_of_unit());
 #else
-static unit this_unit(locate_unit, nullptr);
+static unit this_unit(locate_unit, nullptr, kernel_of_unit());
 #endif
 #else
-static unit this_unit(nullptr, nullptr);
+static unit this_unit(nullptr, nullptr, nullptr);
 #endif
 
 }  // namespace cutictoc::detail

@@ -125,7 +125,7 @@ def _advice(file: "File") -> str | None:
 
 def _describe(outcome: "Outcome", began: float) -> None:
     from cutictoc import _native
-    from cutictoc._recording.option_names import as_flags
+    from cutictoc._base.option_names import as_flags
 
     def warn(text: str) -> None:
         warnings.warn(text, CaptureWarning, stacklevel=1)

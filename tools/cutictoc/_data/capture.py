@@ -25,7 +25,7 @@ from .columns import KEYS, MISSING, Array, Columns
 from .info import METADATA_KEY, SAMPLE_COUNT, Info, Note, info_from_native, info_to_json, with_note
 from .ranks import layout
 from .select import NAMED_KEYS, Choice, Item, as_keys, as_list, as_typed, has_value, key_column, names_of, select
-from .totals import count_passes, filtered_totals, loss_effect, total_arrays, without_totals
+from .totals import count_passes, filtered_totals, loss_effect, total_arrays
 
 StrPath = str | PathLike[str]
 
@@ -158,7 +158,7 @@ class Capture:
                 raise NoMatchError(self._nothing_left(key, choice, before))
             if key in _WARP_KEYS:
                 warps = rows
-        info = replace(self._info, totals=totals) if totals else without_totals(self._info)
+        info = replace(self._info, totals=totals)
         if rows.all() and max(count_passes(info), len(self)) >= count_passes(self._info):
             return self
 

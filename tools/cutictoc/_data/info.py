@@ -88,7 +88,6 @@ class Launch:
     block: list[int] = field(default_factory=lambda: [0, 0, 0])
     registers: int = 0
     occupancy: float = 0
-    probe_ns: float | None = None
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,6 @@ class KernelTotal:
     warps: int = 0
     estimated_lifetime_ns: float = 0
     regions: list[RegionTotal] = field(default_factory=list)
-    probe_effect: float | None = None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from .column_builder import ColumnBuilder
 from .columns import DTYPES, Columns
 from .info import Info, Note, info_from_native, with_note
 from .select import Choice
-from .totals import without_totals
 from .window import Window
 
 Source = Capture | StrPath
@@ -113,6 +112,6 @@ def _for_other_rows(info: Info, columns: Columns, saved_count: int | None) -> In
         "part of their warps' whole lifetime, which is estimated."
     )
     info = subset.for_warps(
-        subset.for_launches(replace(without_totals(info), thinned=True), columns), subset.warp_spans(columns), whole={}
+        subset.for_launches(replace(info, totals=[], thinned=True), columns), subset.warp_spans(columns), whole={}
     )
     return with_note(info, Note("filtered", text))

@@ -29,18 +29,6 @@ def loss_effect(info: Info) -> str:
     return "the figures are over those kept"
 
 
-def without_totals(info: Info) -> Info:
-    """The launches take over the probe's effect on their kernel, unless they have their own."""
-    effects = {(each.device, each.kernel): each.probe_effect for each in info.totals if each.probe_effect is not None}
-    launches = [
-        replace(each, probe_ns=(each.end_ns - each.start_ns) * effect / (1 + effect))
-        if each.probe_ns is None and (effect := effects.get((each.device, each.kernel))) is not None
-        else each
-        for each in info.launches
-    ]
-    return replace(info, totals=[], launches=launches)
-
-
 def rank_of_total(info: Info, kernel: KernelTotal) -> int:
     """A process that has no rank counts as rank 0, as its samples do."""
     return (info.rank or 0) if kernel.rank is None else kernel.rank

@@ -12,7 +12,7 @@ from .batches import Batch, Reader, Span, joined_metadata
 from .capture import Capture, columns_of, make_capture
 from .info import Losses, Note, info_from_native, with_note
 from .select import Choice, as_list, as_spans, as_typed
-from .totals import count_passes, without_totals
+from .totals import count_passes
 
 
 def _overlap(a: Span, b: Span) -> bool:
@@ -83,7 +83,7 @@ class Window:
         if rows.all() and count_passes(capture.info) <= len(capture):
             return capture
         columns = whole.take(rows)
-        info = subset.for_launches(without_totals(capture.info), columns)
+        info = subset.for_launches(replace(capture.info, totals=[]), columns)
         cut = [each.id for each in info.launches if each.start_ns < self._ns[0] or each.end_ns > self._ns[1]]
         info = replace(info, cut_launches=sorted({*info.cut_launches, *cut}))
         info = subset.for_warps(info, subset.warp_spans(columns), subset.warp_spans(whole))

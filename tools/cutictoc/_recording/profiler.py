@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from cutictoc import _native
 from cutictoc._base.errors import Error, UsageError, require_one_of
+from cutictoc._base.option_names import as_arguments
 
 from . import handles
 from .handles import CodeKind
-from .option_names import as_arguments
 
 if TYPE_CHECKING:
     from cutictoc._data.capture import Capture, StrPath

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from cutictoc import _native
 from cutictoc._base.errors import Error, UsageError
+from cutictoc._base.option_names import as_flags
 
 from .earlier import EarlierFiles
-from .option_names import as_flags
 
 LIBRARY = Path(__file__).parents[1] / "libcutictoc_run.so"
 

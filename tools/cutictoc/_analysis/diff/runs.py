@@ -178,14 +178,16 @@ def _kernel_runs(capture: Capture, cycles: bool) -> Runs:
 
 def observe(source: Source, name: str, cycles: bool, filters: dict[str, Choice | None]) -> Observed:
     try:
-        capture = source if isinstance(source, Capture) else load(source, launch=filters.get("launch"))
-        capture = capture.filter(**filters)
+        whole = source if isinstance(source, Capture) else load(source, launch=filters.get("launch"))
+        capture = whole.filter(**filters)
     except UsageError as error:
         raise UsageError(f"{name if isinstance(source, Capture) else source}: {error}") from None
     info, kernels = capture.info, _kernel_runs(capture, cycles)
     effects: dict[str, float] = {}
-    for each in kernel_rows(capture):
-        effects[each.kernel] = max(effects.get(each.kernel, 0), each.probe_effect or 0)
+    chosen = {each.kernel for each in (*info.launches, *info.totals)}
+    for each in kernel_rows(whole):
+        if each.kernel in chosen:
+            effects[each.kernel] = max(effects.get(each.kernel, 0), each.probe_effect or 0)
     if cycles:
         capture = with_columns(capture, duration_ns=columns_of(capture).cycles.astype(np.float64))
 

@@ -8,7 +8,8 @@ import re
 from dataclasses import dataclass
 
 _LINE = re.compile(r"\s*/\*([0-9a-f]+)\*/\s+(@!?\w+)?\s*([A-Z][\w.]*)([^;]*);")
-_NOTE = re.compile(r'\(\*".*?"\*\)')
+#: Remarks in quotes, and the scheduling that nvdisasm 12.8 prints for sm_120, such as `&wr=0x0 ?trans1`.
+_NOTE = re.compile(r'\(\*".*?"\*\)|\s[&?]\S+')
 _REGISTER = re.compile(r"(?<![\w.$])(U?[RP])(\d+)\b(\.64)?")
 _PREDICATE = re.compile(r"U?P[\dT]$")
 _STACK = re.compile(r"\[R1(?:\+(0x\w+))?\]")

@@ -1,0 +1,68 @@
+#include "host/stats/probe_effect.hpp"
+
+#include <algorithm>
+
+namespace cutictoc::detail {
+namespace {
+
+// The profiler measures what a pass adds to a lone warp in this build. All other costs are multiples of that, as
+// build/bench/probe_cost finds them on Hopper.
+constexpr double issue_part = 0.35;      // Of a pass's time, in which no other warp can use its scheduler.
+constexpr double cursor_passes = 12;     // The start and the end of a cursor issue as much as this many passes.
+constexpr double first_bare_passes = 3;  // A warp's first pass through a site with no cursor.
+constexpr double undrawn_cursor = 0.45, undrawn_pass = 0.2, undrawn_bare_pass = 0.9;  // In passes under a cursor.
+constexpr double cold_passes = 50;  // A launch waits this long for the probe's code and state, around its warps.
+
+/// Below this share of all issue slots, the probe is the likelier to use slots that were free.
+constexpr double contended_share = 0.2;
+/// Roles work for each other through queues, which hide most of a pass.
+constexpr double exposed_with_roles = 0.2;
+constexpr double empty_launch_ns = 2000;
+constexpr double schedulers_an_sm = 4;
+constexpr double most_in_probe = 0.9;
+
+struct pass_counts {
+  double recorded = 0, skipped = 0;
+};
+
+}  // namespace
+
+void estimate_probe_effect(section& kernel, const device_info& device, double warps_a_pass) {
+  launch_totals& launches = kernel.launches;
+  const double hz = device.measured_hz > 0 ? device.measured_hz : device.nominal_hz;
+  const double ns = kernel.estimated_ns;
+  if (launches.grid[0] == 0 || launches.durations.ns <= 0 || ns <= 0 || hz <= 0 || device.probe_cycles <= 0) return;
+
+  pass_counts held, bare;
+  double alive_ns = 0, in_regions_ns = 0;
+  for (const role_lifetime& life : kernel.lifetimes) alive_ns += life.ns;
+  for (const row_data& row : kernel.rows) {
+    const bool is_bare = row.sampled.count > 0 ? 2 * row.totals.bare > row.sampled.count : alive_ns == 0;
+    const auto recorded = static_cast<double>(row.passes.count);
+    (is_bare ? bare : held).recorded += recorded;
+    (is_bare ? bare : held).skipped += std::max(row.shown.estimated_count - recorded, 0.0);
+    in_regions_ns += row.shown.estimated_total_ns;
+  }
+  const double pass_ns = device.probe_cycles * 1e9 / hz, bare_ns = device.bare_probe_cycles * 1e9 / hz;
+  const double warps_at_once = std::max((alive_ns > 0 ? alive_ns : in_regions_ns) / ns, 1.0);
+  const double schedulers = std::min(warps_at_once, schedulers_an_sm * std::max(device.sm_count, 1));
+  const bool has_roles = std::count_if(kernel.lifetimes.begin(), kernel.lifetimes.end(),
+                                       [](const role_lifetime& life) { return life.ns > 0; }) > 1;
+
+  const double passes_ns = (held.recorded * pass_ns + bare.recorded * bare_ns) * (has_roles ? exposed_with_roles : 1);
+  const double other_passes = (held.recorded + bare.recorded) * warps_a_pass * cursor_passes +
+                              (held.skipped + bare.skipped) * warps_a_pass * undrawn_cursor +
+                              held.skipped * undrawn_pass + bare.skipped * undrawn_bare_pass;
+  // A kernel that is drawn has short warps, whose passes are nearly all their first.
+  const double first_passes_ns = bare.skipped > 0 ? bare.recorded * bare_ns * (first_bare_passes - 1) : 0;
+  const double issue_ns = issue_part * (passes_ns + first_passes_ns + other_passes * pass_ns) / schedulers;
+  const double waiting_ns = (1 - issue_part) * passes_ns / warps_at_once;
+  const double inside_ns =
+      std::min(waiting_ns + issue_ns * std::min(issue_ns / ns / contended_share, 1.0), most_in_probe * ns);
+
+  const double count = static_cast<double>(launches.durations.count) * ns / launches.durations.ns;
+  launches.probe_ns = inside_ns + count * cold_passes * pass_ns;
+  launches.probed_ns = ns + count * (cold_passes * pass_ns + empty_launch_ns);
+}
+
+}  // namespace cutictoc::detail
