@@ -85,6 +85,7 @@ class cuda_collector final : public gpu_collector {
       const in_context relaxed(context_.get());
       const cudaError_t status = waiting ? cudaDeviceSynchronize() : cudaStreamQuery(stream_.get());
       if (status != cudaErrorNotReady) check(status, "waiting for the device");
+      if (waiting) measure_stack_shift();
       return {};
     } catch (const cuda_error& error) {
       const std::string gpu = "GPU " + std::to_string(device_.id);
@@ -193,7 +194,9 @@ class cuda_collector final : public gpu_collector {
     device_info device = device_;
     const auto drift = static_cast<i64>((meeting.steady_ns - meeting.timer) - (before.steady_ns - before.timer));
     device.host_error_ns = std::max(meeting.error_ns, before.error_ns) + std::fabs(static_cast<double>(drift));
-    account_for(held.plan().counted, raw.facts, found, sites, std::move(device), data);
+    census counted = held.plan().counted;
+    keep_true_frames(counted.frames);
+    account_for(counted, raw.facts, found, sites, std::move(device), data);
     data.info.notes.insert(data.info.notes.end(), measured.notes.begin(), measured.notes.end());
     data.info.measures = std::move(measured.measures);
     add_resources(data.info.launches, found, raw);
@@ -207,7 +210,9 @@ class cuda_collector final : public gpu_collector {
 
   ring_batch snapshot(u64 most_slots) override {
     const std::lock_guard lock(snapshot_mutex_);
-    return with_measures(read_everything(most_slots), std::nullopt);
+    ring_batch batch = read_everything(most_slots);
+    batch.counted.frames.clear();
+    return with_measures(std::move(batch), std::nullopt);
   }
 
   std::vector<ring_holder> holders() override {
@@ -224,6 +229,7 @@ class cuda_collector final : public gpu_collector {
 
   ring_batch drain(reach how_far, u64 most_slots) override {
     ring_batch batch = reader_->read(how_far, most_slots);
+    keep_true_frames(batch.counted.frames);
     const u64 complete = batch.put_off ? complete_at_drain_ : complete_at_look_;  // What is put off comes next time.
     complete_at_drain_ = complete_at_look_;
     batch = with_measures(std::move(batch), how_far == reach::everything ? std::nullopt : std::optional(complete));
@@ -257,6 +263,20 @@ class cuda_collector final : public gpu_collector {
           ring_reader(layout_, facts_at(timer_.last(), 0), snapshot_source()).read(reach::everything, most_slots);
       if (!all.new_epoch || tries_left == 0) return all;
     }
+  }
+
+  /// The driver lowers every kernel's stack when it loads one that has `assert`, `printf` or `malloc`.
+  void measure_stack_shift() {
+    const std::lock_guard lock(shift_mutex_);
+    stack_shift_ = constants_.stack_top - read_device_constants(stream_.get(), shift_mailbox_.get()).stack_top;
+  }
+
+  /// Until the shift is measured, no frame is known to be the kernel's own.
+  void keep_true_frames(std::vector<u64>& frames) const {
+    const u64 shift = stack_shift_ / 8;
+    const auto is_false = [&](u64 frame) { return low_bits(frame, frame_bits) <= shift; };
+    frames.erase(std::remove_if(frames.begin(), frames.end(), is_false), frames.end());
+    for (u64& frame : frames) frame -= shift;
   }
 
   void add_resources(std::vector<launch_info>& launches, const decoded& found, const raw_rings& raw) {
@@ -325,6 +345,9 @@ class cuda_collector final : public gpu_collector {
   owned_stream stream_ = make_stream();
   pinned_memory<u64> mailbox_ = allocate_pinned<u64>(4);
   const device_constants constants_;
+  std::mutex shift_mutex_;
+  pinned_memory<u64> shift_mailbox_ = allocate_pinned<u64>(4);
+  std::atomic<u32> stack_shift_{~0U};
   const ring_layout layout_;
   device_rings rings_;
   device_memory<u32> chosen_blocks_;

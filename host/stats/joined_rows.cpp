@@ -176,7 +176,8 @@ class joiner {
 
   [[nodiscard]] bool lost_launches(int device, const kernel_facts& kernel) const {
     if (kernel.warps == 0) return kernel.lacks_samples && !kernel.groups.empty() && lost_samples_.count(device) != 0;
-    return kernel.warps > kernel.listed_warps && (lost_samples_.count(device) != 0 || kernel.samples == 0);
+    return kernel.warps > kernel.listed_warps &&
+           (lost_samples_.count(device) != 0 || (kernel.samples == 0 && !kernel.drawn));
   }
 
   /// Whether the kernel's totals may cover launches of several labels, and its samples cannot stand in for them.

@@ -7,11 +7,12 @@ namespace {
 
 // The profiler measures what a pass adds to a lone warp in this build. All other costs are multiples of that, as
 // build/bench/probe_cost finds them on Hopper.
-constexpr double issue_part = 0.35;      // Of a pass's time, in which no other warp can use its scheduler.
-constexpr double cursor_passes = 12;     // The start and the end of a cursor issue as much as this many passes.
-constexpr double first_bare_passes = 3;  // A warp's first pass through a site with no cursor.
+constexpr double issue_part = 0.35,
+                 bare_issue_part = 0.27;  // Of a pass's time, in which no other warp can use its scheduler.
+constexpr double cursor_passes = 14;      // The start and the end of a cursor issue as much as this many passes.
+constexpr double first_bare_passes = 3;   // A warp's first pass through a site with no cursor.
 constexpr double undrawn_cursor = 0.45, undrawn_pass = 0.2, undrawn_bare_pass = 0.9;  // In passes under a cursor.
-constexpr double cold_passes = 50;  // A launch waits this long for the probe's code and state, around its warps.
+constexpr double cold_passes = 70;  // A launch waits this long for the probe's code and state, around its warps.
 
 /// Below this share of all issue slots, the probe is the likelier to use slots that were free.
 constexpr double contended_share = 0.2;
@@ -49,14 +50,17 @@ void estimate_probe_effect(section& kernel, const device_info& device, double wa
   const bool has_roles = std::count_if(kernel.lifetimes.begin(), kernel.lifetimes.end(),
                                        [](const role_lifetime& life) { return life.ns > 0; }) > 1;
 
-  const double passes_ns = (held.recorded * pass_ns + bare.recorded * bare_ns) * (has_roles ? exposed_with_roles : 1);
+  const double exposed = has_roles ? exposed_with_roles : 1;
+  // A kernel that is drawn has short warps, whose passes are nearly all their first.
+  const double bare_passes = bare.recorded * exposed * (bare.skipped > 0 ? first_bare_passes : 1);
+  const double held_passes = held.recorded * exposed;
   const double other_passes = (held.recorded + bare.recorded) * warps_a_pass * cursor_passes +
                               (held.skipped + bare.skipped) * warps_a_pass * undrawn_cursor +
                               held.skipped * undrawn_pass + bare.skipped * undrawn_bare_pass;
-  // A kernel that is drawn has short warps, whose passes are nearly all their first.
-  const double first_passes_ns = bare.skipped > 0 ? bare.recorded * bare_ns * (first_bare_passes - 1) : 0;
-  const double issue_ns = issue_part * (passes_ns + first_passes_ns + other_passes * pass_ns) / schedulers;
-  const double waiting_ns = (1 - issue_part) * passes_ns / warps_at_once;
+  const double issue_ns =
+      (issue_part * (held_passes + other_passes) * pass_ns + bare_issue_part * bare_passes * bare_ns) / schedulers;
+  const double waiting_ns =
+      ((1 - issue_part) * held_passes * pass_ns + (1 - bare_issue_part) * bare_passes * bare_ns) / warps_at_once;
   const double inside_ns =
       std::min(waiting_ns + issue_ns * std::min(issue_ns / ns / contended_share, 1.0), most_in_probe * ns);
 

@@ -24,10 +24,15 @@ struct name_in {
   static constexpr u32 longest = 127;
   const char* first;
   u32 size = 0;
+  bool is_quoted = false;
   CUTICTOC_DETAIL_FN constexpr name_in(const char* text, char stop) : first(text) {
     if (stop != 0 && *first == '"') stop = *first++;
-    while (size < longest && first[size] != 0 && first[size] != stop) ++size;
+    is_quoted = stop == '"';
+    while (size < longest && first[size] != 0 && first[size] != stop) size += is_escape(size) ? 2 : 1;
     while (size > 0 && first[size - 1] == ' ') --size;
+  }
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool is_escape(u32 at) const {
+    return is_quoted && first[at] == '\\' && (first[at + 1] == '"' || first[at + 1] == '\\');
   }
   [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 hash() const {
     u32 mixed = 0x811C9DC5;
@@ -66,7 +71,7 @@ struct alignas(256) site {
   constexpr site() = default;
   CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, function_name holder, u32 at)
       : line(at), kind(what), full_name(holder.full), full_name_size(holder.full_size) {
-    for (u32 i = 0; i < text.size; ++i) name[i] = text.first[i];
+    for (u32 i = 0, to = 0; i < text.size; ++i) name[to++] = text.first[text.is_escape(i) ? ++i : i];
     for (u32 i = 0; i + 1 < sizeof function && holder.plain[i] != 0; ++i) function[i] = holder.plain[i];
     u32 length = 0;
     while (path[length] != 0) ++length;
@@ -660,15 +665,10 @@ __device__ __forceinline__ u32 hardware_slot() { return sm_id() * unit_config.wa
 __device__ __forceinline__ slot_state& state_of(u32 hardware_slot) {
   return element(unit_config.states, hardware_slot);
 }
-template <class... Slot>
-CUTICTOC_DETAIL_LONG void append(bool on, ring_head& head, Slot... records) {
-  slot* to = slot_at(unit_config.slots, head.next);
-  (store_if(on, to++, {records.a, records.b, records.c, records.tag + (head.limit & slot::lap_mask)},
-            unit_config.store_policy),
-   ...);
-  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, %2;}"
-      : "+r"(head.next)
-      : "r"(static_cast<u32>(on)), "n"(sizeof...(Slot)));
+CUTICTOC_DETAIL_LONG void append(bool on, ring_head& head, slot record) {
+  record.tag += head.limit & slot::lap_mask;
+  store_if(on, slot_at(unit_config.slots, head.next), record, unit_config.store_policy);
+  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, 1;}" : "+r"(head.next) : "r"(static_cast<u32>(on)));
 }
 struct closed_pass {
   region_id region;
@@ -690,22 +690,20 @@ struct closed_pass {
     const u64 clock = read_clock(), now = read_timer() >> timer_shift;
     return {clock - (low(clock) - end), (now - (low(now) - timer)) << timer_shift};
   }
-  template <class... Slot>
-  CUTICTOC_DETAIL_LONG void append_to(bool on, ring_head& head, u32 cycles_high, bool bare = false, u32 start_timer = 0,
-                                      Slot... after) const {
+  CUTICTOC_DETAIL_LONG void append_to(bool on, ring_head& head, u32 cycles_high, bool bare = false,
+                                      u32 start_timer = 0) const {
     const bool detailed = value.given || (cycles_high | start_timer) != 0;
     if (detailed) append(on, head, detail_record{value.bits, cycles_high, start_timer, value.given}.pack());
     const record_kind kind = is_opening ? record_kind::opening
                              : detailed ? record_kind::detailed_pass
                                         : record_kind::pass;
-    append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack(),
-           after...);
+    append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack());
   }
 };
 CUTICTOC_DETAIL_LONG void move_to_next_extent(u32 own_slot, ring_kind kind, ring_head& head) {
 #pragma unroll 1
   while (head.next < (head.limit & ~slot::lap_mask) + spare_slots)
-    append(true, head, slot{0, 0, 0, tag_of(record_kind::padding)});
+    append(true, head, {0, 0, 0, tag_of(record_kind::padding)});
   const u32 first = kind == cursor_ring ? unit_config.first_cursor_extent : unit_config.first_shared_extent;
   const u32 table = (own_slot * ring_kinds + kind) * most_extents;
   ring_state& ring = element(state_of(own_slot).rings, kind);
@@ -722,12 +720,10 @@ CUTICTOC_DETAIL_LONG void move_to_next_extent(u32 own_slot, ring_kind kind, ring
   store(ring, {head, growth});
 }
 CUTICTOC_DETAIL_LONG warp_name own_name() { return {low(grid_id()), block_id(), warp_id(), luck_of(block_hash())}; }
-__device__ __forceinline__ void remark_on_shape(const slot_state& state, const warp_name& who) {
+__device__ __forceinline__ void describe_launch(const slot_state& state, const warp_name& who, u64 site) {
   if (who.block != 0 && (!has_rules() || load(state.latest.grid) == who.grid)) return;
   store(element(unit_config.shapes, who.grid % shape_entries),
         launch_shape::of(who.grid, gridDim, blockDim, dynamic_shared_bytes()));
-}
-__device__ __forceinline__ void remark_on_local_memory(u64 site) {
   const u32 stack = stack_pointer();
   if (stack >= unit_config.stack_top) return;
   store(element(unit_config.frames, low(site >> 9) % frame_words),
@@ -820,8 +816,7 @@ CUTICTOC_DETAIL_LONG void begin_bare(const closed_pass& pass, const warp_name& w
   take_counter(state, counter, owner, who, row);
   append_origin(state, head, load(counter.origin));
   if (head.next >= head.limit) move_to_next_extent(own_slot, shared_ring, head);
-  remark_on_local_memory(pass.site_address());
-  remark_on_shape(state, who);
+  describe_launch(state, who, pass.site_address());
   note_arrival(state, who, odds);
 }
 __device__ __forceinline__ u32 warp_print() {
@@ -836,7 +831,6 @@ __device__ __forceinline__ void record_bare(const closed_pass& pass, u64 moment,
   const slot_claim claim = load(state.claim);
   bare_counter::counts now = load(counter.now);
   ring_head head = CUTICTOC_DETAIL_SAMPLED ? load(state.rings[shared_ring].head) : ring_head{0, 1};
-  const slot origin = CUTICTOC_DETAIL_SAMPLED ? load(counter.origin) : slot{};
   const u32 lanes = __activemask();
   const u32 owner = warp_print() + (low(pass.site_address()) + low(moment >> 31)) * 0x846CA68BU +
                     (odds + unit_config.recording) * 0x85EBCA6BU + claim.holder.cursor * 0xC2B2AE35U +
@@ -849,7 +843,8 @@ __device__ __forceinline__ void record_bare(const closed_pass& pass, u64 moment,
            {owner, now.lanes + __popc(lanes), now.recent.sums, now.recent.longest}, unit_config.store_policy);
   if (CUTICTOC_DETAIL_SAMPLED) {
     const bool writes = leads & fits & (head.next != 0);
-    pass.append_to(writes, head, 0, true, 0, origin);
+    pass.append_to(writes, head, 0, true);
+    append(writes, head, load(counter.origin));
     store_if(writes, state.rings[shared_ring].head.next, head.next);
   }
   if (leads & !fits) {
@@ -879,7 +874,7 @@ class warp_writer {
     const ring_head head = load(state.rings[cursor_ring].head);
     const slot_claim claim = load(state.claim);
     const warp_name who = own_name();
-    remark_on_shape(state, who);
+    describe_launch(state, who, kernel_address());
     if (claim.holder.cursor == 0) odds = judge_launch(state.latest, who.block, odds);
     const u32 lanes = __activemask();
     const u32 willing = __ballot_sync(lanes, wanted && is_drawn(odds));
@@ -894,8 +889,9 @@ class warp_writer {
   warp_writer& operator=(const warp_writer&) = delete;
   CUTICTOC_DETAIL_FN ~warp_writer() {
     if (!is_drawn_warp()) return;
+    const reading now = read_clocks();
     const u32 lanes = __activemask();
-    flush_all(lanes, leave(lanes));
+    flush_all(lanes, leave(now, lanes));
   }
   [[nodiscard]] __device__ __forceinline__ bool is_drawn_warp() const { return drawn_ != 0; }
   __device__ __forceinline__ u64 next_lap(u64 now) {
@@ -966,7 +962,6 @@ class warp_writer {
     head_ = {0, 0};
     epoch_ = is_guest ? low(now.clock) : high(now.clock);
     if (!records) return;
-    remark_on_local_memory(kernel_address());
     flags_ |= recorder_flag;
     if (is_guest) return;
     flags_ |= holds_flag;
@@ -1065,11 +1060,9 @@ class warp_writer {
       job += __popc(team);
     } while (__any_sync(lanes, job < jobs));
   }
-  CUTICTOC_DETAIL_LONG growth leave(u32 lanes) {
+  CUTICTOC_DETAIL_LONG growth leave(reading now, u32 lanes) {
     const bool has_recorder = __any_sync(lanes, is_recorder()) != 0;
     if (!CUTICTOC_DETAIL_SAMPLED) head_ = {0, 0};
-    if (holds_slot()) prepare_end();
-    const reading now = read_clocks();
     if (holds_slot()) end_segment(now);
     const bool extends = !is_guest() && (has_recorder || load(state_of(own_slot()).claim.holder.cursor) == 0);
     reading since{join_halves(epoch_, own_slot()), 0};
@@ -1079,7 +1072,7 @@ class warp_writer {
     const u32 words = (has_recorder ? 0b0011 : 0) | (extends ? 0b1110 : 0);
     return {(now.clock - since.clock) << slot_shift >> slot_shift, now.timer - since.timer, has_moved() ? 0 : words};
   }
-  __device__ __forceinline__ void prepare_end() {
+  CUTICTOC_DETAIL_LONG void end_segment(reading now) {
     u32 passes = (flags_ & flushed_flag) != 0 ? tally_from : 0, slots = 3;
     for_each_counter([&](const pass_counter& each, u32 /*index*/) {
       passes += each.recent.passes(), slots += each.is_used() ? 1 : 0;
@@ -1087,12 +1080,11 @@ class warp_writer {
     if (passes != 0) store(state_of(own_slot()).latest.ran, 1U);
     if (!CUTICTOC_DETAIL_SAMPLED) head_ = load(state_of(own_slot()).rings[cursor_ring].head);
     if (head_.next != 0 && head_.next + slots >= head_.limit) move_to_next_extent(own_slot(), cursor_ring, head_);
-    if (passes < tally_from) return;
-    for_each_counter([&](const pass_counter& each, u32 index) {
-      if (each.is_used()) append_tally(each, index);
-    });
-  }
-  __device__ __forceinline__ void end_segment(reading now) {
+    if (passes >= tally_from) {
+      for_each_counter([&](const pass_counter& each, u32 index) {
+        if (each.is_used()) append_tally(each, index);
+      });
+    }
     slot_state& state = state_of(own_slot());
     if (head_.next != 0) {
       append(true, head_, clock_record{record_kind::exit, now, sm_id()}.pack());
@@ -1370,10 +1362,13 @@ class scope {
 #else
 #define CUTICTOC_DETAIL_TOKEN_SITE(text)                                                                             \
   __extension__({                                                                                                    \
-    constexpr auto cutictoc_function = CUTICTOC_DETAIL_FUNCTION;                                                     \
+    constexpr const char* cutictoc_plain = __builtin_FUNCTION();                                                     \
+    constexpr const char* cutictoc_full = __PRETTY_FUNCTION__;                                                       \
+    constexpr unsigned cutictoc_size = sizeof __PRETTY_FUNCTION__ - 1;                                               \
     [] {                                                                                                             \
       static constexpr ::cutictoc::detail::site cutictoc_site(::cutictoc::detail::use::token, {text, ','}, __FILE__, \
-                                                              cutictoc_function, __LINE__);                          \
+                                                              {cutictoc_plain, cutictoc_full, cutictoc_size},        \
+                                                              __LINE__);                                             \
       return &cutictoc_site;                                                                                         \
     }();                                                                                                             \
   })

@@ -223,6 +223,16 @@ TEST_P(macros, a_kernel_that_uses_local_memory_is_remarked_on) {
   EXPECT_FALSE(has_note(profiler.collect().info(), "local_memory"));
 }
 
+__global__ void allocates(void** where) { *where = malloc(8); }
+
+TEST_P(macros, loading_a_kernel_that_calls_malloc_gives_no_other_kernel_local_memory) {
+  cutictoc::profiler profiler({}, hooks());
+  cudaFuncAttributes attributes{};
+  ASSERT_EQ(cudaFuncGetAttributes(&attributes, allocates), cudaSuccess);
+  following_lane_five<<<1, 32>>>();
+  EXPECT_FALSE(has_note(profiler.collect().info(), "local_memory"));
+}
+
 __global__ void chosen_warps() {
   TICTOC_KERNEL_IF(threadIdx.x / 32 == 1 && blockIdx.x % 2 == 0, "chosen");
   [=] { TICTOC_MARK(captured); }();

@@ -244,4 +244,13 @@ TEST(CpuRecording, AnUnknownRegionIsANamedError) {
   EXPECT_THAT(message_of<cutictoc::usage_error>([&] { (void)capture.samples("stpe"); }), HasSubstr("stpe"));
 }
 
+TEST(CpuNames, KeepTheirQuotesAndBackslashes) {
+  cutictoc::profiler profiler;
+  TICTOC_MARK("wait \"full\"");
+  TICTOC_MARK("wait \"empty\"", cutictoc::value(1));
+  TICTOC_MARK("a\\");
+  const cutictoc::capture capture = profiler.collect();
+  EXPECT_THAT(capture.info().regions, testing::ElementsAre("wait \"full\"", "wait \"empty\"", "a\\"));
+}
+
 }  // namespace

@@ -23,7 +23,7 @@ def test_ptxas_neither_serialises_wgmma_nor_ignores_setmaxnreg_nor_spills(compil
     cubin, said = compiled
     # C7510 is serialisation and C7508 an ignored setmaxnreg. Their neighbours are waits and fences that ptxas adds.
     assert not re.search(r"C75\d\d|Performance Loss", said)
-    assert re.findall(r"(\d+) bytes (?:stack frame|spill)", said) == ["0", "0", "0"]
+    assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", said)) == {"0"}
 
     tool("nvdisasm")
     listing = run(tool("cuobjdump"), "-sass", cubin).stdout

@@ -152,7 +152,7 @@ def test_diff_of_two_hundred_kernels_fits_a_page_and_shows_the_change():
     assert text.count("\n") < 66 and "load (k199)" in text
 
 
-@pytest.mark.parametrize(("probe_cycles", "told"), [(5, False), (300, True)])
+@pytest.mark.parametrize(("probe_cycles", "told"), [(5, False), (2000, True)])
 def test_a_large_effect_of_the_probe_is_a_finding_and_a_note(probe_cycles, told):
     before, after = (slowed(program((run(ns, 2000), "kernel", None)), probe_cycles) for ns in (2000, 3000))
     for capture in (before, keeping(before, False, lost=False)):

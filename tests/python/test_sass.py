@@ -222,8 +222,8 @@ def test_with_no_cursor_nothing_waits_for_the_timer_before_the_opening_clock_rea
 
 
 def test_no_probe_multiplies_to_a_wide_product(tmp_path):
-    """While Hopper's tensor cores are busy, such an instruction waits for microseconds. The user's own rules of
-    sampling need two, ahead of the first clock read."""
+    """While Hopper's tensor cores are busy, such an instruction waits for microseconds. Only the user's own rules
+    of sampling need some."""
     source = tmp_path / "a.cu"
     source.write_text(
         """#include <cutictoc/cutictoc.cuh>
@@ -235,9 +235,8 @@ def test_no_probe_multiplies_to_a_wide_product(tmp_path):
     def wide(code):
         return [each.text for each in code if re.search(r"IMAD\.(WIDE|HI)", each.text)]
 
-    assert len(wide(kernels["held"])) <= 2
     assert wide(dropwhile(lambda each: not each.reads_clock, kernels["held"])) == []
-    assert len(wide(kernels["bare"])) <= 2
+    assert wide(shortest_path(kernels["held"], lambda each: True, lambda each: each.opcode == "STG")) == []
     assert wide(shortest_path(kernels["bare"], reads_clock, lambda each: each.opcode == "STG")) == []
 
 

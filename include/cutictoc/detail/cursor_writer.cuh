@@ -30,7 +30,7 @@ class warp_writer {
     const ring_head head = load(state.rings[cursor_ring].head);
     const slot_claim claim = load(state.claim);
     const warp_name who = own_name();
-    remark_on_shape(state, who);
+    describe_launch(state, who, kernel_address());
     if (claim.holder.cursor == 0) odds = judge_launch(state.latest, who.block, odds);
     const u32 lanes = __activemask();
     const u32 willing = __ballot_sync(lanes, wanted && is_drawn(odds));
@@ -47,8 +47,9 @@ class warp_writer {
 
   CUTICTOC_DETAIL_FN ~warp_writer() {
     if (!is_drawn_warp()) return;
+    const reading now = read_clocks();
     const u32 lanes = __activemask();
-    flush_all(lanes, leave(lanes));
+    flush_all(lanes, leave(now, lanes));
   }
 
   /// A warp that is not drawn branches over every probe, since an instruction that is predicated off costs as much as
@@ -137,7 +138,6 @@ class warp_writer {
     head_ = {0, 0};
     epoch_ = is_guest ? low(now.clock) : high(now.clock);
     if (!records) return;
-    remark_on_local_memory(kernel_address());
     flags_ |= recorder_flag;
     if (is_guest) return;
     flags_ |= holds_flag;
@@ -255,11 +255,9 @@ class warp_writer {
   }
 
   /// Ends the segment. A warp's lifetime lasts until the last lanes leave, which can be after the recorder.
-  CUTICTOC_DETAIL_LONG growth leave(u32 lanes) {
+  CUTICTOC_DETAIL_LONG growth leave(reading now, u32 lanes) {
     const bool has_recorder = __any_sync(lanes, is_recorder()) != 0;
     if (!CUTICTOC_DETAIL_SAMPLED) head_ = {0, 0};
-    if (holds_slot()) prepare_end();
-    const reading now = read_clocks();
     if (holds_slot()) end_segment(now);
     const bool extends = !is_guest() && (has_recorder || load(state_of(own_slot()).claim.holder.cursor) == 0);
     reading since{join_halves(epoch_, own_slot()), 0};
@@ -270,8 +268,7 @@ class warp_writer {
     return {(now.clock - since.clock) << slot_shift >> slot_shift, now.timer - since.timer, has_moved() ? 0 : words};
   }
 
-  /// Makes room for the segment's last records, writes its tallies, and tells the draw that the warp has run a region.
-  __device__ __forceinline__ void prepare_end() {
+  CUTICTOC_DETAIL_LONG void end_segment(reading now) {
     u32 passes = (flags_ & flushed_flag) != 0 ? tally_from : 0, slots = 3;
     for_each_counter([&](const pass_counter& each, u32 /*index*/) {
       passes += each.recent.passes(), slots += each.is_used() ? 1 : 0;
@@ -279,13 +276,11 @@ class warp_writer {
     if (passes != 0) store(state_of(own_slot()).latest.ran, 1U);
     if (!CUTICTOC_DETAIL_SAMPLED) head_ = load(state_of(own_slot()).rings[cursor_ring].head);  // Saves two registers.
     if (head_.next != 0 && head_.next + slots >= head_.limit) move_to_next_extent(own_slot(), cursor_ring, head_);
-    if (passes < tally_from) return;
-    for_each_counter([&](const pass_counter& each, u32 index) {
-      if (each.is_used()) append_tally(each, index);
-    });
-  }
-
-  __device__ __forceinline__ void end_segment(reading now) {
+    if (passes >= tally_from) {
+      for_each_counter([&](const pass_counter& each, u32 index) {
+        if (each.is_used()) append_tally(each, index);
+      });
+    }
     slot_state& state = state_of(own_slot());
     if (head_.next != 0) {
       append(true, head_, clock_record{record_kind::exit, now, sm_id()}.pack());

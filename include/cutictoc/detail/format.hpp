@@ -225,7 +225,8 @@ struct alignas(16) launch_shape {
   }
 };
 
-/// Words that name a kernel with local memory: its site >> 8, above `frame_bits` with its bytes a thread / 8.
+/// Words that name a kernel whose stack lies below `config::stack_top`: its site >> 8, above `frame_bits` with the
+/// distance in bytes / 8.
 inline constexpr u32 frame_words = 64;
 [[maybe_unused]] inline constexpr u32 frame_bits = 16;
 

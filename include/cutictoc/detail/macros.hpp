@@ -97,10 +97,13 @@
 // In a template, nvcc refuses a static variable that stands directly in a statement expression.
 #define CUTICTOC_DETAIL_TOKEN_SITE(text)                                                                             \
   __extension__({                                                                                                    \
-    constexpr auto cutictoc_function = CUTICTOC_DETAIL_FUNCTION;                                                     \
+    constexpr const char* cutictoc_plain = __builtin_FUNCTION();                                                     \
+    constexpr const char* cutictoc_full = __PRETTY_FUNCTION__;                                                       \
+    constexpr unsigned cutictoc_size = sizeof __PRETTY_FUNCTION__ - 1;                                               \
     [] {                                                                                                             \
       static constexpr ::cutictoc::detail::site cutictoc_site(::cutictoc::detail::use::token, {text, ','}, __FILE__, \
-                                                              cutictoc_function, __LINE__);                          \
+                                                              {cutictoc_plain, cutictoc_full, cutictoc_size},        \
+                                                              __LINE__);                                             \
       return &cutictoc_site;                                                                                         \
     }();                                                                                                             \
   })

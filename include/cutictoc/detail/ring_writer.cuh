@@ -15,16 +15,11 @@ __device__ __forceinline__ slot_state& state_of(u32 hardware_slot) {
   return element(unit_config.states, hardware_slot);
 }
 
-/// Appends the records if `on`.
-template <class... Slot>
-CUTICTOC_DETAIL_LONG void append(bool on, ring_head& head, Slot... records) {
-  slot* to = slot_at(unit_config.slots, head.next);
-  (store_if(on, to++, {records.a, records.b, records.c, records.tag + (head.limit & slot::lap_mask)},
-            unit_config.store_policy),
-   ...);
-  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, %2;}"
-      : "+r"(head.next)
-      : "r"(static_cast<u32>(on)), "n"(sizeof...(Slot)));
+/// Appends if `on`.
+CUTICTOC_DETAIL_LONG void append(bool on, ring_head& head, slot record) {
+  record.tag += head.limit & slot::lap_mask;
+  store_if(on, slot_at(unit_config.slots, head.next), record, unit_config.store_policy);
+  asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, 1;}" : "+r"(head.next) : "r"(static_cast<u32>(on)));
 }
 
 /// One pass, when its end has been read.
@@ -55,17 +50,15 @@ struct closed_pass {
     return {clock - (low(clock) - end), (now - (low(now) - timer)) << timer_shift};
   }
 
-  /// Appends its records if `on`, and then those that come `after` it.
-  template <class... Slot>
-  CUTICTOC_DETAIL_LONG void append_to(bool on, ring_head& head, u32 cycles_high, bool bare = false, u32 start_timer = 0,
-                                      Slot... after) const {
+  /// Appends its records if `on`.
+  CUTICTOC_DETAIL_LONG void append_to(bool on, ring_head& head, u32 cycles_high, bool bare = false,
+                                      u32 start_timer = 0) const {
     const bool detailed = value.given || (cycles_high | start_timer) != 0;
     if (detailed) append(on, head, detail_record{value.bits, cycles_high, start_timer, value.given}.pack());
     const record_kind kind = is_opening ? record_kind::opening
                              : detailed ? record_kind::detailed_pass
                                         : record_kind::pass;
-    append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack(),
-           after...);
+    append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack());
   }
 };
 
@@ -73,7 +66,7 @@ struct closed_pass {
 CUTICTOC_DETAIL_LONG void move_to_next_extent(u32 own_slot, ring_kind kind, ring_head& head) {
 #pragma unroll 1
   while (head.next < (head.limit & ~slot::lap_mask) + spare_slots)
-    append(true, head, slot{0, 0, 0, tag_of(record_kind::padding)});
+    append(true, head, {0, 0, 0, tag_of(record_kind::padding)});
   const u32 first = kind == cursor_ring ? unit_config.first_cursor_extent : unit_config.first_shared_extent;
   const u32 table = (own_slot * ring_kinds + kind) * most_extents;
   ring_state& ring = element(state_of(own_slot).rings, kind);
@@ -92,16 +85,13 @@ CUTICTOC_DETAIL_LONG void move_to_next_extent(u32 own_slot, ring_kind kind, ring
 
 CUTICTOC_DETAIL_LONG warp_name own_name() { return {low(grid_id()), block_id(), warp_id(), luck_of(block_hash())}; }
 
-/// Block 0 tells the host the launch's shape. Under the user's rules of sampling it may not record, so there the
-/// first warp in each hardware slot does.
-__device__ __forceinline__ void remark_on_shape(const slot_state& state, const warp_name& who) {
+/// Tells the host the launch's shape, and whether the kernel uses local memory, since the probes may have made it
+/// spill. Block 0 does that. Under the user's rules of sampling it may not record, so there the first warp in each
+/// hardware slot does.
+__device__ __forceinline__ void describe_launch(const slot_state& state, const warp_name& who, u64 site) {
   if (who.block != 0 && (!has_rules() || load(state.latest.grid) == who.grid)) return;
   store(element(unit_config.shapes, who.grid % shape_entries),
         launch_shape::of(who.grid, gridDim, blockDim, dynamic_shared_bytes()));
-}
-
-/// Leaves word for the host if the kernel uses local memory, since the probes may have made it spill.
-__device__ __forceinline__ void remark_on_local_memory(u64 site) {
   const u32 stack = stack_pointer();
   if (stack >= unit_config.stack_top) return;
   store(element(unit_config.frames, low(site >> 9) % frame_words),

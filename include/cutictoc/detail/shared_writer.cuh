@@ -76,8 +76,7 @@ CUTICTOC_DETAIL_LONG void begin_bare(const closed_pass& pass, const warp_name& w
   append_origin(state, head, load(counter.origin));
   if (head.next >= head.limit) move_to_next_extent(own_slot, shared_ring, head);
 
-  remark_on_local_memory(pass.site_address());
-  remark_on_shape(state, who);
+  describe_launch(state, who, pass.site_address());
   note_arrival(state, who, odds);
 }
 
@@ -93,11 +92,9 @@ __device__ __forceinline__ void record_bare(const closed_pass& pass, u64 moment,
   const u32 own_slot = hardware_slot();
   slot_state& state = state_of(own_slot);
   bare_counter& counter = bare_counter_of<Counter>(own_slot);
-  // These loads travel together. One that followed a store would wait for it.
   const slot_claim claim = load(state.claim);
   bare_counter::counts now = load(counter.now);
   ring_head head = CUTICTOC_DETAIL_SAMPLED ? load(state.rings[shared_ring].head) : ring_head{0, 1};
-  const slot origin = CUTICTOC_DETAIL_SAMPLED ? load(counter.origin) : slot{};
   const u32 lanes = __activemask();
   const u32 owner = warp_print() + (low(pass.site_address()) + low(moment >> 31)) * 0x846CA68BU +
                     (odds + unit_config.recording) * 0x85EBCA6BU + claim.holder.cursor * 0xC2B2AE35U +
@@ -110,7 +107,8 @@ __device__ __forceinline__ void record_bare(const closed_pass& pass, u64 moment,
            {owner, now.lanes + __popc(lanes), now.recent.sums, now.recent.longest}, unit_config.store_policy);
   if (CUTICTOC_DETAIL_SAMPLED) {
     const bool writes = leads & fits & (head.next != 0);
-    pass.append_to(writes, head, 0, true, 0, origin);
+    pass.append_to(writes, head, 0, true);
+    append(writes, head, load(counter.origin));
     store_if(writes, state.rings[shared_ring].head.next, head.next);
   }
   if (leads & !fits) {

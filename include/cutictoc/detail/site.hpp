@@ -21,12 +21,18 @@ inline constexpr u32 counter_count = 31;
 struct name_in {
   static constexpr u32 longest = 127;
   const char* first;
-  u32 size = 0;
+  u32 size = 0;  ///< In the source, where a quote or a backslash between quotes takes two characters.
+  bool is_quoted = false;
 
   CUTICTOC_DETAIL_FN constexpr name_in(const char* text, char stop) : first(text) {
     if (stop != 0 && *first == '"') stop = *first++;
-    while (size < longest && first[size] != 0 && first[size] != stop) ++size;
+    is_quoted = stop == '"';
+    while (size < longest && first[size] != 0 && first[size] != stop) size += is_escape(size) ? 2 : 1;
     while (size > 0 && first[size - 1] == ' ') --size;
+  }
+
+  [[nodiscard]] CUTICTOC_DETAIL_FN constexpr bool is_escape(u32 at) const {
+    return is_quoted && first[at] == '\\' && (first[at + 1] == '"' || first[at + 1] == '\\');
   }
 
   [[nodiscard]] CUTICTOC_DETAIL_FN constexpr u32 hash() const {
@@ -77,7 +83,7 @@ struct alignas(256) site {
 
   CUTICTOC_DETAIL_FN constexpr site(use what, name_in text, const char* path, function_name holder, u32 at)
       : line(at), kind(what), full_name(holder.full), full_name_size(holder.full_size) {
-    for (u32 i = 0; i < text.size; ++i) name[i] = text.first[i];
+    for (u32 i = 0, to = 0; i < text.size; ++i) name[to++] = text.first[text.is_escape(i) ? ++i : i];
     for (u32 i = 0; i + 1 < sizeof function && holder.plain[i] != 0; ++i) function[i] = holder.plain[i];
     u32 length = 0;
     while (path[length] != 0) ++length;

@@ -124,6 +124,8 @@ class Probes:
         for end, starts in sorted(_starts(self.usual, _LOW).items()):
             head = self._bare_heads.get(end, end)
             body = closure(self._bodies & {head}, lambda index: self._bodies.intersection(flow.next[index]))
+            if self._ends_cursor(head):
+                continue
             used = Counter(site for index in body for site in self._sites_used.get(index, ()))
             bare = all(site.kind != "cursor" for site in used)
             # A probe also names any site whose counter it takes over, but less often than its own.
@@ -131,6 +133,15 @@ class Probes:
             if ranked and all(count < ranked[0][1] for _, count in ranked[1:]):
                 for start in sorted(starts):
                     yield Span(ranked[0][0], start, end, bare, self.usual.between(start, end, starts))
+
+    def _ends_cursor(self, head: int) -> bool:
+        """The end of a cursor always looks for lanes with equal sums. A TOC does so only in its rare path."""
+        code = self._flow.code
+
+        def onward(index: int) -> set[int]:
+            return {each for each in self._bodies.intersection(self.usual.next[index]) if not code[each].reads_clock}
+
+        return any(code[index].opcode == "MATCH" for index in closure(self._bodies & {head}, onward))
 
     def _serving_only(self, readers: set[int], candidates: set[int]) -> set[int]:
         """The candidates whose results reach `readers` and nothing else."""
