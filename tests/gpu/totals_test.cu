@@ -46,7 +46,7 @@ TEST_P(totals, agree_with_the_samples_where_all_are_kept) {
   const cutictoc::statistics sampled = capture.statistics({}).at(0).duration;
   ASSERT_EQ(capture.info().totals.size(), 1U);
   const cutictoc::kernel_total& kernel = capture.info().totals[0];
-  EXPECT_EQ(kernel.kernel.substr(0, 8), GetParam() == cursor_use::none ? "" : "run_body");
+  EXPECT_EQ(kernel.kernel.substr(0, 13), GetParam() == cursor_use::none ? "" : "void run_body");
   EXPECT_EQ(kernel.warps, GetParam() == cursor_use::none ? 0U : 64U);
   const cutictoc::region_total& total = kernel.regions.at(0);
   EXPECT_EQ(std::tuple(total.count, sampled.count, total.lanes), std::tuple(96'000U, 96'000U, 32U * 96'000));

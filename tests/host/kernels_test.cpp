@@ -115,13 +115,13 @@ TEST(kernels, that_share_a_region_have_a_row_each_and_the_longest_leads) {
   run.info.launches[2].grid = {2, 1, 1};
   EXPECT_THAT(run.summarize().to_string(), HasSubstr(R"(GPU 0: Test GPU, 4 SMs
   big: 2 launches of 10.0 µs, 20.0 µs in all
-  grids vary, slowed about 6% by the probe
+  grids vary, slowed about 8% by the probe
   region        share   count     mean      p50      p99      max    total
   load           2.0%       2   200 ns   200 ns   200 ns   200 ns   400 ns
   (no region)   98.0%
 
   small<4>: 1 launch of 1.00 µs
-  grid 132x2, block 256, 40 registers, occupancy 75%, slowed about 23% by the probe
+  grid 132x2, block 256, 40 registers, occupancy 75%, slowed about 32% by the probe
   region        share   count     mean      p50      p99      max    total
   load          87.0%       1   870 ns   870 ns   870 ns   870 ns   870 ns
   (no region)   13.0%

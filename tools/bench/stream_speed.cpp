@@ -22,6 +22,7 @@ class endless_gpu final : public gpu_collector {
 
   [[nodiscard]] int id() const override { return 0; }
   gpu_health health(bool /*waiting*/) override { return {}; }
+  void take_turn(u32 /*measure*/) override {}
   void attach(probed_code /*added*/) override {}
   bool detach(probed_code /*leaving*/) override { return false; }
   void forget_sites() override {}

@@ -116,6 +116,9 @@ __device__ __forceinline__ void record_bare(const closed_pass& pass, u64 moment,
     begin_bare<Counter>(first, own_name(), from_here_on(odds), owner, __popc(lanes),
                         first.cycles < shortest_timed ? 0 : start_timer);
   }
+#ifdef __CUDACC_DEBUG__  // Unoptimised code does not gather the lanes after a call that only one of them made.
+  __syncwarp(lanes);
+#endif
 }
 
 }  // namespace cutictoc::detail
