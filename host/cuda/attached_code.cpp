@@ -58,7 +58,7 @@ CUmodule module_of(CUlibrary code) {
 CUmodule module_of(const unit* code) {
   cudaFunction_t function = nullptr;
   CUmodule found = nullptr;
-  check(cudaGetFuncBySymbol(&function, code->kernel), "finding an instrumented module's kernels");
+  check(static_cast<cudaError_t>(code->find_kernel(&function)), "finding an instrumented module's kernels");
   driver().module_of_function(&found, function);
   return found;
 }

@@ -148,6 +148,18 @@ TEST_P(launches, a_library_opened_late_and_closed_early_keeps_its_names) {
   EXPECT_EQ(capture.samples("stamped").size(), 2U);
 }
 
+TEST_P(launches, a_library_with_its_own_runtime_has_its_kernels_described) {
+  const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("late.so");
+  cutictoc::profiler profiler({}, hooks());
+  void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  ASSERT_NE(library, nullptr) << dlerror();
+  EXPECT_EQ(reinterpret_cast<int (*)()>(dlsym(library, "run_late"))(), 0);
+  const cutictoc::capture capture = profiler.collect();
+  ASSERT_EQ(dlclose(library), 0);
+  ASSERT_EQ(capture.info().launches.size(), 1U);
+  EXPECT_GT(capture.info().launches[0].registers, 0U);
+}
+
 class clocks : public both_decoders {};
 ON_BOTH_DECODERS(clocks);
 

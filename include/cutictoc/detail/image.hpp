@@ -15,6 +15,8 @@
 #define CUTICTOC_DETAIL_TEXT(...) CUTICTOC_DETAIL_TEXT_NOW(__VA_ARGS__)
 #define CUTICTOC_DETAIL_TEXT_NOW(...) #__VA_ARGS__
 
+struct CUfunc_st;
+
 namespace cutictoc::detail {
 
 struct site;
@@ -171,9 +173,12 @@ class unit {
   /// Launches the kernel of probe_timing.cuh, and returns a `cudaError_t`.
   using timer = int (*)(void* stream, unsigned long long* cycles);
 
+  /// Gives one of the unit's kernels, and returns a `cudaError_t`. Only the unit's own copy of the runtime knows them.
+  using kernel_finder = int (*)(CUfunc_st** found);
+
   /// `find` and `any_kernel` are null for a unit with no device code, and `time` unless the unit is built with -G.
-  [[gnu::visibility("hidden")]] unit(locator find, timer time, const void* any_kernel) noexcept
-      : locate(find), time_probe(time), kernel(any_kernel), next(this_image().units) {
+  [[gnu::visibility("hidden")]] unit(locator find, timer time, kernel_finder any_kernel) noexcept
+      : locate(find), time_probe(time), find_kernel(any_kernel), next(this_image().units) {
     if (next == nullptr) {
       for_each_note([](const image_note& each, const image* found, const char* /*path*/) {
         if (found == nullptr) return;
@@ -199,7 +204,7 @@ class unit {
 
   const locator locate;
   const timer time_probe;
-  const void* const kernel;
+  const kernel_finder find_kernel;
   unit* const next;
 };
 

@@ -24,13 +24,15 @@ static int locate_unit(void** settings, void** anchor) {
 }
 /// Never runs. The host finds the unit's other kernels through it.
 static __global__ void unit_kernel() {}
-static const void* kernel_of_unit() { return reinterpret_cast<const void*>(unit_kernel); }
+static int find_unit_kernel(CUfunc_st** found) {
+  return cudaGetFuncBySymbol(found, reinterpret_cast<const void*>(unit_kernel));
+}
 #ifdef __CUDACC_DEBUG__
 #define CUTICTOC_DETAIL_TIMES_PROBE
 static int launch_probe_timing(void* stream, u64* cycles);
-static unit this_unit(locate_unit, launch_probe_timing, kernel_of_unit());
+static unit this_unit(locate_unit, launch_probe_timing, find_unit_kernel);
 #else
-static unit this_unit(locate_unit, nullptr, kernel_of_unit());
+static unit this_unit(locate_unit, nullptr, find_unit_kernel);
 #endif
 #else
 static unit this_unit(nullptr, nullptr, nullptr);
