@@ -49,7 +49,7 @@ std::uint16_t catalog::add_role(const site& kernel) {
 }
 
 std::string catalog::kernel_name(const site& where) {
-  const std::string plain = text_of(where.function), file = text_of(where.file);
+  std::string plain = text_of(where.function), file = text_of(where.file);
   if (where.full_name == nullptr) return plain;
   const std::string full(where.full_name, where.full_name_size);
   // A header can be included by several paths.

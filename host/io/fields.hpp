@@ -116,7 +116,7 @@ constexpr auto fields_of() {
                          FIELD(passes_with_lanes), FIELD(has_totals), FIELD(from_histograms), FIELD(inner_fraction));
   } else if constexpr (std::is_same_v<T, launch_totals>) {
     return all_fields<T>(FIELD(durations), FIELD(grid), FIELD(block), FIELD(registers), FIELD(occupancy),
-                         FIELD(probe_ns), FIELD(probed_ns));
+                         FIELD(probe_ns), FIELD(probed_ns), FIELD(warps));
   } else if constexpr (std::is_same_v<T, role_lifetime>) {
     return all_fields<T>(FIELD(role), FIELD(ns));
   } else if constexpr (std::is_same_v<T, section>) {

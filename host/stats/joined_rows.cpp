@@ -50,7 +50,7 @@ struct kernel_facts {
   std::vector<const kernel_total*> totals;
   double listed_warps = 0;
   double samples = 0;
-  double warps = 0, passes = 0;  ///< By the totals.
+  double warps = 0, passes = 0, estimated_passes = 0;  ///< By the totals.
   bool drawn = false;
   bool lacks_samples = false;
 };
@@ -108,6 +108,7 @@ class joiner {
       for (const region_total& region : total.regions) {
         if (region.count == 0) continue;
         kernel.passes += static_cast<double>(region.count);
+        kernel.estimated_passes += region.estimated_count;
         sources& from = sources_[{total.device, total.role, region.region}][total.kernel];
         add_passes(from.totals, region);
         kernel.drawn = kernel.drawn || from.drawn();
@@ -244,11 +245,19 @@ class joiner {
     complete(whole_section(device, name), kernel);
   }
 
+  /// A launch that lost some of its warps is still listed, so its grid tells better how many warps it stands for.
+  static double launches_a_listed_one(const section& whole, const kernel_facts& kernel) {
+    const double by_kept_warps = kernel.warps / kernel.listed_warps;
+    if (whole.launches.warps == 0 || kernel.passes == 0) return by_kept_warps;
+    const double warps_that_ran = kernel.warps * kernel.estimated_passes / kernel.passes;
+    return std::min(by_kept_warps, std::max(warps_that_ran / whole.launches.warps, 1.0));
+  }
+
   /// Adds what the totals know of the launches, to a section that covers all of a kernel.
   void complete(section& whole, const kernel_facts& kernel) const {
     whole.all_labels = is_pooled(whole.device, kernel);
     whole.launches_lost = lost_launches(whole.device, kernel);
-    if (whole.launches_lost && kernel.listed_warps > 0) whole.estimated_ns *= kernel.warps / kernel.listed_warps;
+    if (whole.launches_lost && kernel.listed_warps > 0) whole.estimated_ns *= launches_a_listed_one(whole, kernel);
     section unlisted;
     double lifetime_ns = 0;
     for (const kernel_total* total : kernel.totals) {

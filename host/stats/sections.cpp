@@ -48,6 +48,8 @@ void estimate_percentiles(statistics& result, const std::vector<histogram_bin>& 
 
 void launch_totals::add_shape(const launch_info& launch) {
   *this += {{}, launch.grid, launch.block, launch.registers, launch.occupancy};
+  const std::uint32_t warps_a_block = (launch.block[0] * launch.block[1] * launch.block[2] + 31) / 32;
+  warps += static_cast<double>(launch.grid[0]) * launch.grid[1] * launch.grid[2] * warps_a_block;
 }
 
 launch_totals& launch_totals::operator+=(const launch_totals& other) {
@@ -58,6 +60,7 @@ launch_totals& launch_totals::operator+=(const launch_totals& other) {
   if (other.occupancy > 0 && (occupancy == 0 || other.occupancy < occupancy)) occupancy = other.occupancy;
   probe_ns += other.probe_ns;
   probed_ns += other.probed_ns;
+  warps += other.warps;
   return *this;
 }
 

@@ -40,6 +40,7 @@ struct launch_totals {
   float occupancy = 0;   ///< The lowest.
   double probe_ns = 0;   ///< The time that the probe added,
   double probed_ns = 0;  ///< and the time that it is a part of.
+  double warps = 0;      ///< By the grids and blocks that are known.
 
   /// Takes the launch's grid, block, registers and occupancy.
   void add_shape(const launch_info& launch);

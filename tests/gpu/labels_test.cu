@@ -60,6 +60,7 @@ TEST_F(labels, eight_threads_with_a_stream_each_keep_their_own) {
   cutictoc::profiler profiler;
   for (const bool waits_inside : {false, true}) {
     std::vector<std::thread> threads;
+    threads.reserve(8);
     for (int t = 0; t < 8; ++t) {
       threads.emplace_back([&, t] {
         const auto stream = make_stream();

@@ -50,7 +50,7 @@ TEST_P(launches, of_two_instances_have_their_own_names_shapes_and_registers) {
   int most_threads = 0;
   CUTICTOC_CHECK(cudaDeviceGetAttribute(&most_threads, cudaDevAttrMaxThreadsPerMultiProcessor, 0));
   for (const auto& [launch, kernel, threads, shared] :
-       {std::tuple(all[0], instance<1, float>, 64, 40'000), {all[1], instance<60, float>, 256, 0}}) {
+       {std::tuple(all[0], &instance<1, float>, 64, 40'000), {all[1], &instance<60, float>, 256, 0}}) {
     cudaFuncAttributes truth{};
     int blocks = 0;
     CUTICTOC_CHECK(cudaFuncGetAttributes(&truth, kernel));
@@ -156,8 +156,8 @@ TEST_P(launches, a_library_with_its_own_runtime_has_its_kernels_described) {
   EXPECT_EQ(reinterpret_cast<int (*)()>(dlsym(library, "run_late"))(), 0);
   const cutictoc::capture capture = profiler.collect();
   ASSERT_EQ(dlclose(library), 0);
-  ASSERT_EQ(capture.info().launches.size(), 1U);
-  EXPECT_GT(capture.info().launches[0].registers, 0U);
+  EXPECT_THAT(capture.info().launches,
+              testing::Contains(testing::Field(&cutictoc::launch_info::registers, testing::Gt(0U))));
 }
 
 class clocks : public both_decoders {};

@@ -184,6 +184,19 @@ program two_labels() {
   return run;
 }
 
+TEST(kernels, keep_their_order_when_a_launch_loses_most_of_its_warps) {
+  program run;
+  run.launch("short", "", 500, 1000);
+  run.launch("long", "", 500, 3000);
+  run.info.launches[0].grid = {10, 1, 1};
+  run.info.launches[0].block = {32, 1, 1};
+  const region_total lost{0, false, 9, 9 * 500, 500, 9 * 32, 9, 9 * 500};
+  detail::add_totals(run.info.totals, {{0, std::nullopt, "short", 0, 9, 9 * 1000, {lost}}});
+  run.info.devices[0].losses.overflowed = 9;
+  EXPECT_THAT(brief(run.summarize().rows()),
+              ElementsAre(brief_row{"long", "", 1, 500}, brief_row{"short", "", 10, 500}));
+}
+
 TEST(kernels, have_a_row_for_each_label_unless_lost_samples_hide_it) {
   program run = two_labels();
   const summary exact = run.summarize();

@@ -34,6 +34,7 @@ struct scene {
     const launch_owners found = find_owners(launches, raw, 32);
     without = found.without;
     std::vector<int> ids;
+    ids.reserve(found.of_launch.size());
     for (const window* each : found.of_launch) ids.push_back(each == nullptr ? none : static_cast<int>(each->measure));
     return ids;
   }

@@ -106,7 +106,8 @@ class gpu {
 
   [[nodiscard]] contents copy_out() const {
     const idle_rings plan = plan_read();
-    contents copy{plan.counted, std::vector<slot>(plan.slots), {facts, {}, plan.runs, plan.keys, {}, {}, false, plan.shapes}};
+    contents copy{
+        plan.counted, std::vector<slot>(plan.slots), {facts, {}, plan.runs, plan.keys, {}, {}, false, plan.shapes}};
     for (const slot_copy& each : plan.copies) {
       if (each.offset + each.count * sizeof(slot) > layout.bytes()) throw std::out_of_range("a copy leaves the buffer");
       std::memcpy(&copy.slots.at(each.to), memory.get() + each.offset, each.count * sizeof(slot));

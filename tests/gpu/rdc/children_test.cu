@@ -13,6 +13,7 @@ __global__ void parent(bool at_once) {
   TICTOC_KERNEL();
   TICTOC_SCOPE(parent);
   for (int i = 0; i < 6 && threadIdx.x == 0; ++i)
+    // NOLINTNEXTLINE(modernize-use-nullptr): the zero is the size of the shared memory.
     child<<<2, 64, 0, at_once ? cudaStreamFireAndForget : cudaStreamTailLaunch>>>();
 }
 

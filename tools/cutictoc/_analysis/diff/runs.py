@@ -184,7 +184,7 @@ def observe(source: Source, name: str, cycles: bool, filters: dict[str, Choice |
         raise UsageError(f"{name if isinstance(source, Capture) else source}: {error}") from None
     info, kernels = capture.info, _kernel_runs(capture, cycles)
     effects: dict[str, float] = {}
-    chosen = {each.kernel for each in (*info.launches, *info.totals)}
+    chosen = {each.kernel for each in info.launches} | {each.kernel for each in info.totals}
     for each in kernel_rows(whole):
         if each.kernel in chosen:
             effects[each.kernel] = max(effects.get(each.kernel, 0), each.probe_effect or 0)
