@@ -67,10 +67,9 @@ std::vector<note> write_notes(const raw_facts& facts, const census& counted, con
                          std::to_string(static_cast<int>(found.step_ns)) + " ns, so times use the nominal rate."});
   }
   if (found.pauses != 0) {
-    notes.push_back(
-        {"clock_pause",
-         "An SM's cycle counter stood still " + std::to_string(found.pauses) +
-             " time(s), as when another process has the GPU. The missing time may be counted in the wrong region."});
+    notes.push_back({"clock_pause",
+                     "An SM's cycle counter stood still, as when another process has the GPU. The missing time may be "
+                     "counted in the wrong region."});
   }
   if (counted.abandoned != 0) {
     notes.push_back({"abandoned_rings", std::to_string(counted.abandoned) +

@@ -725,7 +725,7 @@ CUTICTOC_DETAIL_LONG warp_name own_name() { return {low(grid_id()), block_id(), 
 __device__ __forceinline__ void describe_launch(const slot_state& state, const warp_name& who, u64 site) {
   if (who.block != 0 && (!has_rules() || load(state.latest.grid) == who.grid)) return;
   store(element(unit_config.shapes, who.grid % shape_entries),
-        launch_shape::of(who.grid, gridDim, blockDim, dynamic_shared_bytes()));
+        launch_shape::of<dim3>(who.grid, gridDim, blockDim, dynamic_shared_bytes()));
   const u32 stack = stack_pointer();
   if (stack >= unit_config.stack_top) return;
   store(element(unit_config.frames, low(site >> 9) % frame_words),
