@@ -1,6 +1,7 @@
 // Each launch gets the label of the measure that made it, in overlapping streams, threads and graphs.
 #include <thread>
 
+#include "tests/gpu/chain_link.cuh"
 #include "tests/gpu/clock_kernels.cuh"
 #include "tests/gpu/profiler_fixture.cuh"
 
@@ -86,20 +87,6 @@ TEST_F(labels, a_launch_into_another_stream_gets_none_and_the_summary_says_why) 
   const cutictoc::capture capture = profiler.collect();
   EXPECT_EQ(judge(capture).none, 1);
   EXPECT_THAT(capture.summary().to_string(), HasSubstr("another stream"));
-}
-
-__global__ void link_of_chain([[maybe_unused]] int i, [[maybe_unused]] unsigned long long* stamps) {
-#if __CUDA_ARCH__ >= 900
-  TICTOC_KERNEL();
-  stamps[2 * i] = timer_ns();
-  cudaGridDependencySynchronize();
-  stamps[16 + i] = i == 0 || stamps[2 * i - 1] != 0 ? 1 : 0;
-  cudaTriggerProgrammaticLaunchCompletion();
-  TIC(work);
-  spin_until(timer_ns() + 200'000);
-  TOC(work, cutictoc::value(i));
-  stamps[2 * i + 1] = timer_ns();
-#endif
 }
 
 TEST_F(labels, leave_programmatic_launches_overlapping_and_in_order) {
