@@ -47,6 +47,8 @@ struct shared_memory {
   barrier empty[most_stages];  ///< ... and when every consumer warp has done with them.
 };
 
+extern __shared__ shared_memory dynamic_shared[];
+
 // In a namespace without a name, so that one program can hold the kernel both with and without its probes.
 namespace {
 
@@ -129,8 +131,7 @@ __device__ __forceinline__ void consume(const problem& job, shared_memory& share
 }
 
 __global__ void __launch_bounds__(block_threads, 1) gemm(const __grid_constant__ problem job) {
-  extern __shared__ shared_memory memory[];
-  shared_memory& shared = *memory;
+  shared_memory& shared = *dynamic_shared;
   if (threadIdx.x < most_stages) {
     shared.full[threadIdx.x].init(1);
     shared.empty[threadIdx.x].init(consumer_warps);
