@@ -8,6 +8,7 @@
 #include <set>
 
 #include "host/model/kernel_names.hpp"
+#include "host/model/launch_groups.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -56,14 +57,13 @@ kernel_resources::resources kernel_resources::look_up(const std::string& name, i
     int registers = 0, blocks = 0;
     driver().function_attribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, each->second.function);
     if (threads != 0) driver().blocks_an_sm(&blocks, each->second.function, threads, dynamic_shared_bytes);
-    const int taken = blocks * ((threads + 31) / 32 * 32);
-    found.emplace(registers, static_cast<float>(taken) / static_cast<float>(threads_an_sm_));
+    found.emplace(registers, static_cast<float>(blocks * threads) / static_cast<float>(threads_an_sm_));
   }
   return found.size() == 1 ? *found.begin() : resources{};
 }
 
 void kernel_resources::describe(launch_info& launch, std::size_t dynamic_shared_bytes) {
-  const auto threads = static_cast<int>(launch.block[0] * launch.block[1] * launch.block[2]);
+  const auto threads = static_cast<int>(32 * warps_a_block(launch));
   auto known = known_.find(std::tie(launch.kernel, threads, dynamic_shared_bytes));
   if (known == known_.end()) {
     const resources found = look_up(launch.kernel, threads, dynamic_shared_bytes);

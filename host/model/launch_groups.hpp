@@ -26,6 +26,11 @@ struct launch_groups {
 /// Returns the label of the launch's measure, or an empty string.
 std::string_view label_of(const capture_info& info, const launch_info& launch);
 
+/// Zero if the launch's shape is not known.
+inline std::uint32_t warps_a_block(const launch_info& launch) {
+  return (launch.block[0] * launch.block[1] * launch.block[2] + 31) / 32;
+}
+
 launch_groups group_launches(const capture_info& info);
 
 }  // namespace cutictoc::detail

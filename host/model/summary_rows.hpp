@@ -11,7 +11,7 @@ namespace cutictoc::detail {
 /// Counts the durations that agree in sign, exponent and the first `histogram_bits` bits of the mantissa.
 struct histogram_bin {
   std::uint32_t index = 0;  ///< Rises with the duration.
-  std::uint64_t count = 0;
+  std::uint64_t count = 0;  ///< A sample counts as many times as its launch's `one_block_in`.
 };
 
 inline constexpr int histogram_bits = 6;

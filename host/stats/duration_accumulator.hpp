@@ -33,13 +33,14 @@ class compensated_sum {
 
 class duration_accumulator {
  public:
-  void add(double ns) {
+  /// For the percentiles, the duration stands for `weight` passes.
+  void add(double ns, std::uint32_t weight = 1) {
     if (moments_.count == next_centring_) recentre(ns);
     moments_.add(ns);
     sum_.add(ns);
     min_ = std::min(min_, ns);
     max_ = std::max(max_, ns);
-    ++bin(static_cast<std::uint32_t>(to_ordered(ns) >> histogram_shift));
+    bin(static_cast<std::uint32_t>(to_ordered(ns) >> histogram_shift)) += weight;
   }
 
   /// Adds all durations of `other`.

@@ -114,7 +114,8 @@ std::string heading(const section& from, const kernel_row& kernel) {
   if (from.launches.block[0] != 0) facts.push_back(shape_text("block", from.launches.block));
   if (kernel.registers != 0) facts.push_back(count_text(kernel.registers, "register", "registers"));
   if (kernel.occupancy > 0) facts.push_back(fmt::format("occupancy {:.0f}%", 100 * kernel.occupancy));
-  if (kernel.probe_effect) facts.push_back("slowed about " + effect_text(*kernel.probe_effect) + " by the probe");
+  if (const auto effect = kernel.probe_effect)
+    facts.push_back("slowed " + (*effect < 0.01 ? "under 1%" : "about " + effect_text(*effect)) + " by the probe");
   return paragraph("  ", text) + (facts.empty() ? "" : paragraph("  ", fmt::format("{}", fmt::join(facts, ", "))));
 }
 

@@ -6,33 +6,46 @@
 #include <vector>
 
 #include "host/model/summary_rows.hpp"
-#include "host/stats/grouping.hpp"
+#include "host/stats/launch_figures.hpp"
 #include "host/stats/moments.hpp"
+#include "host/stats/sorted_durations.hpp"
 
 namespace cutictoc::detail {
 
 /// Returns the nearest rank, counted from zero, of a percentile given in thousandths. It computes in integers, since
 /// 0.1 * 30 exceeds 3 in floating point.
 CUTICTOC_SHARED constexpr std::uint64_t percentile_rank(std::uint64_t count, std::uint64_t per_mille) {
-  return (count * per_mille + 999) / 1000 - 1;
+  return count / 1000 * per_mille + (count % 1000 * per_mille + 999) / 1000 - 1;
 }
 
-/// Sets each percentile to `at(rank)`. `result.count` must be set, and not zero.
+/// Sets each percentile to `at(rank)`, among a number of `passes` that is not zero.
 template <class At>
-CUTICTOC_SHARED void set_percentiles(statistics& result, At at) {
-  result.p10_ns = at(percentile_rank(result.count, 100));
-  result.p50_ns = at(percentile_rank(result.count, 500));
-  result.p90_ns = at(percentile_rank(result.count, 900));
-  result.p99_ns = at(percentile_rank(result.count, 990));
-  result.p999_ns = at(percentile_rank(result.count, 999));
+CUTICTOC_SHARED void set_percentiles(statistics& result, std::uint64_t passes, At at) {
+  result.p10_ns = at(percentile_rank(passes, 100));
+  result.p50_ns = at(percentile_rank(passes, 500));
+  result.p90_ns = at(percentile_rank(passes, 900));
+  result.p99_ns = at(percentile_rank(passes, 990));
+  result.p999_ns = at(percentile_rank(passes, 999));
 }
 
 inline constexpr int histogram_shift = 52 - histogram_bits;
 
-struct sorted_durations {
-  const std::uint64_t* ordered;
+/// The passes that one group's sorted durations stand for.
+struct group_passes {
+  sorted_durations all;
+  std::uint32_t first, end;
 
-  CUTICTOC_SHARED double operator()(std::uint64_t rank) const { return from_ordered(ordered[rank]); }
+  [[nodiscard]] CUTICTOC_SHARED std::uint64_t count() const {
+    return all.passes_before(end) - all.passes_before(first);
+  }
+
+  /// The duration of the pass of this rank.
+  CUTICTOC_SHARED double operator()(std::uint64_t rank) const {
+    if (all.passes_through.size == 0) return from_ordered(all.ordered[first + rank]);
+    const std::uint64_t wanted = all.passes_before(first) + rank + 1;
+    const array<std::uint64_t> own{&all.passes_through[first], end - first};
+    return from_ordered(all.ordered[first + position_of(own, wanted)]);
+  }
 };
 
 /// The sums over one group's durations. The count and the centre are left out, since the GPU holds one of these for
@@ -46,30 +59,23 @@ struct group_sums {
   }
 };
 
-/// Returns each group's statistics. Overwrites `sorted.packed` with the durations, as `to_ordered` gives them, sorted
-/// within each group.
+/// Returns each group's statistics. The percentiles are those of the passes that the samples stand for.
 template <class Backend>
-std::vector<statistics> describe_groups(Backend& backend, const columns& rows, const sorted_rows& sorted,
-                                        const segments groups) {
+std::vector<statistics> describe_groups(Backend& backend, const sorted_durations durations, const segments groups) {
   const auto scope = backend.scope();
-  const auto ordered = sorted.packed;
-  const auto order = sorted.order;
-  const double* duration = rows.duration_ns;
-  backend.for_each(rows.size, [=] CUTICTOC_SHARED(std::size_t i) { ordered[i] = to_ordered(duration[order[i]]); });
-  sort_segments(backend, ordered, groups.of, groups.start);
-
+  const auto ordered = durations.ordered;
   const auto result = allocate<statistics>(backend, groups.count());
   backend.for_each(result.size, [=] CUTICTOC_SHARED(std::size_t g) {
-    const sorted_durations at{&ordered[groups.start[g]]};
+    const group_passes passes{durations, groups.start[g], groups.start[g + 1]};
     statistics s;
-    s.count = groups.start[g + 1] - groups.start[g];
-    s.min_ns = at(0);
-    s.max_ns = at(s.count - 1);
-    set_percentiles(s, at);
+    s.count = passes.end - passes.first;
+    s.min_ns = from_ordered(ordered[passes.first]);
+    s.max_ns = from_ordered(ordered[passes.end - 1]);
+    set_percentiles(s, passes.count(), passes);
     result[g] = s;
   });
   const auto sums = backend.template reduce_runs<group_sums>(
-      rows.size, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return groups.of[i]; },
+      ordered.size, [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t { return groups.of[i]; },
       [=] CUTICTOC_SHARED(std::size_t i) -> group_sums {
         const double x = from_ordered(ordered[i]);
         return {x, offset_sums::of(x, result[groups.of[i]].p50_ns)};
@@ -114,7 +120,7 @@ std::vector<group> reduce_groups(Backend& backend, const columns& rows, const ca
     const sorted_rows sorted = sort_rows(backend, source, keys);
     const segments groups = find_segments(backend, sorted.packed, 0);
     values = group_keys(backend, source, sorted.order, groups, keys);
-    durations = describe_groups(backend, rows, sorted, groups);
+    durations = describe_groups(backend, sort_durations(backend, rows, info, sorted, groups), groups);
   }
   std::vector<group> result;
   result.reserve(durations.size());
@@ -124,52 +130,6 @@ std::vector<group> reduce_groups(Backend& backend, const columns& rows, const ca
     next += keys.size();
   }
   return result;
-}
-
-struct keyed_figure {
-  std::uint64_t key;
-  double figure;
-};
-
-CUTICTOC_SHARED constexpr std::uint64_t launch_and_role(std::uint32_t launch, std::uint16_t role) {
-  return (std::uint64_t{launch} << 16) | role;
-}
-
-/// Sorts a list for `figure_at`. A last entry sorts after every real one, so a search cannot run off the end.
-inline std::vector<keyed_figure> searchable(std::vector<keyed_figure> all) {
-  all.push_back({UINT64_MAX, 0});
-  std::sort(all.begin(), all.end(), [](const keyed_figure& a, const keyed_figure& b) { return a.key < b.key; });
-  return all;
-}
-
-/// Returns the lifetimes by `launch_and_role`.
-inline std::vector<keyed_figure> list_lifetimes(const capture_info& info) {
-  std::vector<keyed_figure> all;
-  for (const launch_info& launch : info.launches) {
-    for (const role_time& time : launch.roles) all.push_back({launch_and_role(launch.id, time.role), time.lifetime_ns});
-  }
-  return searchable(std::move(all));
-}
-
-/// Returns the `one_block_in` of the launches that drew blocks, by their ids.
-inline std::vector<keyed_figure> list_weights(const capture_info& info) {
-  std::vector<keyed_figure> all;
-  for (const launch_info& launch : info.launches) {
-    if (launch.one_block_in > 1) all.push_back({launch.id, static_cast<double>(launch.one_block_in)});
-  }
-  return searchable(std::move(all));
-}
-
-struct key_before {
-  array<keyed_figure> all;
-  std::uint64_t wanted;
-
-  CUTICTOC_SHARED bool operator()(std::size_t i) const { return all[i].key < wanted; }
-};
-
-CUTICTOC_SHARED inline double figure_at(array<keyed_figure> all, std::uint64_t wanted, double otherwise) {
-  const keyed_figure found = all[partition_point(0, all.size, key_before{all, wanted})];
-  return found.key == wanted ? found.figure : otherwise;
 }
 
 struct add_row_totals {
@@ -239,20 +199,22 @@ std::vector<row_totals> total_rows(Backend& backend, const keyed_rows source, co
 struct group_bin {
   std::uint32_t group;
   std::uint32_t index;
-  std::uint32_t count;
+  std::uint64_t count;
 
   CUTICTOC_SHARED group_bin operator+(const group_bin& other) const { return {group, index, count + other.count}; }
 };
 
 template <class Backend>
-std::vector<group_bin> count_bins(Backend& backend, array<std::uint64_t> ordered, const segments groups) {
+std::vector<group_bin> count_bins(Backend& backend, const sorted_durations durations, const segments groups) {
+  const auto ordered = durations.ordered;
   return backend.download(backend.template reduce_runs<group_bin>(
       ordered.size,
       [=] CUTICTOC_SHARED(std::size_t i) -> std::uint64_t {
         return (std::uint64_t{groups.of[i]} << 32) | (ordered[i] >> histogram_shift);
       },
       [=] CUTICTOC_SHARED(std::size_t i) -> group_bin {
-        return {groups.of[i], static_cast<std::uint32_t>(ordered[i] >> histogram_shift), 1};
+        return {groups.of[i], static_cast<std::uint32_t>(ordered[i] >> histogram_shift),
+                durations.passes_before(i + 1) - durations.passes_before(i)};
       },
       add{}));
 }
@@ -280,7 +242,8 @@ summary_rows reduce_summary(Backend& backend, const columns& rows, const capture
   const segments groups = find_segments(backend, sorted.packed, sorted.last_bits);
   const auto keys = group_keys(backend, source, sorted.order, groups, row_keys);
   const auto totals = total_rows(backend, source, info, sorted, groups);
-  const auto durations = describe_groups(backend, rows, sorted, groups);
+  const sorted_durations by_duration = sort_durations(backend, rows, info, sorted, groups);
+  const auto durations = describe_groups(backend, by_duration, groups);
 
   for (std::size_t g = 0; g < groups.count(); ++g) {
     const std::int64_t* own = &keys[row_keys.size() * g];
@@ -292,7 +255,7 @@ summary_rows reduce_summary(Backend& backend, const columns& rows, const capture
                            totals[g],
                            {}});
   }
-  for (const group_bin& bin : count_bins(backend, sorted.packed, groups)) {
+  for (const group_bin& bin : count_bins(backend, by_duration, groups)) {
     result.rows[bin.group].histogram.push_back({bin.index, bin.count});
   }
   return result;

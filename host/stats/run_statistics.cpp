@@ -169,7 +169,7 @@ void run_statistics::add_rows(const std::vector<site_info>& sites, const columns
     ++samples.count;
     samples.unknown_iterations += rows.iteration[i] == unknown_iteration ? 1 : 0;
     samples.ns += ns;
-    samples.row->durations.add(ns);
+    samples.row->durations.add(ns, static_cast<std::uint32_t>(samples.launch->weight));
   }
   for (std::size_t i = 0; i < open.size(); ++i) close(open[i], sites[i / ways]);
 }

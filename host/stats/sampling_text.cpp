@@ -54,7 +54,8 @@ std::string sampling_section(const summary_data& data) {
         fmt::format("In launches of many short warps the GPU recorded {}, drawn at random, to keep the probe light. "
                     "Set sampling.one_block_in = 1 to keep every warp.",
                     draws_text(data.draws)));
-    say("Shares and means weigh each launch by its draw. Percentiles weigh all samples alike.");
+    say("Shares, means and percentiles weigh each launch by its draw. The passes of blocks that recorded before the "
+        "draw began are in the totals, and their samples are left out without counting as lost.");
   }
   if ((drawn || chosen) && rules.size() == 1) {
     say(fmt::format("The GPU recorded {}.", rule_text(rules.front())));

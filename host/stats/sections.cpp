@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "host/model/launch_groups.hpp"
 #include "host/model/totals.hpp"
 #include "host/stats/moments.hpp"
 #include "host/stats/reduce.hpp"
@@ -41,15 +42,16 @@ void join_shapes(std::array<std::uint32_t, 3>& into, const std::array<std::uint3
 }  // namespace
 
 void estimate_percentiles(statistics& result, const std::vector<histogram_bin>& histogram) {
-  set_percentiles(result, [&](std::uint64_t rank) {
+  std::uint64_t passes = 0;
+  for (const histogram_bin& bin : histogram) passes += bin.count;
+  set_percentiles(result, passes, [&](std::uint64_t rank) {
     return std::clamp(duration_at(histogram, rank), result.min_ns, result.max_ns);
   });
 }
 
 void launch_totals::add_shape(const launch_info& launch) {
   *this += {{}, launch.grid, launch.block, launch.registers, launch.occupancy};
-  const std::uint32_t warps_a_block = (launch.block[0] * launch.block[1] * launch.block[2] + 31) / 32;
-  warps += static_cast<double>(launch.grid[0]) * launch.grid[1] * launch.grid[2] * warps_a_block;
+  warps += static_cast<double>(launch.grid[0]) * launch.grid[1] * launch.grid[2] * warps_a_block(launch);
 }
 
 launch_totals& launch_totals::operator+=(const launch_totals& other) {

@@ -17,7 +17,8 @@ struct statistics {
   double max_ns = 0;
   double mean_ns = 0;
   double stddev_ns = 0;  ///< Of the sample (n - 1); zero for one sample.
-  /// Nearest rank: the smallest duration that this share of the samples does not exceed.
+  /// Nearest rank: the smallest duration that this share of the samples does not exceed. A sample of a launch that
+  /// drew blocks counts `one_block_in` times.
   double p10_ns = 0;
   double p50_ns = 0;
   double p90_ns = 0;

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "host/arrays/host_backend.hpp"
+#include "host/stats/run_statistics.hpp"
 #include "tests/host/synthetic_capture.hpp"
 #include "tests/support/strict_backend.hpp"
 
@@ -113,6 +114,46 @@ TEST(reduce, summary_rows_match_a_plain_reference) {
                 }));
     }
     expect_groups(groups, rows, {key::device, key::role, key::region});
+  }
+}
+
+TEST(reduce, percentiles_are_those_of_the_passes_that_drawn_samples_stand_for) {
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937_64 random(seed);
+    file_info info = gpu_info({"a", "b", "c"});
+    info.launches.push_back(info.launches[0]);
+    info.launches[1].id = 1;
+    for (launch_info& launch : info.launches) launch.one_block_in = 1U << random() % 4;
+    std::vector<row> drawn = random_rows(random, 1 + random() % 500, false), all;
+    for (row& r : drawn) {
+      r.device = 0;
+      r.role = 0;
+      r.duration_ns *= r.launch == 0 ? 1 : 20;
+      all.insert(all.end(), info.launches[r.launch].one_block_in, r);
+    }
+    const capture recorded = make_capture(info, drawn), truth = make_capture(gpu_info({"a", "b", "c"}), all);
+    const auto percentiles = [](const statistics& s) {
+      return std::vector{s.p10_ns, s.p50_ns, s.p90_ns, s.p99_ns, s.p999_ns};
+    };
+    const detail::columns& rows = detail::capture_data::of(recorded).samples.view;
+    for (const std::vector<key>& keys : {std::vector{key::region}, {key::launch, key::region}}) {
+      strict_backend backend;
+      const auto got = detail::reduce_groups(backend, rows, info, keys), expected = truth.statistics(keys);
+      ASSERT_EQ(got.size(), expected.size());
+      for (std::size_t g = 0; g < got.size(); ++g)
+        EXPECT_EQ(percentiles(got[g].duration), percentiles(expected[g].duration));
+    }
+
+    detail::run_statistics streamed;
+    streamed.add(info, rows);
+    for (const summary& each : {recorded.summary(), streamed.summarize(info)}) {
+      for (const group& expected : truth.statistics({key::region})) {
+        const auto own = std::find_if(each.rows().begin(), each.rows().end(),
+                                      [&](const summary_row& r) { return r.region == info.regions[expected.keys[0]]; });
+        EXPECT_NEAR(own->duration.p50_ns, expected.duration.p50_ns, each.percentile_error() * expected.duration.p50_ns);
+      }
+    }
   }
 }
 

@@ -123,6 +123,20 @@ def test_histograms_count_every_sample_and_show_no_comb():
     assert len(set(shape.counts)) == 1
 
 
+def test_a_drawn_launch_weighs_as_much_as_its_passes_in_the_histogram_and_the_median():
+    capture = captures.build("a", [20_000] * 90 + [60_000] * 10, launch=[0] * 90 + [1] * 10)
+    whole, drawn = capture.info.launches
+    capture = captures.with_info(capture, launches=[whole, dataclasses.replace(drawn, one_block_in=64)])
+    subject = Subject(capture, "", TIME)
+    (shape,) = histograms(subject, subject.rows, [(20_000, 60_000)], most=60)
+    assert (shape.counts[0], shape.counts[-1], subject.rows[0].duration.p50_ns) == (90, 640, 60_000)
+
+
+def test_the_title_does_not_repeat_a_kernel_as_its_label():
+    capture = captures.program((captures.loop(), "void hopper::gemm(int)", "gemm"))
+    assert "hopper::gemm" in texts(cutictoc.plot(capture, view="regions"))
+
+
 def test_two_distinct_durations_are_two_narrow_bars():
     subject = Subject(captures.build("a", [20_000] * 90 + [60_000] * 10), "", TIME)
     (shape,) = histograms(subject, subject.rows, [(20_000, 60_000)], most=60)

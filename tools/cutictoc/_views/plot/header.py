@@ -5,7 +5,7 @@ import textwrap
 from cutictoc._base.text import counted, one_line
 from cutictoc._data.info import CPU_DEVICE, Device, launch_labels
 from cutictoc._data.totals import loss_effect
-from cutictoc._native import time_text
+from cutictoc._native import plain_kernel_name, time_text
 
 from .layout import Frame, Panel
 from .style import ALERT, INK, MUTED, TEXT_SIZE, fitted, text_width
@@ -67,7 +67,8 @@ def _lines(subject: Subject) -> list[tuple[str, str]]:
     lines += [(numbers.get(each.id, "") + describe(each), MUTED) for each in info.devices if each.id in used][:_MOST]
     if probed := [row.kernel for row in subject.all_rows if row.kernel.probe_effect is not None]:
         most = max(probed, key=lambda kernel: kernel.probe_effect or 0)
-        lines.append((f"The probe slows {fitted(most.name, 4)} by about {most.probe_effect:.0%}.", MUTED))
+        effect = "under 1%" if (most.probe_effect or 0) < 0.01 else f"about {most.probe_effect:.0%}"
+        lines.append((f"The probe slows {fitted(most.name, 4)} by {effect}.", MUTED))
     timed = [row for row in subject.original.summary().measures if row.event_ns and row.span_ns]
     for row in timed[:_MOST]:
         times = f"{time_text(row.event_ns or 0)} by cudaEvents, {time_text(row.span_ns or 0)} in the kernel"
@@ -90,8 +91,9 @@ def _title(subject: Subject) -> str:
     kernels = {subject.kernel_names[launch.kernel] for launch in subject.launches if launch.device != CPU_DEVICE}
     if len(kernels) > 1:
         names = [row.kernel.name for row in subject.all_rows]
-    elif kernels - {*names}:
-        names.insert(0, *kernels)
+    elif kernels:
+        [kernel] = kernels
+        names = [kernel, *(name for name in names if name != plain_kernel_name(kernel))]
     distinct = list(dict.fromkeys(filter(None, subject.sampled if subject.only_timers else names)))
     return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3:,} more" if len(distinct) > 3 else "") or "Capture"
 

@@ -59,11 +59,13 @@ def histograms(
         firsts[index] = low - (step if on_grid else width) / 2
         sizes[index] = min(most, (high - firsts[index]) // widths[index] + 1)
 
+    launches, draws = np.array([(each.id, each.one_block_in) for each in subject.info.launches]).reshape(-1, 2).T
     counts = np.zeros((len(rows) + 1) * (most + 1), dtype=np.int64)
     for part in chunks(columns):
         number = _row_numbers(subject, rows, part.device, part.role, part.region)
         place = np.clip((part.duration_ns - firsts[number]) / widths[number], 0, sizes[number]).astype(np.int64)
-        counts += np.bincount(number * (most + 1) + place, minlength=len(counts))
+        weights = draws[np.searchsorted(launches, part.launch)] if draws.max(initial=1) > 1 else None
+        counts += np.bincount(number * (most + 1) + place, weights, len(counts)).astype(np.int64)
     return [
         Histogram(first + width * np.arange(size + 1), row[:size], int(row[size]))
         for first, width, size, row in zip(
