@@ -133,6 +133,31 @@ def test_outliers():
     assert finding.figures["iteration"] == 10 + 7 * finding.figures["block"]
 
 
+def test_a_launch_with_more_work_has_no_outliers_but_its_own():
+    def large(rows):
+        return np.where(rows["launch"] == 7, 30, 1)
+
+    assert codes(loop(launches=100, blocks=4, iterations=4, scale=large)) == []
+
+    def with_stalls(rows):
+        return large(rows) * np.where(
+            (rows["launch"] == 7) & (rows["iteration"] == rows["block"] + 2 * rows["warp"]), 30, 1
+        )
+
+    findings = cutictoc.report(loop(launches=100, blocks=4, iterations=16, scale=with_stalls)).findings
+    finding = next(each for each in findings if each.region == "math")
+    assert (finding.code, finding.figures["count"], finding.figures["launch"]) == ("outliers", 16, 7)
+
+
+def test_launches_of_few_passes_are_compared_with_those_of_their_shape():
+    single = loop(launches=200, blocks=1, warps=1, iterations=1, scale=slow(lambda rows: rows["launch"] % 100 == 7, 30))
+    assert "outliers" in codes(single)
+    shaped = [
+        dataclasses.replace(each, block=(1024 if each.id % 100 == 7 else 32, 1, 1)) for each in single.info.launches
+    ]
+    assert "outliers" not in codes(captures.with_info(single, launches=shaped))
+
+
 def test_unknown_iterations_give_no_finding_over_time():
     assert codes(loop(scale=slow(lambda rows: rows["iteration"] < 2, 5), iteration=-1)) == []
 

@@ -76,6 +76,25 @@ def test_regions_move_into_their_kernels_and_the_rest_stays(merge, base_ns):
         assert region["tid"] > 4000
 
 
+@pytest.mark.parametrize("grids", [(4, 9), (4, 4)])
+def test_kernels_of_one_name_on_two_streams_are_told_apart_by_their_grids_or_not_at_all(merge, grids):
+    step, stream = np.divmod(np.arange(20), 2)
+    capture = made_up(start_ns=np.repeat(step**2 * 10e3 + step * 30e3 + stream * 100, 2))
+    launches = [dataclasses.replace(each, grid=(grids[each.id % 2], 1, 1)) for each in capture.info.launches]
+    capture = captures.with_info(capture, launches=launches)
+    theirs = kineto(capture)
+    for launch, event in zip(launches, theirs["traceEvents"], strict=False):
+        event["ts"] += 0.1 if launch.id % 2 == 0 else -0.1  # Each kernel now fits the other stream's launch best.
+        event["tid"], event["args"]["grid"] = 7 + launch.id % 2, list(launch.grid)
+    result, both = merge(capture, theirs)
+
+    streams = [event["args"].get("stream") for event in named(both, "kernel")]
+    if grids[0] != grids[1]:
+        assert (streams, result.notes) == ([7, 8] * 10, [])
+    else:
+        assert (streams, [note.code for note in result.notes]) == ([None] * 20, ["ambiguous_kernels"])
+
+
 def test_each_gpu_has_its_own_fit_and_process(merge):
     capture = made_up(device=np.repeat(np.arange(20) % 2, 2))
     theirs = kineto(capture)

@@ -22,6 +22,7 @@ _OUTLIER = 3.0  # times the median
 _MOST_OUTLIERS = 0.02  # of the passes; more are a second kind of pass, not accidents
 _FEWEST_ITERATIONS = 8
 _FEWEST_OF_A_VALUE = 3
+_FEWEST_OF_A_LAUNCH = 8
 _MOST_LISTED = 64
 
 
@@ -148,20 +149,43 @@ class _Passes:
             )
             yield self._finding("drift", excess, text, first_ns=levels[0], last_ns=levels[-1])
 
+    def _usual_of_their_kind(self, passes: Array) -> Array:
+        """The median of each pass's launch, since a launch may simply have more work than the others.
+
+        Launches with too few passes for a median of their own are pooled by their grid and block.
+        """
+        launches, index = distinct_keys(self._kernel.column("launch", self._rows))
+        shapes: dict[object, int] = {}
+        shape_of = {
+            each.id: shapes.setdefault((*each.grid, *each.block), len(shapes)) for each in self._kernel.launches
+        }
+        pooled = np.array([shape_of[each] for each in launches.tolist()])
+        alone = (np.bincount(index) >= _FEWEST_OF_A_LAUNCH) & (not self._kernel.is_timer)
+        kind = np.where(alone, len(shapes) + np.arange(len(launches)), pooled)[index]
+        wanted = np.flatnonzero(np.isin(kind, kind[passes], kind="table"))
+        wanted = wanted[np.lexsort((self._ns[wanted], kind[wanted]))]
+        first, end = (np.searchsorted(kind[wanted], kind[passes], side) for side in ("left", "right"))
+        medians: Array = self._ns[wanted[(first + end - 1) // 2]]
+        return medians
+
     def _outliers(self) -> Iterator[Finding]:
         usual = np.median(self._ns)
-        far = self._ns > _OUTLIER * usual
-        times, rows = self._ns[far], self._rows[far]
-        excess = (times - usual).sum()
-        if not 0 < len(times) <= _MOST_OUTLIERS * len(far) or not self._matters(excess):
+        far = np.flatnonzero(self._ns > _OUTLIER * usual)
+        if len(far) == 0 or not self._matters((self._ns[far] - usual).sum()):
+            return
+        own_usual = np.maximum(self._usual_of_their_kind(far), usual)
+        still = self._ns[far] > _OUTLIER * own_usual
+        times, rows = self._ns[far[still]], self._rows[far[still]]
+        excess = (times - own_usual[still]).sum()
+        if not 0 < len(times) <= _MOST_OUTLIERS * len(self._ns) or not self._matters(excess):
             return
         row = rows[times.argmax() :][:1]
         keys = ("iteration",) if self._kernel.is_timer else ("launch", "block", "warp", "iteration")
         worst = {key: int(self._kernel.column(key, row)[0]) for key in keys}
         place = ", ".join(f"{key} {number}" for key, number in worst.items() if number >= 0)
         text = (
-            f"{len(times):,} of {len(far):,} passes through {self._name} {'takes' if len(times) == 1 else 'take'} "
-            f"over {_OUTLIER:g} times its median of {time_text(usual)}. The longest is {time_text(times.max())}"
-            f"{f' ({place})' if place else ''}."
+            f"{len(times):,} of {len(self._ns):,} passes through {self._name} "
+            f"{'takes' if len(times) == 1 else 'take'} over {_OUTLIER:g} times its median of {time_text(usual)}. "
+            f"The longest is {time_text(times.max())}{f' ({place})' if place else ''}."
         )
         yield self._finding("outliers", excess, text, count=len(times), max_ns=times.max(), usual_ns=usual, **worst)

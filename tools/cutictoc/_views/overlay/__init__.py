@@ -111,6 +111,9 @@ def overlay(
         min(max_slices, shown) or shown,
     )
     notes = [note for fit in fits for note in _fit_notes(fit, theirs)] + cap_notes(done)
+    if unsure := sum(fit.matched for fit in fits) - len(kernel_of):
+        text = f"The stream is not given for {counted(unsure, 'launch')} that would fit several kernels of one name."
+        notes.append(Note("ambiguous_kernels", text))
     return Overlay(own_path, done.slices, done.left_out, len(capture) - shown, fits, notes)
 
 
@@ -122,8 +125,8 @@ def _fit(
     times = np.array([(kernel["ts"], kernel["dur"]) for kernel in kernels], dtype=float).reshape(-1, 2) * 1e3
     begins = times[:, 0] - origin_ns
     found = align(
-        Spans([launch.kernel for launch in launches], start, end),
-        Spans([kernel["name"] for kernel in kernels], begins, begins + times[:, 1]),
+        Spans([launch.kernel for launch in launches], start, end, [tuple(each.grid) for each in launches]),
+        Spans([kernel["name"] for kernel in kernels], begins, begins + times[:, 1], [*map(kineto.grid_of, kernels)]),
     )
     matched, offset = found.kernel != MISSING, found.line.at(start)
     fit = DeviceFit(
@@ -135,7 +138,8 @@ def _fit(
         misfit_ns=float(found.misfit.max(initial=0)),
         raw_misfit_ns=float(found.raw_misfit.max(initial=0)),
     )
-    return found.line, fit, {launches[index].id: kernels[found.kernel[index]] for index in np.flatnonzero(matched)}
+    sure = np.flatnonzero(matched & ~found.ambiguous)
+    return found.line, fit, {launches[index].id: kernels[found.kernel[index]] for index in sure}
 
 
 def _why_apart(capture: Capture, pytorch_trace: StrPath, window: tuple[float, float]) -> str:

@@ -29,6 +29,7 @@ class Spans(NamedTuple):
     names: Sequence[str]
     start: Array
     end: Array
+    grids: Sequence[tuple[int, ...]] = ()  #: Each is zero where it is not known.
 
 
 class Line(NamedTuple):
@@ -47,12 +48,15 @@ class Alignment:
     kernel: Array  #: For each launch, its kernel's index or MISSING.
     misfit: Array  #: For each launch that has a kernel, how far it sticks out of it on `line`, ...
     raw_misfit: Array  #: ... and with no offset.
+    ambiguous: Array  #: For each launch, whether it could as well swap kernels with another.
 
 
 def align(launches: Spans, kernels: Spans) -> Alignment:
     """Matches one device's launches to its kernels. One line moves all launches; none is moved on its own."""
     if not kernels.names:
-        return Alignment(Line(), np.full(len(launches.names), MISSING), np.zeros(0), np.zeros(0))
+        return Alignment(
+            Line(), np.full(len(launches.names), MISSING), np.zeros(0), np.zeros(0), np.zeros(len(launches.names), bool)
+        )
     search = _Search(launches, kernels)
     line = search.likeliest_line()
     for _ in range(3):
@@ -61,7 +65,8 @@ def align(launches: Spans, kernels: Spans) -> Alignment:
         time = launches.start[ours]
         least, most = kernels.start[theirs] - time, kernels.end[theirs] - launches.end[ours]
         line = _fit(time, least, most)
-    return Alignment(line, kernel, _misfit(line.at(time), least, most), _misfit(0.0, least, most))
+    misfits = _misfit(line.at(time), least, most), _misfit(0.0, least, most)
+    return Alignment(line, kernel, *misfits, search.ambiguous(line, kernel))
 
 
 def _misfit(offset: Array | float, least: Array, most: Array) -> Array:
@@ -99,18 +104,29 @@ def _spread(items: Array, count: int) -> Array:
 
 
 class _Search:
-    """A launch's candidates are the kernels of its name. One that is named after a device function has them all."""
+    """A launch's candidates are the kernels of its name, and of its grid if both sides know that.
+
+    A launch that is named after a device function has them all.
+    """
 
     def __init__(self, launches: Spans, kernels: Spans) -> None:
         self._ours, self._theirs = launches, kernels
         functions = {name: plain_kernel_name(name) for name in {*launches.names, *kernels.names}}
-        named: dict[str | None, list[int]] = {}
+        named: dict[object, list[int]] = {}
         by_start = np.argsort(kernels.start, kind="stable").tolist()
         for index in by_start:
-            named.setdefault(functions[kernels.names[index]], []).append(index)
+            function = functions[kernels.names[index]]
+            named.setdefault(function, []).append(index)
+            if kernels.grids and any(kernels.grids[index]):
+                named.setdefault((function, kernels.grids[index]), []).append(index)
         named[None] = by_start
         group_of = {name: group for group, name in enumerate(named)}
-        self._group = np.array([group_of.get(functions[name], group_of[None]) for name in launches.names])
+        self._group = np.array(
+            [
+                group_of.get((functions[name], grid), group_of.get(functions[name], group_of[None]))
+                for name, grid in itertools.zip_longest(launches.names, launches.grids)
+            ]
+        )
 
         # One array holds all groups, each by start, so that one search serves launches of any names.
         self._sorted = np.concatenate(list(named.values()))
@@ -144,13 +160,35 @@ class _Search:
         return lines[np.argmin(self._cost(judges, np.array([line.at(start[judges]) for line in lines])))]
 
     def match(self, line: Line) -> Array:
-        """Each launch's kernel. Where several claim one, it goes to the launch whose ends are nearest."""
-        everyone = np.arange(len(self._group))
-        kernel, late, early = self._nearest(everyone, line.at(self._ours.start))
-        claims = np.argsort(np.abs(late) + np.abs(early), kind="stable")
-        claims = claims[np.minimum(late, early)[claims] >= -_MOST_MISFIT_NS]
-        winners = claims[np.unique(kernel[claims], return_index=True)[1]]
-        return np.where(np.isin(everyone, winners), kernel, MISSING)
+        """Each launch's kernel. Where several claim one, it goes to the nearest, and the others try again."""
+        matched, waiting = np.full(len(self._group), MISSING), np.arange(len(self._group))
+        taken = np.zeros(len(self._starts), bool)
+        while len(waiting):
+            kernel, late, early = self._nearest(waiting, line.at(self._ours.start[waiting]), taken)
+            claims = np.argsort(np.abs(late) + np.abs(early), kind="stable")
+            reach = _MARGIN_NS if taken.any() else _MOST_MISFIT_NS
+            claims = claims[((np.minimum(late, early) >= -reach) & ~taken[kernel])[claims]]
+            winners = claims[np.unique(kernel[claims], return_index=True)[1]]
+            matched[waiting[winners]], taken[kernel[winners]] = kernel[winners], True
+            waiting = waiting[np.setdiff1d(claims, winners)]
+        return matched
+
+    def ambiguous(self, line: Line, kernel: Array) -> Array:
+        """Whether each launch also lies in another kernel, which has no launch or one that would fit this one's."""
+        everyone, offset = np.arange(len(kernel)), line.at(self._ours.start)
+        start, end = self._ours.start + offset, self._ours.end + offset
+
+        def fits(launch: Array, inside: Array) -> Array:
+            late, early = start[launch] - self._theirs.start[inside], self._theirs.end[inside] - end[launch]
+            fitting: Array = np.minimum(late, early) >= -_MARGIN_NS
+            return fitting
+
+        owner = np.full(len(self._starts), MISSING)
+        owner[kernel[kernel != MISSING]] = everyone[kernel != MISSING]
+        others, own = self._candidates(everyone, start, 6), kernel[:, None]
+        swaps = fits(everyone[:, None], others) & ((owner[others] == MISSING) | fits(owner[others], own))
+        result: Array = (swaps & (others != own)).any(axis=1) & (kernel != MISSING)
+        return result
 
     def _cost(self, launches: Array, offsets: Array) -> Array:
         """How badly each row of `offsets` fits. In a steady loop, only jitter tells one period from the next."""
@@ -161,14 +199,14 @@ class _Search:
         cost: Array = (sticking_out + jitter).sum(axis=-1) + doubt
         return cost
 
-    def _nearest(self, launches: Array, offsets: Array) -> tuple[Array, Array, Array]:
+    def _nearest(self, launches: Array, offsets: Array, taken: Array | None = None) -> tuple[Array, Array, Array]:
         """The kernel that fits each launch best, and by how much the launch starts later and ends earlier."""
         start, end = self._ours.start[launches] + offsets, self._ours.end[launches] + offsets
         kernels = self._candidates(launches, start, 6)
         late, early = start[..., None] - self._theirs.start[kernels], self._theirs.end[kernels] - end[..., None]
         # A launch in which only some warps recorded is much shorter than its kernel, but never longer.
         distance = np.maximum(-np.minimum(late, early), 0) + np.minimum(np.sqrt(late**2 + early**2) / 1000, 1000)
-        best = np.argmin(distance, axis=-1)[..., None]
+        best = np.argmin(distance if taken is None else np.where(taken[kernels], np.inf, distance), axis=-1)[..., None]
         kernel, late, early = (np.take_along_axis(each, best, axis=-1)[..., 0] for each in (kernels, late, early))
         return kernel, late, early
 

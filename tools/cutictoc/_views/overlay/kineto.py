@@ -30,6 +30,14 @@ class Trace:
     last_id: int  #: The highest number of a process or a thread.
 
 
+def grid_of(kernel: Event) -> tuple[int, ...]:
+    """Empty if the event does not say."""
+    match kernel:
+        case {"args": {"grid": [int(x), int(y), int(z)]}}:
+            return x, y, z
+    return ()
+
+
 def is_compressed(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
