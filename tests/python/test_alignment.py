@@ -26,7 +26,7 @@ def part(spans, rows):
 
 
 def joined(*several):
-    names, start, end = (np.concatenate(column) for column in zip(*several, strict=True))
+    names, start, end = (np.concatenate(column) for column in zip(*(each[:3] for each in several), strict=True))
     return Spans(names.tolist(), start, end)
 
 
