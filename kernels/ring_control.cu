@@ -70,6 +70,11 @@ __global__ void marker_kernel(u32 profiler, u32 measure, u32 ending) {
 #endif
 }
 
+__global__ void switch_kernel(u32 profiler, recording_switches switches, u32 on) {
+  if (current_log.profiler != profiler) return;
+  for (; *switches != nullptr; ++switches) **switches = static_cast<unsigned char>(on);
+}
+
 u32 blocks_for(const ring_layout& layout) { return (layout.hardware_slots() + block_size - 1) / block_size; }
 
 }  // namespace
@@ -95,11 +100,12 @@ void subtract_totals(cudaStream_t stream, const config& buffer, array<const row_
     launch(subtract_kernel, static_cast<u32>(rows.size), cells_a_row, stream, buffer.cells, rows.data);
 }
 
-bool set_marker_log(const marker_log& log) {
-  cudaFuncAttributes attributes{};  // Loads the kernel now: a first launch waits for every running kernel.
+bool set_marker_log(cudaStream_t stream, const marker_log& log) {
+  cudaFuncAttributes attributes{};  // Loads the kernels now: a first launch waits for every running kernel.
+  CUTICTOC_CHECK(cudaFuncGetAttributes(&attributes, switch_kernel));
   CUTICTOC_CHECK(cudaFuncGetAttributes(&attributes, marker_kernel));
-  CUTICTOC_CHECK(cudaMemcpyToSymbol(current_log, &log, sizeof log));
-  CUTICTOC_CHECK(cudaDeviceSynchronize());
+  CUTICTOC_CHECK(cudaMemcpyToSymbolAsync(current_log, &log, sizeof log, 0, cudaMemcpyHostToDevice, stream));
+  CUTICTOC_CHECK(cudaStreamSynchronize(stream));
   return attributes.ptxVersion >= 90;
 }
 
@@ -108,6 +114,10 @@ void write_marker(cudaStream_t stream, u32 profiler, u32 measure, bool ending, b
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   launch({1, 1, 0, stream, &early, overlaps ? 1U : 0U}, marker_kernel, profiler, measure, ending ? 1U : 0U);
+}
+
+void set_switches(cudaStream_t stream, u32 profiler, recording_switches switches, bool on) {
+  launch(switch_kernel, 1, 1, stream, profiler, switches, on ? 1U : 0U);
 }
 
 }  // namespace cutictoc::detail

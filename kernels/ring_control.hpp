@@ -39,10 +39,17 @@ struct marker_log {
   u32 profiler;  ///< Tells this profiler's markers from those in a graph that an earlier one left behind.
 };
 
-/// Waits. A log of zeros silences every marker. Returns whether a marker may be written with `overlaps`.
-bool set_marker_log(const marker_log& log);
+/// Waits for `stream`. A log of zeros silences every marker. Returns whether a marker may be written with `overlaps`.
+bool set_marker_log(cudaStream_t stream, const marker_log& log);
 
 /// With `overlaps`, kernels on both sides of the marker that use programmatic dependent launch still overlap.
 void write_marker(cudaStream_t stream, u32 profiler, u32 measure, bool ending, bool overlaps);
+
+/// The bytes that switch recording on and off, one for each piece of attached code. A null ends the list.
+using recording_switches = unsigned char* const*;
+
+/// Sets every switch, as a node of a graph. The graph may outlive the profiler or some of the code, so the kernel reads
+/// the list only when it runs, and only if the marker log is still that `profiler`'s.
+void set_switches(cudaStream_t stream, u32 profiler, recording_switches switches, bool on);
 
 }  // namespace cutictoc::detail

@@ -3,10 +3,15 @@
 #include <numeric>
 #include <set>
 
+#include "kernels/ring_control.hpp"
+
 namespace cutictoc::detail {
 namespace {
 
 constexpr const char* other_version = "cutictoc: the code given to attach was compiled with another version's header";
+
+/// A graph switches at most this many translation units and modules.
+constexpr std::size_t most_switches = 1 << 16;
 
 struct symbols {
   void* settings = nullptr;
@@ -17,10 +22,7 @@ symbols locate(const unit* code) {
   symbols found;
   if (code->locate == nullptr) return {};
   const auto status = static_cast<cudaError_t>(code->locate(&found.settings, &found.anchor));
-  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidSymbol) {
-    cudaGetLastError();
-    return {};
-  }
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidSymbol) return {};
   check(status, "finding an instrumented module on the device");
   return found;
 }
@@ -80,7 +82,7 @@ attached_code::attached_code(const config& settings, cudaStream_t stream) : sett
 }
 
 attached_code::~attached_code() {
-  if (context_is_gone) return;
+  if (context_is_gone || places_.empty()) return;
   try {
     // Running kernels go on using every setting but `recording`.
     set_recording(false, stream_);
@@ -97,15 +99,30 @@ void attached_code::write(char* address, const config& settings) {
 
 /// A module that was unloaded without `detach` must not be written to: the program may own its memory by now.
 void attached_code::drop_unloaded() {
+  const std::size_t before = places_.size();
   for (auto each = places_.begin(); each != places_.end();) {
     const bool gone =
         !std::holds_alternative<const unit*>(each->first) && buffer_at(each->second.settings) != each->second.buffer;
     each = gone ? places_.erase(each) : std::next(each);
   }
+  if (places_.size() != before) list_switches();
+}
+
+/// Writes the list from its end, so that a replay which reads the list meanwhile finds only code that is or was just in
+/// it.
+void attached_code::list_switches() {
+  static_assert(offsetof(config, recording) == 0);
+  if (!switches_) return;
+  std::vector<unsigned char*> all;
+  all.reserve(places_.size() + 1);
+  for (const auto& [code, at] : places_) all.push_back(reinterpret_cast<unsigned char*>(at.settings));
+  all.resize(std::min(all.size(), most_switches));
+  all.push_back(nullptr);
+  for (std::size_t i = all.size(); i-- > 0;) __atomic_store_n(&switches_.get()[i], all[i], __ATOMIC_RELEASE);
 }
 
 u64 attached_code::attach(probed_code added) {
-  drop_unloaded();
+  if (!std::holds_alternative<const unit*>(added)) drop_unloaded();
   if (places_.count(added) != 0) return 0;
   const symbols found = std::visit([](auto code) { return locate(code); }, added);
   if (found.settings == nullptr) return 0;
@@ -121,26 +138,47 @@ u64 attached_code::attach(probed_code added) {
   write(address, settings);
   settings.recording |= recording_ ? 1 : 0;
   write(address, settings);
+  list_switches();
   return reinterpret_cast<u64>(found.anchor);
 }
 
 bool attached_code::detach(probed_code leaving) {
-  if (!std::holds_alternative<const unit*>(leaving)) {
-    // It may stay loaded, and run after the rings are gone.
-    drop_unloaded();
-    if (places_.count(leaving) == 0) return false;
+  const bool is_unit = std::holds_alternative<const unit*>(leaving);
+  if (!is_unit) drop_unloaded();
+  const auto found = places_.extract(leaving);
+  if (!found) return false;
+  list_switches();
+  if (is_unit) return true;
+  // It may stay loaded, and run after the rings are gone.
+  try {
     CUTICTOC_CHECK(cudaDeviceSynchronize());
-    write(places_[leaving].settings, {});
+    write(found.mapped().settings, {});
+  } catch (const cuda_error&) {
+    places_.emplace(leaving, found.mapped());
+    throw;
   }
-  return places_.erase(leaving) != 0;
+  return true;
 }
 
 void attached_code::set_recording(bool on, cudaStream_t stream) {
-  static_assert(offsetof(config, recording) == 0);
   drop_unloaded();
   for (const auto& [code, at] : places_)
     check(cudaMemsetAsync(at.settings, on ? 1 : 0, 1, stream), "pausing or resuming");
   recording_ = on;
+}
+
+void attached_code::set_recording_in_graph(bool on, cudaStream_t stream, u32 profiler) {
+  drop_unloaded();
+  if (!switches_) switches_ = allocate_pinned<unsigned char*>(most_switches + 1);
+  list_switches();
+  set_switches(stream, profiler, switches_.get(), on);
+  recording_ = on;
+}
+
+void attached_code::leave_paused() {
+  set_recording(false, stream_);
+  CUTICTOC_CHECK(cudaStreamSynchronize(stream_));
+  places_.clear();
 }
 
 std::vector<CUmodule> attached_code::modules() {

@@ -20,7 +20,7 @@ int attribute(cudaDeviceAttr which, int device) {
   return value;
 }
 
-/// As a first member, it makes the others end on their device, or without CUDA if their context is gone.
+/// As a first member, it makes the others end in their context, or without CUDA if their context is gone.
 class teardown {
  public:
   teardown() = default;
@@ -28,16 +28,16 @@ class teardown {
   teardown& operator=(const teardown&) = delete;
   ~teardown() { context_is_gone = false; }
 
-  void begin(int device, const context_watch& context) noexcept {
+  void begin(const context_watch& context) noexcept {
     try {
       context_is_gone = context.is_gone();
-      if (!context_is_gone) current_.emplace(device);
+      if (!context_is_gone) current_.emplace(context.get());
     } catch (const cuda_error&) {  // NOLINT(bugprone-empty-catch): each member copes with a dead context.
     }
   }
 
  private:
-  std::optional<on_device> current_;
+  std::optional<in_context> current_;
 };
 
 class cuda_collector final : public gpu_collector {
@@ -49,11 +49,11 @@ class cuda_collector final : public gpu_collector {
         device_(describe_cuda_device(id)),
         constants_(read_device_constants(stream_.get(), mailbox_.get())),
         layout_(plan_layout(options, constants_.sm_ids, constants_.warp_ids)),
-        rings_(id, layout_, constants_, options, in_background(), stream_.get()),
-        measures_(next_measure),
-        decoder_(id, stream_.get(), options.groupings, observer) {
+        rings_(id, layout_, constants_, options, in_background() && has_lasting_memory(id), stream_.get()),
+        measures_(next_measure, stream_.get()),
+        decoder_(stream_.get(), options.groupings, observer) {
     device_.nominal_hz = kilohertz_to_hertz(attribute(cudaDevAttrClockRate, id));
-    if (in_background() && !in_host_memory()) side_context_ = make_side_context(id);
+    if (in_background() && !in_host_memory() && has_lasting_memory(id)) side_context_ = make_side_context(id);
     snapshots_ = make_source();
     calibrate();
     config settings = rings_.settings();
@@ -75,14 +75,22 @@ class cuda_collector final : public gpu_collector {
 
   cuda_collector(const cuda_collector&) = delete;
   cuda_collector& operator=(const cuda_collector&) = delete;
-  ~cuda_collector() override { teardown_.begin(device_.id, context_); }
+  ~cuda_collector() override { teardown_.begin(context_); }
 
   [[nodiscard]] int id() const override { return device_.id; }
 
+  [[nodiscard]] std::vector<note> shortcomings() const override {
+    if (!reads_in_programs_context()) return {};
+    return {{"one_context",
+             "GPU " + std::to_string(device_.id) +
+                 " allows no second CUDA context that can read the rings, as in exclusive-process mode or on "
+                 "some virtual GPUs. So the rings are not read while the program waits in a call such as "
+                 "cudaMemcpy or cudaFree. To catch a hang there, use ring_memory::host."}};
+  }
+
   gpu_health health(bool waiting) override {
     try {
-      const on_device current = use_device();
-      const in_context relaxed(context_.get());
+      const in_context current = use_device();
       const cudaError_t status = waiting ? cudaDeviceSynchronize() : cudaStreamQuery(stream_.get());
       if (status != cudaErrorNotReady) check(status, "waiting for the device");
       if (waiting) measure_stack_shift();
@@ -110,33 +118,34 @@ class cuda_collector final : public gpu_collector {
 
   void take_turn(u32 measure) override { measures_.turn().take(measure); }
 
-  void attach(probed_code added) override {
-    const on_device current = use_device();
+  bool attach(probed_code added) override {
+    const in_context current = use_device();
     const u64 anchor = code_->attach(added);
-    if (anchor == 0) return;
+    if (anchor == 0) return false;
     if (!std::holds_alternative<const unit*>(added)) sites_.forget();  // Another may have gone without `detach`.
     if (in_background() || in_host_memory()) sites_.read_ahead(anchor);
+    return true;
   }
 
   bool detach(probed_code leaving) override {
     if (context_.is_gone()) return false;
     if (std::holds_alternative<const unit*>(leaving)) return code_->detach(leaving);  // CUDA may have ended.
-    const on_device current(device_.id);
+    const in_context current(context_.get());
     return code_->detach(leaving);
   }
 
   void forget_sites() override { sites_.forget(); }
 
   void set_recording(bool on, stream_handle stream) override {
-    const on_device current = use_device();
+    const in_context current = use_device();
+    if (is_capturing(stream, "pausing or resuming"))
+      return code_->set_recording_in_graph(on, stream, measures_.serial());
     code_->set_recording(on, stream);
   }
 
   void begin_measure(u32 id, std::string_view label, stream_handle stream, bool with_events) override try {
-    const on_device current = use_device();
-    cudaStreamCaptureStatus status{};
-    check(cudaStreamIsCapturing(stream, &status), "using the stream of measure \"" + std::string(label) + "\"");
-    const bool captured = status != cudaStreamCaptureStatusNone;
+    const in_context current = use_device();
+    const bool captured = is_capturing(stream, "using the stream of measure \"" + std::string(label) + "\"");
     if (!captured) {
       catch_up(true);
       code_->reseed(stream);
@@ -148,7 +157,7 @@ class cuda_collector final : public gpu_collector {
   }
 
   void end_measure(u32 id, bool quietly) override {
-    const on_device current = use_device();
+    const in_context current = use_device();
     measures_.end(id, quietly);
   }
 
@@ -159,9 +168,9 @@ class cuda_collector final : public gpu_collector {
   }
 
   capture_data collect(catalog& names, u32 first_launch) override {
-    const on_device current = use_device();
+    const in_context current = use_device();
     std::unique_lock no_snapshot(snapshot_mutex_, std::defer_lock);  // Ends after `held`.
-    device_rings::lock held(rings_);
+    device_rings::lock held(rings_, code_ != nullptr);
     no_snapshot.lock();
     held.read_tables(*snapshots_);
     std::optional<ring_batch> abandoned;
@@ -241,14 +250,19 @@ class cuda_collector final : public gpu_collector {
   [[nodiscard]] bool in_background() const { return options_.streaming || options_.watchdog; }
   [[nodiscard]] bool in_host_memory() const { return options_.memory == ring_memory::host; }
 
-  [[nodiscard]] on_device use_device() const {
+  [[nodiscard]] bool reads_in_programs_context() const {
+    return in_background() && !in_host_memory() && !side_context_;
+  }
+
+  [[nodiscard]] in_context use_device() const {
     context_.require();
-    return on_device(device_.id);
+    return in_context(context_.get());
   }
 
   std::unique_ptr<ring_source> make_source() {
     CUcontext copying = side_context_ ? side_context_.get() : context_.get();
-    return std::make_unique<ring_source>(rings_.buffer(), in_host_memory() ? nullptr : copying, staging_bytes(layout_),
+    return std::make_unique<ring_source>(rings_.buffer(), in_host_memory() ? nullptr : copying,
+                                         reads_in_programs_context() ? &context_ : nullptr, staging_bytes(layout_),
                                          timer_, sites_);
   }
 
@@ -312,6 +326,7 @@ class cuda_collector final : public gpu_collector {
   }
 
   /// Runs the probe itself, with no sampling, and leaves the rings empty. Code built with -G has a slower probe.
+  /// It waits only for the collector's stream, since the program may be capturing a graph.
   void calibrate() {
     device_.timer_step_ns = measure_timer_step(stream_.get(), mailbox_.get());
     attached_code own(rings_.settings(), stream_.get());
@@ -322,6 +337,7 @@ class cuda_collector final : public gpu_collector {
     const unit& timed = debug != units.end() ? **debug : calibration_unit();
     own.attach(&timed);
     measure_probe(timed, stream_.get(), mailbox_.get(), device_);
+    own.leave_paused();
     device_.empty_region_cycles = read_empty_region();
   }
 

@@ -1,5 +1,6 @@
 #include "host/cuda/device_rings.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "host/cuda/lasting_memory.hpp"
@@ -26,7 +27,7 @@ device_rings::device_rings(int device, const ring_layout& layout, const device_c
   config_.store_policy = constants.store_policy;
   if (options.memory == ring_memory::device) CUTICTOC_CHECK(cudaMemsetAsync(buffer_.get(), 0, layout.bytes(), stream));
   reset_rings(stream, layout, config_, false);
-  CUTICTOC_CHECK(cudaDeviceSynchronize());
+  CUTICTOC_CHECK(cudaStreamSynchronize(stream));
 }
 
 template <class T>
@@ -34,17 +35,19 @@ array<const T> device_rings::stage(const std::vector<T>& list) {
   CUTICTOC_CHECK(cudaStreamSynchronize(stream_));
   const std::size_t bytes = list.size() * sizeof(T);
   if (bytes > staged_bytes_) {
-    staged_ = allocate_pinned<char>(2 * bytes);
-    staged_bytes_ = 2 * bytes;
+    const std::size_t room = std::max<std::size_t>(2 * bytes, 1 << 16);  // Freeing a smaller one waits for the device.
+    staged_ = allocate_pinned<char>(room);
+    staged_bytes_ = room;
   }
   if (bytes != 0) std::memcpy(staged_.get(), list.data(), bytes);
   return {reinterpret_cast<const T*>(staged_.get()), list.size()};
 }
 
-device_rings::lock::lock(device_rings& rings) : rings_(rings) {
+device_rings::lock::lock(device_rings& rings, bool in_use) : rings_(rings) {
   freeze_rings(rings.stream_, rings.layout_, rings.config_, true);
   CUTICTOC_CHECK(cudaStreamSynchronize(rings.stream_));
-  CUTICTOC_CHECK(cudaDeviceSynchronize());  // For kernels that other threads launched before the rings were frozen.
+  // For kernels that other threads launched before the rings were frozen.
+  if (in_use) CUTICTOC_CHECK(cudaDeviceSynchronize());
 }
 
 device_rings::lock::~lock() {

@@ -14,8 +14,9 @@ class device_rings {
   /// While it lives no warp writes to a ring, so kernels that other threads launch add only to the totals.
   class lock {
    public:
-    /// Wait for the device first: it waits too, but kernels that have yet to run lose their samples.
-    explicit lock(device_rings& rings);
+    /// If the rings are `in_use` by the program, this waits for the device. Wait before it too, since kernels that have
+    /// yet to run lose their samples.
+    lock(device_rings& rings, bool in_use);
     lock(const lock&) = delete;
     lock& operator=(const lock&) = delete;
     ~lock();

@@ -8,7 +8,7 @@
 namespace cutictoc::detail {
 
 /// Touching fresh pages is what takes the time, so several threads do it, each through its own piece of `staging`,
-/// which is pinned. Waits for `stream`.
-sample_table download_samples(int device, cudaStream_t stream, const columns& rows, array<char> staging);
+/// which is pinned. Waits for `stream`, whose context must be current.
+sample_table download_samples(cudaStream_t stream, const columns& rows, array<char> staging);
 
 }  // namespace cutictoc::detail

@@ -35,15 +35,31 @@ void check(CUresult status, std::string_view doing) {
                                " failed: " + (known ? std::string(text) + " (" + name + ")" : std::to_string(status)));
 }
 
-in_context::in_context(CUcontext context) {
-  check(driver().push_context(context), "using a CUDA context");
-  driver().swap_capture_mode(&outer_mode_);
+bool is_capturing(CUstream stream, std::string_view doing) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), doing);
+  return status != cudaStreamCaptureStatusNone;
 }
 
+in_context::in_context(CUcontext context) { check(driver().push_context(context), "using a CUDA context"); }
+
 in_context::~in_context() {
-  driver().swap_capture_mode(&outer_mode_);
   CUcontext left = nullptr;
   driver().pop_context(&left);
+}
+
+on_device::on_device(int device) {
+  int current = 0;
+  CUTICTOC_CHECK(cudaGetDevice(&current));
+  if (current == device) return;
+  {
+    const relaxed_capture_mode relaxed;
+    CUTICTOC_CHECK(cudaInitDevice(device, 0, 0));
+  }
+  CUcontext primary = nullptr;
+  check(driver().retain_primary(&primary, device), "finding a device's CUDA context");
+  driver().release_primary(device);  // The runtime holds it.
+  other_.emplace(primary);
 }
 
 context_watch::context_watch() {

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <optional>
 #include <string_view>
 
 namespace cutictoc::detail {
@@ -12,6 +13,9 @@ namespace cutictoc::detail {
   X(error_name, cuGetErrorName)                                \
   X(error_text, cuGetErrorString)                              \
   X(primary_state, cuDevicePrimaryCtxGetState)                 \
+  X(retain_primary, cuDevicePrimaryCtxRetain)                  \
+  X(release_primary, cuDevicePrimaryCtxRelease_v2)             \
+  X(device_attribute, cuDeviceGetAttribute)                    \
   X(current_context, cuCtxGetCurrent)                          \
   X(context_id, cuCtxGetId)                                    \
   X(push_context, cuCtxPushCurrent_v2)                         \
@@ -54,13 +58,29 @@ struct driver_calls {
   CUresult (*create_context)(CUcontext* made, unsigned flags, CUdevice device);
 };
 
+/// Whether the stream's work goes into a graph.
+bool is_capturing(CUstream stream, std::string_view doing);
+
 /// Call it only once the runtime has found a GPU.
 const driver_calls& driver();
 
 /// As for a `cudaError_t`, whose codes these share.
 void check(CUresult status, std::string_view doing);
 
-/// Makes a context current for a scope, in which this thread's calls do not disturb any stream capture.
+/// Until the end of the scope, this thread's allocations, queries and waits for its own streams do not invalidate a
+/// graph capture that is under way. Waiting for the whole device, and using the legacy default stream, still do.
+class relaxed_capture_mode {
+ public:
+  relaxed_capture_mode() { driver().swap_capture_mode(&mode_); }
+  relaxed_capture_mode(const relaxed_capture_mode&) = delete;
+  relaxed_capture_mode& operator=(const relaxed_capture_mode&) = delete;
+  ~relaxed_capture_mode() { driver().swap_capture_mode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// Makes a context current for a scope, with a `relaxed_capture_mode`.
 class in_context {
  public:
   explicit in_context(CUcontext context);
@@ -69,7 +89,17 @@ class in_context {
   ~in_context();
 
  private:
-  CUstreamCaptureMode outer_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  relaxed_capture_mode relaxed_;
+};
+
+/// Makes a device current for a scope. Going back with `cudaSetDevice` would create a context on the earlier device, if
+/// the thread has none yet, and would replace a context of the program's own.
+class on_device {
+ public:
+  explicit on_device(int device);
+
+ private:
+  std::optional<in_context> other_;
 };
 
 /// The calling thread's context, and whether it is still there.

@@ -31,6 +31,9 @@ class gpu_collector {
 
   [[nodiscard]] virtual int id() const = 0;
 
+  /// What this device lacks for the options.
+  [[nodiscard]] virtual std::vector<note> shortcomings() const { return {}; }
+
   /// From any thread. Waits for the device's kernels, if `waiting`.
   virtual gpu_health health(bool waiting) = 0;
 
@@ -39,8 +42,9 @@ class gpu_collector {
 
   // The calls of the program: one at a time. They can wait behind its other CUDA calls.
 
-  /// Points code at the rings. A unit with no code for this device is passed over.
-  virtual void attach(probed_code added) = 0;
+  /// Points code at the rings, and returns whether the code is new to them. A unit is passed over if it has no code for
+  /// this device, or if CUDA does not know it yet.
+  virtual bool attach(probed_code added) = 0;
   /// Returns whether it was attached. Its sites are kept until `forget_sites`.
   virtual bool detach(probed_code leaving) = 0;
   virtual void forget_sites() = 0;
@@ -71,7 +75,7 @@ class gpu_platform {
  public:
   virtual ~gpu_platform() = default;
 
-  /// The calling thread's.
+  /// The calling thread's. For a thread that has not used CUDA, it is a GPU that the process uses, if there is any.
   virtual int current() = 0;
   /// Those on which the process has a context.
   virtual std::vector<int> in_use() = 0;
@@ -80,7 +84,7 @@ class gpu_platform {
                                               std::atomic<u32>& next_measure, const collect_observer& observer) = 0;
 };
 
-/// Null, with the reason in `why_not`, if this process has no usable GPU.
+/// Null, with the reason in `why_not`, if this process has no GPU. Throws `cuda_error` if it has one that is unusable.
 gpu_platform* find_cuda(std::string& why_not);
 
 }  // namespace cutictoc::detail

@@ -17,6 +17,12 @@ std::shared_ptr<char> allocate_lasting_host(std::size_t bytes) {
   return {mapped.get(), [mapped](char* own) { free_with<cudaHostUnregister>()(own); }};
 }
 
+bool has_lasting_memory(int device) {
+  int supported = 0;
+  driver().device_attribute(&supported, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, device);
+  return supported != 0;
+}
+
 std::shared_ptr<char> allocate_lasting_device(int device, std::size_t bytes) {
   const std::string doing =
       "allocating " + std::to_string(bytes) + " bytes of device memory for the rings (the option `bytes` sets less)";

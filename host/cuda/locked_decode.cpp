@@ -27,7 +27,7 @@ decoded locked_decoder::decode(const device_rings::lock& held, raw_rings& raw, s
       sites.names().describe(data.info);
       reduce_on_gpu(memory, stream_, rows, groupings_, data);
       if (observer_.reduced_on_gpu) observer_.reduced_on_gpu(static_cast<double>(steady_ns() - begun) * 1e-9);
-      data.samples = download_samples(device_, stream_, rows, {staging_.get(), staging_bytes});
+      data.samples = download_samples(stream_, rows, {staging_.get(), staging_bytes});
       return found;
     } catch (const cuda_error& error) {
       if (error.code() != cudaErrorMemoryAllocation) throw;

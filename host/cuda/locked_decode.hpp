@@ -8,8 +8,8 @@ namespace cutictoc::detail {
 
 class locked_decoder {
  public:
-  locked_decoder(int device, cudaStream_t stream, std::vector<std::vector<key>> groupings, collect_observer observer)
-      : device_(device), stream_(stream), groupings_(std::move(groupings)), observer_(std::move(observer)) {}
+  locked_decoder(cudaStream_t stream, std::vector<std::vector<key>> groupings, collect_observer observer)
+      : stream_(stream), groupings_(std::move(groupings)), observer_(std::move(observer)) {}
 
   /// Fills in `raw`. Sets the samples of `data`, its launches and names, and whatever the GPU has reduced.
   decoded decode(const device_rings::lock& held, raw_rings& raw, site_directory& sites, capture_data& data);
@@ -17,7 +17,6 @@ class locked_decoder {
  private:
   static constexpr std::size_t staging_bytes = std::size_t{32} << 20;
 
-  int device_;
   cudaStream_t stream_;
   std::vector<std::vector<key>> groupings_;
   collect_observer observer_;

@@ -10,15 +10,18 @@ std::atomic<u32> profilers{0};
 
 }  // namespace
 
-measure_log::measure_log(std::atomic<u32>& next_measure) : next_measure_(next_measure), serial_(++profilers) {
-  CUTICTOC_CHECK(cudaMemset(count_.get(), 0, sizeof(u64)));
-  can_overlap_ = set_marker_log({reinterpret_cast<marker*>(entries_.get()), count_.get(), capacity, serial_});
+measure_log::measure_log(std::atomic<u32>& next_measure, cudaStream_t stream)
+    : next_measure_(next_measure), own_stream_(stream), serial_(++profilers) {
+  CUTICTOC_CHECK(cudaMemsetAsync(count_.get(), 0, sizeof(u64), stream));
+  can_overlap_ = set_marker_log(stream, {reinterpret_cast<marker*>(entries_.get()), count_.get(), capacity, serial_});
 }
 
 measure_log::~measure_log() {
   try {
-    if (!context_is_gone) set_marker_log({});
-  } catch (const cuda_error&) {  // NOLINT(bugprone-empty-catch): a dead context runs no more markers.
+    if (context_is_gone) return;
+    set_marker_log(own_stream_, {});
+    CUTICTOC_CHECK(cudaDeviceSynchronize());  // For the markers that have read the log already.
+  } catch (const cuda_error&) {               // NOLINT(bugprone-empty-catch): a dead context runs no more markers.
   }
 }
 

@@ -24,10 +24,14 @@ class measure_log {
     std::vector<note> notes;
   };
 
-  explicit measure_log(std::atomic<u32>& next_measure);
+  /// `stream` is the collector's own, and must outlive the log.
+  measure_log(std::atomic<u32>& next_measure, cudaStream_t stream);
   measure_log(const measure_log&) = delete;
   measure_log& operator=(const measure_log&) = delete;
   ~measure_log();
+
+  /// Tells this log from those of earlier profilers.
+  [[nodiscard]] u32 serial() const { return serial_; }
 
   /// A measure takes its turn before `begin`, and `end` gives it back.
   launch_turn& turn() { return turn_; }
@@ -72,6 +76,7 @@ class measure_log {
   void add_complete(pass done);
 
   std::atomic<u32>& next_measure_;
+  cudaStream_t own_stream_;
   const u32 serial_;
   bool can_overlap_ = false;
   launch_turn turn_;

@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "host/cuda/collector.hpp"
 #include "host/cuda/driver.hpp"
 #include "host/cuda/resources.hpp"
+#include "host/cuda/usable_gpus.hpp"
 
 namespace cutictoc::detail {
 namespace {
@@ -10,7 +13,11 @@ class cuda_platform final : public gpu_platform {
   int current() override {
     int id = 0;
     CUTICTOC_CHECK(cudaGetDevice(&id));
-    return id;
+    CUcontext context = nullptr;
+    if (driver().current_context(&context) == CUDA_SUCCESS && context != nullptr) return id;
+    // This thread has not used CUDA, so its device is only the default, which may be another rank's.
+    const std::vector<int> used = in_use();
+    return used.empty() || std::find(used.begin(), used.end(), id) != used.end() ? id : used.front();
   }
 
   std::vector<int> in_use() override {
@@ -29,8 +36,13 @@ class cuda_platform final : public gpu_platform {
       throw usage_error("cutictoc: there is no device " + std::to_string(id) + "; this process sees " +
                         std::to_string(count()));
     }
-    const on_device chosen(id);
-    return open_cuda_collector(id, options, origin_ns, next_measure, observer);
+    try {
+      const on_device chosen(id);
+      const relaxed_capture_mode relaxed;
+      return open_cuda_collector(id, options, origin_ns, next_measure, observer);
+    } catch (const cuda_error& error) {
+      throw with_cure(error);
+    }
   }
 
  private:
@@ -45,12 +57,7 @@ class cuda_platform final : public gpu_platform {
 
 gpu_platform* find_cuda(std::string& why_not) {
   static auto* const platform = new cuda_platform;  // Never destroyed: a profiler may outlive other statics.
-  int devices = 0;
-  const cudaError_t status = cudaGetDeviceCount(&devices);
-  if (status == cudaSuccess) return platform;
-  cudaGetLastError();
-  why_not = std::string("there is no usable GPU (") + cudaGetErrorString(status) + ")";
-  return nullptr;
+  return count_gpus(why_not) > 0 ? platform : nullptr;
 }
 
 }  // namespace cutictoc::detail

@@ -53,22 +53,4 @@ inline owned_event make_event() {
   return owned_event(event);
 }
 
-/// Makes a device current for a scope.
-class on_device {
- public:
-  explicit on_device(int device) : device_(device) {
-    CUTICTOC_CHECK(cudaGetDevice(&outer_));
-    if (outer_ != device_) CUTICTOC_CHECK(cudaSetDevice(device_));
-  }
-  on_device(const on_device&) = delete;
-  on_device& operator=(const on_device&) = delete;
-  ~on_device() {
-    if (outer_ != device_) cudaSetDevice(outer_);
-  }
-
- private:
-  int device_;
-  int outer_ = 0;
-};
-
 }  // namespace cutictoc::detail

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "host/base/memory.hpp"
+#include "host/cuda/lasting_memory.hpp"
 #include "host/cuda/resources.hpp"
 
 namespace cutictoc::detail {
@@ -47,17 +48,16 @@ double timer_estimate::error_ns() const {
 
 std::shared_ptr<CUctx_st> make_side_context(int device) {
   CUcontext made = nullptr;
-  check(driver().create_context(&made, CU_CTX_SCHED_BLOCKING_SYNC, device),
-        "making a second CUDA context, which streaming and the watchdog need,");
+  if (driver().create_context(&made, CU_CTX_SCHED_BLOCKING_SYNC, device) != CUDA_SUCCESS) return nullptr;
   for (const CUlimit unused : {CU_LIMIT_STACK_SIZE, CU_LIMIT_MALLOC_HEAP_SIZE, CU_LIMIT_PRINTF_FIFO_SIZE})
     driver().set_limit(unused, 0);
   driver().pop_context(&made);
   return {made, driver().destroy_context};
 }
 
-ring_source::ring_source(const char* rings, CUcontext context, std::size_t staging_bytes, const timer_estimate& timer,
-                         site_cache& sites)
-    : rings_(rings), context_(context), timer_(timer), sites_(sites) {
+ring_source::ring_source(const char* rings, CUcontext context, const context_watch* resettable,
+                         std::size_t staging_bytes, const timer_estimate& timer, site_cache& sites)
+    : rings_(rings), context_(context), resettable_(resettable), timer_(timer), sites_(sites) {
   if (context == nullptr) {
     staging_ = {
         static_cast<char*>(std::aligned_alloc(alignof(slot_state), round_up(staging_bytes, alignof(slot_state)))),
@@ -66,9 +66,13 @@ ring_source::ring_source(const char* rings, CUcontext context, std::size_t stagi
     return;
   }
   const in_context current(context);
-  void* memory = nullptr;
-  check(driver().allocate_pinned(&memory, staging_bytes), "allocating pinned host memory");
-  staging_ = owned_by(context, static_cast<char*>(memory), driver().free_pinned);
+  if (resettable != nullptr) {
+    staging_ = allocate_lasting_host(staging_bytes);  // A reset would unmap the driver's own memory under the reader.
+  } else {
+    void* memory = nullptr;
+    check(driver().allocate_pinned(&memory, staging_bytes), "allocating pinned host memory");
+    staging_ = owned_by(context, static_cast<char*>(memory), driver().free_pinned);
+  }
   CUstream stream = nullptr;
   check(driver().create_stream(&stream, CU_STREAM_NON_BLOCKING), "making a stream");
   stream_ = owned_by(context, stream, driver().destroy_stream);
@@ -80,12 +84,14 @@ void ring_source::copy(void* to, u64 offset, u64 bytes) {
     std::memcpy(to, rings_ + offset, bytes);
     return;
   }
+  if (resettable_ != nullptr) resettable_->require();
   const in_context current(context_);
   check(driver().copy_to_host(to, reinterpret_cast<CUdeviceptr>(rings_ + offset), bytes, stream_.get()), reading_rings);
 }
 
 void ring_source::wait() {
   if (context_ == nullptr) return;
+  if (resettable_ != nullptr) resettable_->require();
   const in_context current(context_);
   check(driver().wait_for_stream(stream_.get()), reading_rings);
 }

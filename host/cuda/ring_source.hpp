@@ -24,14 +24,16 @@ class timer_estimate {
 };
 
 /// A second context on a device, for copies alone. A thread that waits in `cudaMemcpy` or `cudaFree` holds up every
-/// call in its own context, and copies that wait for a kernel hold up those of other streams.
+/// call in its own context, and copies that wait for a kernel hold up those of other streams. Returns null if the
+/// driver refuses, as it does in exclusive-process mode.
 std::shared_ptr<CUctx_st> make_side_context(int device);
 
 class ring_source final : public buffer_source {
  public:
-  /// `rings` is the buffer. `context` copies from it; if that is null, it lies in host memory.
-  ring_source(const char* rings, CUcontext context, std::size_t staging_bytes, const timer_estimate& timer,
-              site_cache& sites);
+  /// `rings` is the buffer. `context` copies from it; if that is null, it lies in host memory. `resettable` is set if
+  /// the program may reset that context while another thread reads.
+  ring_source(const char* rings, CUcontext context, const context_watch* resettable, std::size_t staging_bytes,
+              const timer_estimate& timer, site_cache& sites);
 
   char* staging() override { return staging_.get(); }
   void copy(void* to, u64 offset, u64 bytes) override;
@@ -42,6 +44,7 @@ class ring_source final : public buffer_source {
  private:
   const char* rings_;
   CUcontext context_;
+  const context_watch* resettable_;
   const timer_estimate& timer_;
   site_cache& sites_;
   std::shared_ptr<char> staging_;

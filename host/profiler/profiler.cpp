@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cutictoc/errors.hpp>
 #include <cutictoc/profiler.hpp>
@@ -30,8 +31,35 @@ struct profiler::state {
 
   [[nodiscard]] double now_ns() const { return static_cast<double>(detail::steady_ns() - origin_ns); }
 
+  /// Returns whether any unit was new to a GPU. CUDA knows the units of a library that was built with -rdc only once
+  /// the library's last unit has been constructed, so each newcomer is a reason to try the earlier ones again.
+  bool attach_newcomers() {
+    bool any = false;
+    for (gpu_collector* const gpu : sources.gpus()) {
+      for (const detail::unit* each : newcomers) any = gpu->attach(each) || any;
+    }
+    return any;
+  }
+
+  /// Tries the newcomers for the last time, in a call of the program. `mutex` must be held.
+  void settle_newcomers(bool before_launches) {
+    if (newcomers.empty()) return;
+    try {
+      if (attach_newcomers() && !before_launches) {
+        sources.add_note(
+            {"late_library",
+             "A library that was built with -rdc was opened after the profiler began, and could not be "
+             "attached at once, so its earliest kernels may be missing. Open it first, or use a measure."});
+      }
+    } catch (const cuda_error& error) {
+      sources.add_note({"attach_failed", error.what()});
+    }
+    newcomers.clear();
+  }
+
   void set_paused(bool now, stream_handle stream) {
     const std::lock_guard lock(mutex);
+    settle_newcomers(true);
     sources.set_recording(!now, stream);
     paused = now;
   }
@@ -72,7 +100,9 @@ struct profiler::state {
       if (health.now == detail::gpu_health::state::crashed) crash = health.error;
       // Another thread may hold the lock while it waits for a kernel. The GPU's measures are then read later.
       const std::unique_lock lock = waiting ? std::unique_lock(mutex) : std::unique_lock(mutex, std::try_to_lock);
-      if (lock) gpu->catch_up(!health.error);
+      if (!lock) continue;
+      gpu->catch_up(!health.error);
+      if (waiting && !health.error) settle_newcomers(false);
     }
     return crash;
   }
@@ -128,7 +158,8 @@ struct profiler::state {
 
   static void loaded(const detail::unit* added) {
     from_loader("attach_failed", [&](state& s) {
-      for (gpu_collector* const gpu : s.sources.gpus()) gpu->attach(added);
+      s.newcomers.push_back(added);
+      s.attach_newcomers();
     });
   }
 
@@ -141,6 +172,7 @@ struct profiler::state {
     const bool in_library =
         dladdr1(leaving, &object, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) != 0 && map->l_name[0] != 0;
     from_loader("unload_failed", [&](state& s) {
+      s.newcomers.erase(std::remove(s.newcomers.begin(), s.newcomers.end(), leaving), s.newcomers.end());
       if (in_library && !exiting) return s.detach(leaving);
       for (gpu_collector* const gpu : s.sources.gpus()) gpu->detach(leaving);
     });
@@ -163,6 +195,7 @@ struct profiler::state {
   detail::recorders sources;
   const detail::u64 origin_ns = static_cast<detail::u64>(sources.process().origin_steady_ns);
   bool paused = false;
+  std::vector<const detail::unit*> newcomers;  ///< Loaded since the program last called the profiler.
   std::map<u32, open_measure> open_measures;
   std::optional<detail::watchdog> watchdog;
   std::optional<detail::streamer> streamer;
@@ -199,9 +232,14 @@ profiler::~profiler() {
   detail::cpu_recorder::install(nullptr);
   state::live = nullptr;
   // The watchdog still runs during this wait.
-  for (gpu_collector* const gpu : state_->sources.gpus()) gpu->health(true);
+  wait_for_devices();
   state_->close_quietly(true);
   state_.reset();
+}
+
+void profiler::wait_for_devices() const {
+  if (getpid() != state::owner) return;
+  for (gpu_collector* const gpu : state_->sources.gpus()) gpu->health(true);
 }
 
 bool profiler::has_gpu() const noexcept { return state_->sources.has_gpu(); }
@@ -209,6 +247,7 @@ bool profiler::has_gpu() const noexcept { return state_->sources.has_gpu(); }
 std::uint32_t profiler::begin(std::string_view name, stream_handle stream, bool with_events) {
   state& s = *state_;
   std::unique_lock lock(s.mutex);
+  s.settle_newcomers(true);
   gpu_collector* const gpu = s.sources.open_current_gpu();
   const u32 id = s.sources.next_measure++;
   if (gpu != nullptr) {
@@ -260,8 +299,9 @@ capture profiler::collect() {
   }
   // The long wait comes outside the lock, so that other threads' measures go on. The collect waits again inside the
   // lock, for whatever those threads have launched meanwhile.
-  for (gpu_collector* const gpu : s.sources.gpus()) gpu->health(true);
+  wait_for_devices();
   const std::lock_guard lock(s.mutex);
+  s.settle_newcomers(false);
   s.sources.open_gpus_in_use();
   return s.sources.collect();
 }
@@ -277,5 +317,7 @@ void profiler::flush() {
 }
 
 void profiler::close() { state_->close(true); }
+
+void profiler::close_without_waiting() { state_->close(false); }
 
 }  // namespace cutictoc

@@ -31,7 +31,8 @@ recorders::recorders(const profiler_options& given, profiler_hooks given_hooks)
   for (const int id : options.devices) open_gpu(id);
   open_current_gpu();
   open_gpus_in_use();
-  notes_.clear();
+  notes_.erase(std::remove_if(notes_.begin(), notes_.end(), [](const note& n) { return n.code == "late_device"; }),
+               notes_.end());
 }
 
 recorders::recorders(const profiler_options& given, gpu_platform& platform, u64 origin_ns)
@@ -60,6 +61,7 @@ gpu_collector& recorders::open_gpu(int id) {
   if (!recording_) opened->set_recording(false, nullptr);
   for (const unit* each : all_units()) opened->attach(each);
   const std::lock_guard lock(mutex_);
+  for (note& each : opened->shortcomings()) notes_.push_back(std::move(each));
   if (opened_before_launches_) return *gpus_.emplace_back(std::move(opened));
   notes_.push_back({"late_device", "GPU " + std::to_string(id) +
                                        " was not in use when the profiler began, so its earliest kernels may be "

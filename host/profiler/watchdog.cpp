@@ -1,6 +1,9 @@
 #include "host/profiler/watchdog.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdio>
 #include <set>
 #include <utility>
 
@@ -71,7 +74,10 @@ void watchdog::save(int device) {
   capture_data data = capture_data::of(sources_.snapshot(most_regions));
   data.info.notes.push_back({"watchdog", text});
   const std::filesystem::path saved = capture_data::wrap(std::move(data)).save(path_);
-  sources_.add_note({"watchdog_saved", text + " Its snapshot is in " + saved.string() + "."});
+  const std::string whole = text + " Its snapshot is in " + saved.string() + ".";
+  sources_.add_note({"watchdog_saved", whole});
+  // The program may never ask for a note again. This takes no lock that a hung thread could hold.
+  dprintf(STDERR_FILENO, "cutictoc: %s\n", whole.c_str());
 }
 
 }  // namespace cutictoc::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/cuda/usable_gpus.hpp"
 #include "host/timers/cuda_support.hpp"
 #include "host/timers/interval_ring.hpp"
 
@@ -56,7 +57,7 @@ class event_backend final : public timer_backend {
 
   bool capturing(void* queue) override {
     // The legacy default stream cannot be captured.
-    return queue != nullptr && is_capturing(static_cast<cudaStream_t>(queue));
+    return queue != nullptr && is_capturing(static_cast<cudaStream_t>(queue), "using a timer's stream");
   }
 
   void start_in_graph(void* queue) override {
@@ -106,10 +107,8 @@ class event_backend final : public timer_backend {
 
 int timer_gpu_count() {
   static const int count = [] {
-    int found = 0;
-    if (cudaGetDeviceCount(&found) == cudaSuccess) return std::min(found, first_opencl_device);
-    cudaGetLastError();
-    return 0;
+    std::string why_none;
+    return std::min(count_gpus(why_none), first_opencl_device);
   }();
   return count;
 }

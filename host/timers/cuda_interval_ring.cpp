@@ -59,7 +59,8 @@ class cuda_interval_ring final : public interval_ring {
     const on_device current(device_);
     const relaxed_capture_mode guard;
     cudaStream_t stream = after.value_or(own_stream_.get());
-    if (is_capturing(stream)) throw usage_error("cutictoc: a stream_clock cannot be read while its stream is captured");
+    if (is_capturing(stream, "using a timer's stream"))
+      throw usage_error("cutictoc: a stream_clock cannot be read while its stream is captured");
 
     ring_totals totals{};
     copy_to_host(&totals, &header()->totals, 1, stream);

@@ -4,22 +4,10 @@
 #include <cutictoc/timer_types.hpp>
 #include <memory>
 
+#include "host/cuda/driver.hpp"
 #include "host/cuda/resources.hpp"
 
 namespace cutictoc::detail {
-
-/// Until the end of the scope, this thread's allocations, queries and waits do not invalidate a graph capture that is
-/// under way.
-class relaxed_capture_mode {
- public:
-  relaxed_capture_mode() noexcept { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  relaxed_capture_mode(const relaxed_capture_mode&) = delete;
-  relaxed_capture_mode& operator=(const relaxed_capture_mode&) = delete;
-  ~relaxed_capture_mode() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
 
 struct timer_resource_deleter {
   void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }
@@ -48,12 +36,6 @@ inline void record_timer_event(cudaEvent_t event, cudaStream_t stream, int devic
   cudaGetLastError();
   throw usage_error("cutictoc: the stream belongs to another device or context than the timer, which is on device " +
                     std::to_string(device));
-}
-
-inline bool is_capturing(cudaStream_t stream) {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  CUTICTOC_CHECK(cudaStreamIsCapturing(stream, &status));
-  return status != cudaStreamCaptureStatusNone;
 }
 
 }  // namespace cutictoc::detail

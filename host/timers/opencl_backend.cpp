@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cutictoc/errors.hpp>
 #include <limits>
+#include <map>
 #include <mutex>
 #include <string>
 
@@ -62,13 +63,45 @@ cl_ulong end_ns(cl_event marker) {
   return ns;
 }
 
+template <class T>
+T queue_info(cl_command_queue queue, cl_command_queue_info which) {
+  T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the value can be a handle.
+  check_opencl(clGetCommandQueueInfo(queue, which, sizeof(T), static_cast<void*>(&value), nullptr),
+               "asking about a timer's queue");
+  return value;
+}
+
+/// Intel's drivers give a marker the time at which it entered the device, though earlier commands were still running.
+bool stamps_markers_on_entry(cl_command_queue queue) {
+  constexpr cl_uint intel = 0x8086;
+  cl_uint vendor = 0;
+  check_opencl(clGetDeviceInfo(queue_info<cl_device_id>(queue, CL_QUEUE_DEVICE), CL_DEVICE_VENDOR_ID, sizeof(vendor),
+                               &vendor, nullptr),
+               "asking for a device's vendor");
+  return vendor == intel;
+}
+
 class marker_backend final : public timer_backend {
  public:
+  ~marker_backend() override {
+    for (const auto& [context, word] : words_) clReleaseMemObject(word);
+  }
+
   /// A marker completes after all earlier commands, even in an out-of-order queue, and delays no later command.
   void* mark(void* queue) override {
     auto* const commands = static_cast<cl_command_queue>(queue);
+    cl_mem word = stamps_markers_on_entry(commands) ? word_for(commands) : nullptr;
     cl_event marker = nullptr;
     check_opencl(clEnqueueMarkerWithWaitList(commands, 0, nullptr, &marker), "enqueuing a timer's marker");
+    if (word != nullptr) {  // The time of a real command that waits for the marker is right on any driver.
+      const cl_uint zero = 0;
+      cl_event plain = marker;
+      const cl_int filled =
+          clEnqueueFillBuffer(commands, word, &zero, sizeof(zero), 0, sizeof(zero), 1, &plain, &marker);
+      clReleaseEvent(plain);
+      check_opencl(filled, "enqueuing a timer's marker");
+    }
     // A driver may hold commands back until a flush, which would move the mark and make polling endless.
     const cl_int status = clFlush(commands);
     if (status != CL_SUCCESS) clReleaseEvent(marker);
@@ -84,22 +117,28 @@ class marker_backend final : public timer_backend {
     if (!reached(second, wait) || !reached(first, wait)) return std::nullopt;
     return static_cast<double>(static_cast<std::int64_t>(end_ns(second) - end_ns(first)));
   }
+
+ private:
+  cl_mem word_for(cl_command_queue queue) {
+    auto* const context = queue_info<cl_context>(queue, CL_QUEUE_CONTEXT);
+    if (const auto known = words_.find(context); known != words_.end()) return known->second;
+    cl_int status = CL_SUCCESS;
+    cl_mem word = clCreateBuffer(context, CL_MEM_WRITE_ONLY, sizeof(cl_uint), nullptr, &status);
+    check_opencl(status, "allocating a timer's buffer");
+    return words_[context] = word;
+  }
+
+  std::map<cl_context, cl_mem> words_;
 };
 
 }  // namespace
 
 int opencl_device_of(queue_handle queue) {
   if (queue == nullptr) throw usage_error("cutictoc: a timer's OpenCL queue is null");
-  cl_command_queue_properties properties = 0;
-  check_opencl(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof(properties), &properties, nullptr),
-               "asking for a queue's properties");
-  if ((properties & CL_QUEUE_PROFILING_ENABLE) == 0) {
+  if ((queue_info<cl_command_queue_properties>(queue, CL_QUEUE_PROPERTIES) & CL_QUEUE_PROFILING_ENABLE) == 0) {
     throw usage_error("cutictoc: the OpenCL queue has no profiling: create it with CL_QUEUE_PROFILING_ENABLE");
   }
-  cl_device_id device = nullptr;
-  check_opencl(
-      clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), static_cast<void*>(&device), nullptr),
-      "asking for a queue's device");
+  auto* const device = queue_info<cl_device_id>(queue, CL_QUEUE_DEVICE);
 
   known_devices& devices = known();
   const std::lock_guard lock(devices.mutex);

@@ -604,13 +604,20 @@ __device__ u64 cutictoc_anchor = site::signature;
 #elif defined(__CUDACC__)
 [[maybe_unused]] static __constant__ config unit_config;
 [[maybe_unused]] static __device__ u64 unit_anchor = site::signature;
+template <class Call>
+static int status_of(Call call) {
+  const cudaError_t unread = cudaPeekAtLastError();
+  const cudaError_t status = call();
+  if (status != cudaSuccess && unread == cudaSuccess) cudaGetLastError();
+  return status;
+}
 static int locate_unit(void** settings, void** anchor) {
-  const cudaError_t status = cudaGetSymbolAddress(settings, unit_config);
-  return status != cudaSuccess ? status : cudaGetSymbolAddress(anchor, unit_anchor);
+  const int status = status_of([=] { return cudaGetSymbolAddress(settings, unit_config); });
+  return status != 0 ? status : status_of([=] { return cudaGetSymbolAddress(anchor, unit_anchor); });
 }
 static __global__ void unit_kernel() {}
 static int find_unit_kernel(CUfunc_st** found) {
-  return cudaGetFuncBySymbol(found, reinterpret_cast<const void*>(unit_kernel));
+  return status_of([=] { return cudaGetFuncBySymbol(found, reinterpret_cast<const void*>(unit_kernel)); });
 }
 #ifdef __CUDACC_DEBUG__
 #define CUTICTOC_DETAIL_TIMES_PROBE

@@ -18,7 +18,7 @@ struct CUlib_st;
 
 namespace cutictoc {
 namespace detail {
-struct measure_halves;
+struct python_access;
 struct profiler_hooks;
 }  // namespace detail
 
@@ -65,7 +65,8 @@ struct profiler_options {
 /// thread may call it.
 class profiler {
  public:
-  /// Throws `usage_error` for an option out of range, or if another profiler is alive.
+  /// Throws `usage_error` for an option out of range, or if another profiler is alive. Throws `cuda_error` if the
+  /// machine has a GPU that CUDA cannot use.
   explicit profiler(const profiler_options& options = {});
   /// For the project's own tests and benchmarks.
   profiler(const profiler_options& options, const detail::profiler_hooks& hooks);
@@ -74,7 +75,7 @@ class profiler {
   /// Waits for the devices, and ends a streamed file.
   ~profiler();
 
-  /// Returns false if there is no usable GPU. Only CPU threads record then.
+  /// Returns false if there is no GPU. Only CPU threads record then.
   [[nodiscard]] bool has_gpu() const noexcept;
 
   /// Labels what `f` launches in `stream` and times it with cudaEvents. Does not wait.
@@ -139,12 +140,14 @@ class profiler {
   void close();
 
  private:
-  friend detail::measure_halves;
+  friend detail::python_access;
   struct state;
 
   std::uint32_t begin(std::string_view name, stream_handle stream, bool with_events);
   void end(std::uint32_t span);
   void abandon(std::uint32_t span) noexcept;
+  void wait_for_devices() const;
+  void close_without_waiting();
 
   template <class F>
   void run(std::uint32_t span, F&& f) {

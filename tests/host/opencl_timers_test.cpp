@@ -2,6 +2,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #endif
 #include <CL/cl.h>
+#include <dlfcn.h>
 
 #include <array>
 #include <cstdlib>
@@ -12,6 +13,31 @@
 
 #include "host/timers/stopwatch.hpp"
 #include "tests/support/timer_matchers.hpp"
+
+namespace {
+
+/// Makes the device in use stand in for Intel's, whose markers have the time at which they were submitted.
+bool like_intel = false;
+
+template <class Function>
+Function* loaders(Function* /*own*/, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+}  // namespace
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info which, size_t size, void* value, size_t* written) {
+  const cl_int status = loaders(clGetDeviceInfo, "clGetDeviceInfo")(device, which, size, value, written);
+  if (like_intel && which == CL_DEVICE_VENDOR_ID) *static_cast<cl_uint*>(value) = 0x8086;
+  return status;
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info which, size_t size, void* value, size_t* written) {
+  cl_command_type type = 0;
+  clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof(type), &type, nullptr);
+  if (like_intel && type == CL_COMMAND_MARKER) which = CL_PROFILING_COMMAND_QUEUED;
+  return loaders(clGetEventProfilingInfo, "clGetEventProfilingInfo")(event, which, size, value, written);
+}
 
 namespace cutictoc {
 namespace {
@@ -65,6 +91,7 @@ class opencl_timers_test : public testing::Test {
   }
 
   void TearDown() override {
+    like_intel = false;
     for (cl_command_queue queue : queues_) {
       clFinish(queue);
       clReleaseCommandQueue(queue);
@@ -131,6 +158,18 @@ TEST_F(opencl_timers_test, times_a_kernel_and_not_the_work_before_it) {
   EXPECT_THAT(timers.last("kernel").count(),
               in_range(0.99 * own_seconds(timed), outer.count() - 0.99 * own_seconds(earlier)));
   EXPECT_THAT(timers.to_capture().info().devices.at(0).name, testing::HasSubstr("OpenCL"));
+}
+
+TEST_F(opencl_timers_test, times_a_kernel_where_markers_are_stamped_on_entry) {
+  like_intel = true;
+  cl_command_queue queue = make_queue();
+  timers.start("kernel", queue);
+  cl_event gate = make_gate();
+  cl_event timed = churn(queue, 5'000'000, gate);
+  timers.stop("kernel", queue);
+  clSetUserEventStatus(gate, CL_COMPLETE);
+  EXPECT_EQ(timers.count("kernel"), 1);
+  EXPECT_GE(timers.last("kernel").count(), 0.99 * own_seconds(timed));
 }
 
 TEST_F(opencl_timers_test, an_out_of_order_queue_is_accepted) {

@@ -5,9 +5,11 @@ import importlib
 import json
 import os
 import runpy
+import signal
 import threading
 import time
 import weakref
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -273,6 +275,27 @@ def test_a_snapshot_works_while_another_thread_waits_for_the_kernel(cupy, module
         getattr(profiler, waiting_in)()
         thread.join()
     assert [len(capture.info.running) for capture in seen] == [2]
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_ctrl_c_ends_the_wait_for_a_stalled_kernel_and_keeps_its_regions(cupy, module, tmp_path, streaming):
+    path, released = tmp_path / "run.arrows", needed("cupyx").zeros_pinned(1, np.int32)
+    try:
+        with pytest.raises(KeyboardInterrupt), cutictoc.Profiler(streaming=streaming and path) as profiler:
+            profiler.attach(module)
+            module.get_function("held")((2,), (32,), (np.uint64(released.ctypes.data),))
+            threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        kept = cutictoc.load(path) if streaming else profiler.collect()
+    finally:
+        released[0] = 1
+        cupy.cuda.runtime.deviceSynchronize()
+    assert (len(kept), len(kept.info.running)) == (2, 2)
+    # The profiler ends on another thread, now that the kernel has.
+    for _ in range(100):
+        with suppress(cutictoc.UsageError):
+            return cutictoc.Profiler().close()
+        time.sleep(0.05)
+    pytest.fail("the interrupted profiler never ended")
 
 
 def test_regions_lie_in_their_kernels_on_pytorchs_timeline(torch, softmax, tmp_path):

@@ -1,7 +1,13 @@
 """Python replaces a file by the same rule as the C++ library."""
 
+import signal
+import subprocess
+import sys
+import time
+
 import pytest
 
+import captures
 from cutictoc._base.output import replacing
 
 
@@ -29,6 +35,18 @@ def test_an_interrupted_write_leaves_only_the_earlier_file(earlier, tmp_path):
         file.write(b"half")
         raise KeyboardInterrupt
     assert (earlier.read_text(), list(tmp_path.iterdir())) == ("earlier", [earlier])
+
+
+@pytest.mark.parametrize(("command", "name"), [("export", "table.csv"), ("trace", "trace.json")])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_terminated_command_leaves_no_file(tmp_path, monkeypatch, command, name, number):
+    source = captures.loop(launches=8, blocks=128, iterations=128).save(tmp_path / "large.arrows")
+    monkeypatch.setenv("PYTHONPATH", str(captures.ROOT / "tools"))
+    process = subprocess.Popen([sys.executable, "-m", "cutictoc", command, source, "-o", tmp_path / name])
+    while process.poll() is None and not any(each.stat().st_size for each in tmp_path.glob(".*")):
+        time.sleep(0.001)
+    process.send_signal(number)
+    assert (process.wait(60), list(tmp_path.iterdir())) == (-number, [source])
 
 
 def test_an_error_names_the_file_that_was_asked_for(tmp_path):

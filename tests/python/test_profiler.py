@@ -4,6 +4,7 @@ import ctypes
 import gc
 import pickle
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -118,6 +119,46 @@ def test_only_one_is_open_and_a_dropped_one_is_not():
         cutictoc.Profiler()
     del profiler
     cutictoc.Profiler().close()
+
+
+def test_at_a_prompt_a_new_one_closes_the_last_unless_that_is_in_a_with_block(steps, monkeypatch):
+    monkeypatch.setattr(sys, "ps1", ">>> ", raising=False)
+    first = cutictoc.Profiler()
+    steps(2)
+    with cutictoc.Profiler() as second:
+        steps(3)
+        with pytest.raises(cutictoc.UsageError, match="only one"):
+            cutictoc.Profiler()
+    assert (len(first.collect()), len(second.collect())) == (2, 3)
+
+
+class Stalled:
+    """A native profiler whose device never ends its work. Ctrl-C comes during the first wait without end."""
+
+    def __init__(self, native):
+        self._native = native
+
+    def __getattr__(self, name):
+        assert name not in ("collect", "close"), f"{name} would never return"
+        return getattr(self._native, name)
+
+    def begin_wait(self):
+        return SimpleNamespace(ends_within=lambda seconds: seconds < 1 and signal.raise_signal(signal.SIGINT))
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize("when", ["in the block", "at its end", "in collect"])
+def test_ctrl_c_during_a_stalled_kernel_keeps_what_was_recorded(steps, tmp_path, streaming, when):
+    path = tmp_path / "run.arrows"
+    with pytest.raises(KeyboardInterrupt), cutictoc.Profiler(streaming=streaming and path) as profiler:
+        profiler._native = Stalled(profiler._native)
+        steps(5)
+        if when == "in the block":
+            raise KeyboardInterrupt
+        if when == "in collect":
+            profiler.collect()
+    kept = cutictoc.load(path) if streaming else profiler.collect()
+    assert (len(kept), "cut_file" in [note.code for note in kept.info.notes]) == (5, False)
 
 
 @pytest.mark.parametrize(("keep", "kept"), [("latest", [6, 7, 8, 9]), ("first", [0, 1, 2, 3])])

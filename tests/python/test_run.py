@@ -391,6 +391,13 @@ def test_gpu_a_pattern_that_matches_nothing_gets_the_kernels_names(kernels):
     assert "whose kernels are kernel, other" in profile(kernels, "launch", "other", options=["--kernel=x"]).stderr
 
 
+def test_gpu_a_demanding_program_sees_the_same_as_with_no_profiler(kernels):
+    plain = run(kernels, "demanding").stdout
+    assert "captured 2 nodes" in plain
+    assert profile(kernels, "demanding").stdout == plain
+    assert sum(row.duration.count for row in cutictoc.summary(OUTPUT).rows) == 9
+
+
 def test_gpu_a_program_may_fork_before_it_uses_cuda(kernels):
     assert profile(kernels, "fork", "launch", "print").stdout == "1 launches\n" * 2
     assert counts() == [(OUTPUT, 8), ("out é.pid.arrows", 8)]

@@ -9,6 +9,8 @@
 #include <cutictoc/cutictoc.cuh>
 #include <string>
 
+#include "../support/demanding_program.cuh"
+
 namespace {
 
 __device__ int launches;
@@ -81,6 +83,7 @@ int main(int count, char** words) {
     if (step == "graph") replay_graph();
     if (step == "cooperative") check(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(kernel), 2, 32, arguments));
     if (step == "ex") check(cudaLaunchKernelEx(&config, kernel, none));
+    if (step == "demanding") std::fputs(demanding::run({}).c_str(), stdout);
     if (step == "sync") check(cudaDeviceSynchronize());
     if (step == "reset") check(cudaDeviceReset());
     if (step == "term") std::raise(SIGTERM);

@@ -40,7 +40,7 @@ class collector final : public gpu_collector {
   }
 
   void take_turn(u32 /*measure*/) override {}
-  void attach(probed_code /*added*/) override {}
+  bool attach(probed_code /*added*/) override { return false; }
   bool detach(probed_code /*leaving*/) override { return false; }
   void forget_sites() override {}
   void set_recording(bool on, cutictoc::stream_handle /*stream*/) override { device_.recording = on; }

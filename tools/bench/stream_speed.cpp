@@ -23,7 +23,7 @@ class endless_gpu final : public gpu_collector {
   [[nodiscard]] int id() const override { return 0; }
   gpu_health health(bool /*waiting*/) override { return {}; }
   void take_turn(u32 /*measure*/) override {}
-  void attach(probed_code /*added*/) override {}
+  bool attach(probed_code /*added*/) override { return false; }
   bool detach(probed_code /*leaving*/) override { return false; }
   void forget_sites() override {}
   void set_recording(bool /*on*/, cutictoc::stream_handle /*stream*/) override {}

@@ -9,20 +9,25 @@
 #include <cutictoc/detail/image.hpp>
 #include <cutictoc/errors.hpp>
 #include <cutictoc/profiler.hpp>
+#include <future>
 #include <memory>
+#include <thread>
 #include <utility>
 
+#include "host/base/signals_blocked.hpp"
 #include "tools/bindings/bindings.hpp"
 
 namespace nb = nanobind;
 
 namespace cutictoc::detail {
 
-/// `profiler::measure` takes a function, but a `with` block needs to begin and end the measure in separate calls.
-struct measure_halves {
+/// A `with` block begins and ends a measure in separate calls, and Ctrl-C must be able to end a wait for the device.
+struct python_access {
   static constexpr auto begin = &profiler::begin;
   static constexpr auto end = &profiler::end;
   static constexpr auto abandon = &profiler::abandon;
+  static constexpr auto wait_for_devices = &profiler::wait_for_devices;
+  static constexpr auto close_without_waiting = &profiler::close_without_waiting;
 };
 
 namespace {
@@ -31,6 +36,34 @@ template <class T>
 T* handle_at(const std::uintptr_t address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
+
+/// A wait for a profiler's devices on a thread of its own, since no signal ends a wait in CUDA. The thread keeps the
+/// profiler alive until the kernels have ended.
+class device_wait {
+ public:
+  explicit device_wait(std::shared_ptr<profiler> live) {
+    std::promise<void> ended;
+    ended_ = ended.get_future();
+    if (!live || !live->has_gpu()) {
+      ended.set_value();
+      return;
+    }
+    const signals_blocked inherited;
+    std::thread([held = std::move(live), own = std::move(ended)]() mutable {
+      ((*held).*python_access::wait_for_devices)();
+      held.reset();
+      own.set_value();
+    }).detach();
+  }
+
+  [[nodiscard]] bool ends_within(double seconds) const {
+    const nb::gil_scoped_release released;
+    return ended_.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready;
+  }
+
+ private:
+  std::future<void> ended_;
+};
 
 /// A profiler that one thread may release while others are in its calls: the last thread to leave destroys it.
 class shared_profiler {
@@ -51,6 +84,8 @@ class shared_profiler {
   }
 
   [[nodiscard]] bool is_open() const noexcept { return live_ != nullptr; }
+
+  [[nodiscard]] device_wait begin_wait() const { return device_wait(live_); }
 
   void release() {
     std::shared_ptr<profiler> last = std::move(live_);
@@ -129,18 +164,20 @@ void bind_options(nb::module_& module) {
 void bind_profiler(nb::module_& module) {
   bind_options(module);
   module.def("any_library_has_kernels", &any_library_has_kernels);
+  nb::class_<device_wait>(module, "DeviceWait").def("ends_within", &device_wait::ends_within);
   nb::class_<shared_profiler>(module, "Profiler")
       .def(nb::init<const profiler_options&>())
       .def("release", &shared_profiler::release)
+      .def("begin_wait", &shared_profiler::begin_wait)
       .def("has_gpu", &forward_to<&profiler::has_gpu>)
       .def("begin",
            [](shared_profiler& self, const std::string& label, const std::uintptr_t stream, const bool with_events) {
-             return forward_to<measure_halves::begin>(self, label, handle_at<CUstream_st>(stream), with_events);
+             return forward_to<python_access::begin>(self, label, handle_at<CUstream_st>(stream), with_events);
            })
-      .def("end", &forward_to<measure_halves::end, std::uint32_t>)
+      .def("end", &forward_to<python_access::end, std::uint32_t>)
       .def("abandon",
            [](shared_profiler& self, const std::uint32_t span) {
-             if (self.is_open()) forward_to<measure_halves::abandon>(self, span);
+             if (self.is_open()) forward_to<python_access::abandon>(self, span);
            })
       .def("pause", &in_stream<&profiler::pause>)
       .def("resume", &in_stream<&profiler::resume>)
@@ -161,6 +198,7 @@ void bind_profiler(nb::module_& module) {
       .def("snapshot", &forward_to<&profiler::snapshot, std::optional<std::size_t>>, nb::arg().none())
       .def("summary", &forward_to<&profiler::summary>)
       .def("flush", &forward_to<&profiler::flush>)
+      .def("close_without_waiting", &forward_to<python_access::close_without_waiting>)
       .def("close", &forward_to<&profiler::close>);
 }
 

@@ -59,6 +59,10 @@ if(CUTICTOC_WITH_CUDA)
     add_dependencies(gpu_tests plugin_${name})
   endforeach()
 
+  if(NOT BUILD_SHARED_LIBS)  # A shared library hides its own CUDA runtime.
+    include(tools/cmake/stand_in.cmake)
+  endif()
+
   cutictoc_test_program(debug_tests tests/gpu/debug)
   if(TARGET debug_tests)
     set_target_properties(debug_tests PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -8,9 +8,11 @@ import argparse
 import importlib
 import io
 import os
+import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from cutictoc import __version__
@@ -78,13 +80,37 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error} (a fault of cutictoc; `python -X dev -m cutictoc` shows where)"
 
 
+class _Terminated(BaseException):
+    """Holds the number of the signal."""
+
+
+def _terminate(number: int, _: object) -> NoReturn:
+    raise _Terminated(number)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Lets a half-written output be removed before SIGTERM or SIGHUP ends the process."""
+    numbers = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL]
+    for each in numbers:
+        signal.signal(each, _terminate)
+    try:
+        try:
+            yield
+        finally:
+            for each in numbers:
+                signal.signal(each, signal.SIG_DFL)
+    except _Terminated as ended:
+        signal.raise_signal(ended.args[0])
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # No command multiplies large matrices, and NumPy's idle BLAS threads would spin on every core as it is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Units and names are not ASCII, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with warnings.catch_warnings(), progress.shown():
+        with _unwinding_on_signals(), warnings.catch_warnings(), progress.shown():
             warnings.simplefilter("always", CaptureWarning)
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             args = _parser().parse_args(argv)

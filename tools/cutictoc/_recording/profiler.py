@@ -1,13 +1,14 @@
 """Recording from Python."""
 
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from enum import Enum
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
 
 from cutictoc import _native
 from cutictoc._base.errors import Error, UsageError, require_one_of
@@ -26,6 +27,11 @@ _NOT_ATTACHED = (
     "Give code that is loaded at run time, such as a CuPy RawKernel, to Profiler.attach() before launching it."
 )
 
+#: After Ctrl-C, kernels get this long to end.
+_GRACE_S = 1.0
+#: How often a wait for the device looks for Ctrl-C.
+_POLL_S = 0.05
+
 
 class Profiler:
     """Until it is closed, instrumented kernels and CPU threads of this process record. One can be open at a time.
@@ -33,6 +39,8 @@ class Profiler:
     Any thread may call it, and no call holds the GIL while it waits. A `stream` is one of PyTorch, CuPy or
     cuda-python, anything with `__cuda_stream__`, or a raw handle. By default it is PyTorch's or CuPy's current stream.
     """
+
+    _latest: "ClassVar[weakref.ref[Profiler] | None]" = None
 
     def __init__(
         self,
@@ -81,6 +89,10 @@ class Profiler:
             limit, path = watchdog
             options.set_watchdog(limit.total_seconds() if isinstance(limit, timedelta) else limit, os.fspath(path))
 
+        # At a prompt or in a notebook, `p = Profiler()` runs again while `p` still holds the earlier one.
+        if hasattr(sys, "ps1") and Profiler._latest and (earlier := Profiler._latest()) and not earlier._in_block:
+            with suppress(Error, OSError):
+                earlier.close()
         try:
             self._native = _native.Profiler(options)
         except UsageError as error:
@@ -88,14 +100,16 @@ class Profiler:
         self._has_gpu = self._native.has_gpu()
         self._streams = streaming is not False
         self._attached: dict[handles.Code, object] = {}
-        self._has_attached = False
+        self._has_attached = self._in_block = False
         self._changing = threading.RLock()
         self._last_capture: _native.Capture | None = None
         self._last_summary: _native.Summary | None = None
         # A finalizer also runs at exit, while CUDA and the attached code are still there.
         self._release = weakref.finalize(self, _release, self._native, self._attached)
+        Profiler._latest = weakref.ref(self)
 
     def __enter__(self) -> "Profiler":
+        self._in_block = True
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -103,11 +117,11 @@ class Profiler:
             self.close()
         else:
             with suppress(Error, OSError):  # The caller's own exception is on its way.
-                self.close()
+                self._close(interrupted=isinstance(error, KeyboardInterrupt))
 
     @property
     def has_gpu(self) -> bool:
-        """False where there is no usable GPU or the package was built without CUDA. Only CPU threads record then."""
+        """False where there is no GPU, or the package was built without CUDA. Only CPU threads record then."""
         return self._has_gpu
 
     def measure(self, label: str, stream: object = None) -> AbstractContextManager[None]:
@@ -157,6 +171,8 @@ class Profiler:
         """
         with self._changing:
             last, self._last_capture = self._last_capture, None
+            if last is None:
+                _wait(self._native.begin_wait())
             return self._wrapped(last or self._native.collect())
 
     def snapshot(self, *, max_regions: int | None = None) -> "Capture":
@@ -179,21 +195,34 @@ class Profiler:
     def close(self) -> None:
         """Waits for the device and stops recording, even if it raises. Another profiler can then be made.
 
-        It ends a stream's file, or else keeps what was not collected for one more `collect`.
+        It ends a stream's file, or else keeps what was not collected for one more `collect`. Ctrl-C ends the wait.
+        Kernels that are still running a second later are kept as in a `snapshot`.
         """
+        self._close(interrupted=False)
+
+    def _close(self, interrupted: bool) -> None:
         with self._changing:
             if not self._release.alive:
                 return
+            waiting = self._native.begin_wait()
             try:
-                if self._streams:
-                    try:
-                        self._native.close()
-                    finally:
-                        self._last_summary = self._native.summary()
-                else:
-                    self._last_capture = self._native.collect()
+                if not interrupted:
+                    _wait(waiting)
             finally:
-                self._release()
+                self._end(idle=waiting.ends_within(_GRACE_S))
+
+    def _end(self, idle: bool) -> None:
+        try:
+            if not self._streams:
+                self._last_capture = self._native.collect() if idle else self._native.snapshot(None)
+                return
+            try:
+                self._native.close() if idle else self._native.close_without_waiting()
+            finally:
+                self._last_summary = self._native.summary()
+        finally:
+            self._release.detach()
+            _let_go(self._native, self._attached, idle)
 
     def _wrapped(self, native: _native.Capture) -> "Capture":
         # pyarrow is slow to import, and a profiler that streams never needs it.
@@ -236,6 +265,29 @@ def _chosen(choices: type[_Choice], option: str, name: str) -> _Choice:
     return choices[name]
 
 
+def _wait(waiting: _native.DeviceWait) -> None:
+    while not waiting.ends_within(_POLL_S):
+        pass
+
+
 def _release(native: _native.Profiler, attached: dict[handles.Code, object]) -> None:
+    """Ends a profiler that was never closed."""
+    waiting = native.begin_wait()
+    try:
+        # At a prompt, `last_value` can be left from long ago.
+        if hasattr(sys, "ps1") or not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+            _wait(waiting)
+    finally:
+        _let_go(native, attached, idle=waiting.ends_within(_GRACE_S))
+
+
+#: The code of kernels that outlasted their profiler. Unloading it would wait for them.
+_still_running: list[object] = []
+
+
+def _let_go(native: _native.Profiler, attached: dict[handles.Code, object], idle: bool) -> None:
+    """If kernels are running, the thread that waits for them ends the native profiler."""
     native.release()
+    if not idle:
+        _still_running.extend(attached.values())
     attached.clear()
