@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "host/io/fields.hpp"
+#include "host/io/json_outline.hpp"
 #include "host/model/joined_launches.hpp"
 #include "host/model/totals.hpp"
 #include "host/model/validate.hpp"
@@ -16,8 +17,6 @@ namespace cutictoc::detail {
 namespace {
 
 using json = nlohmann::json;
-
-constexpr int max_depth = 32;
 
 constexpr std::array<const char*, 2> enum_names(clock_model /*type*/) { return {"measured", "nominal"}; }
 constexpr std::array<const char*, 4> enum_names(site_kind /*type*/) { return {"region", "mark", "token", "timer"}; }
@@ -105,28 +104,34 @@ void read(const json& from, const char* name, T& value) {
   }
 }
 
-/// Refuses JSON that nests deeply enough to overflow the stack. The parser's own callback could do so too, but it takes
-/// quadratic time over a list of objects.
-void check_depth(std::string_view text) {
-  std::ptrdiff_t depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') {
-      quoted = !quoted;
-    } else if (quoted) {
-      i += c == '\\' ? 1 : 0;
-    } else if (c == ']' || c == '}') {
-      --depth;
-    } else if ((c == '[' || c == '{') && ++depth > max_depth) {
-      throw format_error("cutictoc: not a capture: its metadata nests deeper than " + std::to_string(max_depth));
-    }
-  }
+/// The lists that grow with a run. A tree of JSON values takes ten times the memory of its text, so their elements are
+/// read and written one at a time.
+template <class F>
+void for_each_long_list(F f) {
+  f("launches", &file_info::launches);
+  f("measures", &file_info::measures);
+}
+
+template <class T>
+std::string dump_list(const std::vector<T>& list) {
+  std::string text = "[";
+  for (const T& element : list) (text += text.size() == 1 ? "" : ",") += dump(write(element));
+  return text += ']';
+}
+
+json write_short_fields(const file_info& info) {
+  json object{{"format_version", format_version}};
+  for_each_field<file_info>([&](const char* name, auto member) {
+    using type = std::decay_t<decltype(info.*member)>;
+    if constexpr (!std::is_same_v<type, std::vector<launch_info>> && !std::is_same_v<type, std::vector<measure_info>>)
+      object[name] = write(info.*member);
+  });
+  return object;
 }
 
 template <class T>
 T parse_as(std::string_view text, const char* name) {
-  check_depth(text);
+  check_json_depth(text);
   T value;
   read(json::parse(text, nullptr, false), name, value);
   return value;
@@ -145,11 +150,16 @@ void read_lists(const std::vector<std::string_view>& lists, const char* name, st
 std::string to_json(const file_info& info) { return file_metadata(info, std::nullopt); }
 
 std::string file_metadata(const file_info& info, std::optional<std::size_t> sample_count) {
-  json object = write(info);
-  object["format_version"] = format_version;
+  json object = write_short_fields(info);
   if (sample_count) object["sample_count"] = *sample_count;
-  return dump(object);
+  std::string text = dump(object);
+  text.pop_back();
+  for_each_long_list(
+      [&](const char* name, auto member) { ((text += ",\"") += name).append("\":") += dump_list(info.*member); });
+  return text += '}';
 }
+
+std::string short_fields_json(const file_info& info) { return dump(write_short_fields(info)); }
 
 std::string changes_json(const file_info& before, const file_info& now) {
   json object = json::object();
@@ -171,9 +181,9 @@ std::string changes_json(const file_info& before, const file_info& now) {
   return dump(object);
 }
 
-std::string launches_json(const file_info& info) { return dump(write(info.launches)); }
+std::string launches_json(const file_info& info) { return dump_list(info.launches); }
 
-std::string measures_json(const file_info& info) { return dump(write(info.measures)); }
+std::string measures_json(const file_info& info) { return dump_list(info.measures); }
 
 std::string totals_json(const file_info& info) { return dump(write(info.totals)); }
 
@@ -189,9 +199,12 @@ summary summary_from_json(std::string_view text) { return summary_data::wrap(par
 
 std::string json_string(std::string_view text) { return dump(text); }
 
-file_info from_json(std::string_view text) {
-  check_depth(text);
-  const json object = json::parse(text, nullptr, false);
+file_info from_json(std::string_view text) { return read_metadata(text).info; }
+
+metadata_in_file read_metadata(std::string_view text) {
+  check_json_depth(text);
+  const json_outline outline = take_out_lists(text, {"launches", "measures"});
+  const json object = json::parse(outline.rest, nullptr, false);
   if (!object.is_object()) throw format_error("cutictoc: not a capture: its metadata is not a JSON object");
   const auto version = object.find("format_version");
   if (version == object.end()) throw format_error("cutictoc: not a capture: its metadata has no format_version");
@@ -203,8 +216,17 @@ file_info from_json(std::string_view text) {
   file_info info;
   if (version->get<std::uint64_t>() < 3) info.sampling.one_block_in = 1;  // Those versions drew no block unasked.
   read(object, metadata_key, info);
+  for_each_long_list([&](const char* name, auto member) {
+    const auto found = outline.elements.find(name);
+    if (found == outline.elements.end()) return;
+    (info.*member).reserve(found->second.size());
+    for (const std::string_view element : found->second)
+      read(json::parse(element, nullptr, false), name, (info.*member).emplace_back());
+  });
   validate(info, columns{});
-  return info;
+  const auto count = object.find("sample_count");
+  const bool has_count = count != object.end() && count->is_number_integer();
+  return {std::move(info), has_count ? std::optional(count->get<std::int64_t>()) : std::nullopt};
 }
 
 file_info from_batches(std::string_view fields, const std::vector<std::string_view>& launches,

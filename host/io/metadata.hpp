@@ -22,6 +22,9 @@ std::string to_json(const file_info& info);
 /// Like `to_json`, with a `sample_count` if one is given. By that count a reader can tell that rows were removed.
 std::string file_metadata(const file_info& info, std::optional<std::size_t> sample_count);
 
+/// Like `to_json`, without the launches and measures.
+std::string short_fields_json(const file_info& info);
+
 /// The changes that a batch of a streamed file carries: the names and notes that `now` has beyond those of `before`,
 /// and the devices, value names, sampling and running warps if those differ. Returns "{}" if nothing changed.
 std::string changes_json(const file_info& before, const file_info& now);
@@ -44,6 +47,14 @@ std::string json_string(std::string_view text);
 
 /// Throws `format_error` for foreign, newer or inconsistent metadata.
 file_info from_json(std::string_view text);
+
+struct metadata_in_file {
+  file_info info;
+  std::optional<std::int64_t> sample_count;
+};
+
+/// Like `from_json`, for what `file_metadata` wrote.
+metadata_in_file read_metadata(std::string_view text);
 
 /// Like `from_json`, for a streamed file. `fields` holds everything but the launches, measures and totals, which
 /// are joined from the lists that the batches carry. Unless `is_whole`, a launch may name a measure of a later batch.

@@ -93,3 +93,18 @@ def test_the_batches_of_a_stream_add_up_to_a_launchs_shape():
     assert joined.launches == [info.Launch(0, 0, **shape)]
     with pytest.raises(FormatError, match="three integers"):
         through_cpp(LEAST | {"launches": [launch | {"grid": [1]}]})
+
+
+def test_launches_and_measures_cross_with_each_value_in_its_own_field():
+    launch = info.Launch(1, 0, 'k",[', 2, 3.5, 4.5, [info.RoleTime(1, 6, 7.5)], 8, [9, 10, 11], [12, 13, 14], 15, 0.25)
+    measures = [info.Measure(2, "launches", 0, 1.5, 2.5, 3.5, 4.5), info.Measure(3, "\\]}", 0)]
+    given = info.Info(roles=["", "a"], devices=[info.Device(0)], launches=[launch], measures=measures)
+    for indent in (None, 2):
+        text = json.dumps(json.loads(info.info_to_json(given)), indent=indent)
+        assert info.info_from_native(_native.Metadata.from_json(text)) == given
+
+
+@pytest.mark.parametrize("launches", ["[,]", "[{},]", "[{} {}]", "[{}", "[{}}", "[[]]", "[1]", "{}", '["', "[{]}]"])
+def test_a_list_of_launches_that_is_not_one_is_refused(launches):
+    with pytest.raises(FormatError):
+        _native.Metadata.from_json(f'{{"format_version": 3, "devices": [{{"id": -1}}], "launches": {launches}}}')

@@ -1,7 +1,10 @@
-// A capture's metadata. It crosses to Python as JSON, and tools/cutictoc/_data/info.py gives it types there.
+// A capture's metadata. All but its launches and measures cross to Python as JSON, and
+// tools/cutictoc/_data/info.py gives it types there.
 #include "host/io/metadata.hpp"
 
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -10,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "host/io/fields.hpp"
 #include "host/model/joined_devices.hpp"
 #include "host/model/kernel_names.hpp"
 #include "tools/bindings/bindings.hpp"
@@ -29,6 +33,64 @@ file_info info_from_batches(std::string_view fields, const std::vector<nb::bytes
     return result;
   };
   return from_batches(fields, views(launches), views(measures), views(totals), is_whole);
+}
+
+std::pair<file_info, std::optional<std::int64_t>> read_header(std::string_view text) {
+  metadata_in_file found = read_metadata(text);
+  return {std::move(found.info), found.sample_count};
+}
+
+/// Makes Python's records straight from the structs, since JSON would take several times the time and memory. Records
+/// share their equal names and shapes.
+class record_maker {
+ public:
+  explicit record_maker(nb::dict classes) : classes_(std::move(classes)) {}
+
+  template <class T>
+  nb::list list_of(const std::vector<T>& all, const char* member) {
+    const nb::object record = classes_[member];
+    nb::list made;
+    for (const T& each : all) {
+      made.append(std::apply([&](auto... field) { return record(convert(each.*field.member, field.name)...); },
+                             fields_of<T>()));
+    }
+    return made;
+  }
+
+ private:
+  template <class T>
+  static nb::object convert(const T& number, const char* /*member*/) {
+    return nb::cast(number);
+  }
+
+  template <class T>
+  nb::object convert(const std::vector<T>& all, const char* member) {
+    return list_of(all, member);
+  }
+
+  nb::object convert(const std::string& text, const char* /*member*/) {
+    nb::object& known = texts_[text];
+    if (!known) known = nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace");
+    return known;
+  }
+
+  nb::object convert(const std::array<std::uint32_t, 3>& shape, const char* /*member*/) {
+    nb::object& known = shapes_[shape];
+    if (!known) known = nb::cast(std::vector(shape.begin(), shape.end()));
+    return known;
+  }
+
+  nb::dict classes_;
+  std::map<std::string, nb::object> texts_;
+  std::map<std::array<std::uint32_t, 3>, nb::object> shapes_;
+};
+
+nb::dict long_lists(const file_info& info, nb::dict classes) {
+  record_maker maker(std::move(classes));
+  nb::dict lists;
+  lists["launches"] = maker.list_of(info.launches, "launches");
+  lists["measures"] = maker.list_of(info.measures, "measures");
+  return lists;
 }
 
 file_info without_totals(file_info info) {
@@ -61,6 +123,10 @@ void bind_metadata(nb::module_& module) {
       .def_static("from_json", &from_json, nb::arg("text"))
       .def_static("from_batches", &info_from_batches, nb::arg("fields"), nb::arg("launches"), nb::arg("measures"),
                   nb::arg("totals"), nb::arg("is_whole") = true)
+      .def_static("from_header", &read_header, nb::arg("text"), "Also returns the count of samples that were saved.")
+      .def("short_fields_json", &short_fields_json)
+      .def("long_lists", &long_lists, nb::arg("classes"),
+           "The launches and measures. `classes` has the class of each list of records, by the member's name.")
       .def("without_totals", &without_totals)
       .def("to_json", &to_json);
   module.def("join_devices", &joined_devices_json, nb::arg("devices"),

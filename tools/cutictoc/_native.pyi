@@ -22,6 +22,17 @@ class Metadata:
     @staticmethod
     def from_batches(fields: str, launches: Sequence[bytes], measures: Sequence[bytes], totals: Sequence[bytes], is_whole: bool = True) -> Metadata: ...
 
+    @staticmethod
+    def from_header(text: str) -> tuple[Metadata, int | None]:
+        """Also returns the count of samples that were saved."""
+
+    def short_fields_json(self) -> str: ...
+
+    def long_lists(self, classes: dict) -> dict:
+        """
+        The launches and measures. `classes` has the class of each list of records, by the member's name.
+        """
+
     def without_totals(self) -> Metadata: ...
 
     def to_json(self) -> str: ...

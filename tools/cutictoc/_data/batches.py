@@ -13,7 +13,7 @@ from cutictoc import _native
 from cutictoc._base.errors import FormatError, UsageError
 from cutictoc._base.progress import progress
 
-from .info import METADATA_KEY, SAMPLE_COUNT, Note
+from .info import METADATA_KEY, Note
 
 _FILE_MAGIC = b"ARROW1\0\0"
 _CONTINUATION = b"\xff\xff\xff\xff"
@@ -62,24 +62,21 @@ class Reader:
         if raw is None:
             raise FormatError(_NO_METADATA)
         text = raw.decode(errors="replace")
-        #: The header: all the metadata of a saved file.
-        self.header = _native.Metadata.from_json(text)
+        del raw
+        #: The header is all the metadata of a saved file.
+        self.header, self.saved_count = _native.Metadata.from_header(text)
         #: The metadata as parsed JSON, without the launches and measures.
-        self.fields: dict[str, Any] = json.loads(text) | {"launches": [], "measures": []}
-        count = self.fields.get(SAMPLE_COUNT)
-        self.saved_count = count if isinstance(count, int) else None
+        self.fields: dict[str, Any] = json.loads(self.header.short_fields_json())
         #: Whether the batches carry metadata. That is not so once a streamed capture is loaded and saved again.
-        self.streamed = bool(self.fields.get("streamed")) and count is None
+        self.streamed = self.fields["streamed"] and self.saved_count is None
         self.count = 0
         #: The next three members are known once the batches have been read.
         self.end = 0
         self.complete = False
         self.has_more_streams = False
-        if self.streamed:
-            self.fields = json.loads(self.header.to_json())
-            if mapped:
-                self._source = pa.BufferReader(pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
-                self._stream = _open_stream(self._source)
+        if self.streamed and mapped:
+            self._source = pa.BufferReader(pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
+            self._stream = _open_stream(self._source)
 
     def __iter__(self) -> Iterator[Batch]:
         self.end = self._source.tell()

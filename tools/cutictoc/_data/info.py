@@ -2,10 +2,11 @@
 
 These classes give types to the JSON that the C++ library writes. host/io/fields.hpp lists the fields,
 include/cutictoc/capture_info.hpp and host/model/file_info.hpp explain them, and tests/python/test_fields.py fails if
-the names, types or defaults here differ.
+the names, their order, types or defaults here differ.
 """
 
 import dataclasses
+import gc
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -221,9 +222,17 @@ def _build(kind: type[_Record], data: dict[str, Any]) -> _Record:
 
 
 def info_from_native(metadata: _native.Metadata) -> Info:
-    fields = json.loads(metadata.to_json())
+    fields = json.loads(metadata.short_fields_json()) | {"launches": [], "measures": []}
     del fields["format_version"]
-    return _build(Info, fields)
+    # These objects have no cycles, and the collector would go through all of them again and again as they are made.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        lists = metadata.long_lists({"launches": Launch, "roles": RoleTime, "measures": Measure})
+    finally:
+        if collecting:
+            gc.enable()
+    return dataclasses.replace(_build(Info, fields), **lists)
 
 
 def info_to_json(info: Info, **further: object) -> str:
