@@ -72,6 +72,7 @@ target_include_directories(cutictoc PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(cutictoc PRIVATE $<BUILD_INTERFACE:cutictoc_internals> ${cutictoc_runtimes})
+target_compile_options(cutictoc PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cutictoc_compression}>")
 if(BUILD_SHARED_LIBS)
   target_link_options(cutictoc PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/cmake/exports.map")
 endif()

@@ -1,6 +1,7 @@
 """The package as pip builds it, in new environments outside the checkout. Its dependencies come from build/wheels."""
 
 import os
+import re
 import sys
 import zipfile
 
@@ -79,4 +80,39 @@ def test_a_new_environment_does_the_main_job(source, tmp_path, monkeypatch):
     assert (tmp_path / "script.png").read_bytes().startswith(b"\x89PNG")
 
     project.rename(tmp_path / "gone")
+    check_main_job(environment, tmp_path)
+
+
+@pytest.fixture
+def published():
+    wheels = list((BUILD / "dist").glob("*-abi3-*.whl"))
+    if not wheels:
+        pytest.skip("no wheel in build/dist; tools/test --all builds it")
+    return max(wheels, key=os.path.getmtime)
+
+
+def test_the_wheel_to_publish_has_its_tags_its_description_and_the_licences_of_what_it_embeds(published):
+    assert published.name.endswith(f"-cp312-abi3-manylinux_2_28_{os.uname().machine}.whl")
+    with zipfile.ZipFile(published) as archive:
+        texts = {os.path.basename(name): archive.read(name).decode() for name in archive.namelist() if "-info/" in name}
+    assert (ROOT / "README.md").read_text(encoding="utf-8").strip() in texts["METADATA"]
+    for holder in ["Victor Zverovich", "Niels Lohmann", "Google", "Mapbox", "Wenzel Jakob", "Goetghebuer", "NVIDIA"]:
+        assert holder in texts["THIRD_PARTY_NOTICES.txt"]
+
+
+def test_the_wheel_to_publish_has_small_code_for_every_gpu_and_needs_no_toolkit(published, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    python, environment = BUILD / "toolkits" / "python-3.12" / "bin" / "python", tmp_path / "environment"
+    run(python, "-m", "venv", "--without-pip", environment)
+    offline = ["--quiet", "--no-index", "--find-links", BUILD / "wheels-3.12", "--no-compile"]
+    run(python, "-m", "pip", "--python", environment / "bin" / "python", "install", *offline, published)
+
+    libraries = list(environment.glob("lib/python3.12/site-packages/cutictoc/*.so"))
+    assert len(libraries) == 2
+    for library in libraries:
+        assert library.stat().st_size < 9e6
+        assert not re.search(r"libcuda|libstdc\+\+", run("ldd", library).stdout)
+        if "CUDAARCHS" not in os.environ:
+            code = set(re.findall(r"sm_\d+\.\w+", run(tool("cuobjdump"), "-lelf", "-lptx", library).stdout))
+            assert code == {f"sm_{each}.cubin" for each in (75, 80, 90, 100, 120)} | {"sm_80.ptx", "sm_90.ptx"}
     check_main_job(environment, tmp_path)

@@ -12,11 +12,13 @@ endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12.4 REQUIRED)
 
-# Machine code for each generation since Turing, and PTX for those to come.
-if(CUDAToolkit_VERSION VERSION_LESS 12.8)
-  set(cutictoc_architectures 75-real 80-real 90)
-else()
-  set(cutictoc_architectures 75-real 80-real 90-real 100-real 120)
+# Machine code for each generation since Turing. Jetsons and later GPUs compile the newest PTX that is not too new for
+# them: that of 80 serves Orin, and that of 90 keeps `label` from ending the overlap of dependent launches.
+set(cutictoc_architectures 75-real 80 90)
+set(cutictoc_compression -Xfatbin=-compress-all)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND cutictoc_architectures 100-real 120-real)
+  list(APPEND cutictoc_compression --compress-mode=size)  # Drivers read this from CUDA 12.4 on.
 endif()
 
 # The cache entry is shared with a parent project, so it stays the compiler's default, and only this folder differs.

@@ -1,6 +1,7 @@
 """Prints those of its arguments that this Python environment does not satisfy, without the network.
 
-The argument `--project` stands for the dependencies in pyproject.toml. With `--all`, satisfied ones are printed too.
+The argument `--project` stands for the dependencies in pyproject.toml, and `--build` for what builds the package.
+With `--all`, satisfied ones are printed too.
 """
 
 import sys
@@ -20,9 +21,9 @@ def is_satisfied(requirement: Requirement) -> bool:
 
 
 def main(wanted: list[str]) -> None:
-    if "--project" in wanted:
-        wanted.remove("--project")
-        wanted += tomli.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    project = tomli.loads(Path("pyproject.toml").read_text(encoding="utf-8"))
+    groups = {"--project": project["project"]["dependencies"], "--build": project["build-system"]["requires"]}
+    wanted = [text for each in wanted for text in groups.get(each, [each])]
     for text in wanted:
         if text != "--all" and ("--all" in wanted or not is_satisfied(Requirement(text))):
             print(text)

@@ -1,4 +1,4 @@
-# Set-up shared by tools/demo, tools/test and tools/lint, for Debian and Ubuntu. Each `need_` function looks first,
+# Set-up shared by tools/demo, tools/test, tools/lint and tools/wheel, for Debian and Ubuntu. Each `need_` function looks first,
 # and names what it installs. Only apt packages land outside build/.
 # shellcheck shell=bash
 set -euo pipefail
@@ -55,13 +55,15 @@ need_conda() {
   touch "$folder/.complete"
 }
 
-# need_wheels REQUIREMENT...  Fills build/wheels, from which tests make new environments with no network.
+# need_wheels NAME REQUIREMENT...  Fills build/NAME, from which tests make new environments with no network.
 need_wheels() {
-  [[ -e $build/wheels/.complete && $build/wheels/.complete -nt pyproject.toml ]] && return
-  say "Downloading from PyPI into build/wheels: the package's dependencies, $*"
+  local folder=$build/$1
+  shift
+  [[ -e $folder/.complete && $folder/.complete -nt pyproject.toml ]] && return
+  say "Downloading from PyPI into ${folder#"$PWD"/}: the package's dependencies $*"
   "$python" tools/setup/missing_requirements.py --all --project "$@" |
-    "$python" -m pip download --quiet --disable-pip-version-check --dest "$build/wheels" --requirement /dev/stdin
-  touch "$build/wheels/.complete"
+    "$python" -m pip download --quiet --disable-pip-version-check --dest "$folder" --requirement /dev/stdin
+  touch "$folder/.complete"
 }
 
 need_python() {
@@ -70,7 +72,7 @@ need_python() {
     say "Making a Python environment in build/venv"
     python3 -m venv --system-site-packages "$build/venv"
   fi
-  need_pip --project 'nanobind>=2.7,<3'
+  need_pip --project --build
 }
 
 need_cuda() {
@@ -81,8 +83,10 @@ need_cuda() {
   need_conda cuda cuda-version=$version cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl cuda-nvrtc-dev
 }
 
+header_packages=(libflatbuffers-dev libfmt-dev libprotozero-dev nlohmann-json3-dev)
+
 need_build_tools() {
-  need_apt g++:g++ ninja-build:ninja libflatbuffers-dev libfmt-dev libprotozero-dev nlohmann-json3-dev
+  need_apt g++:g++ ninja-build:ninja "${header_packages[@]}"
   need_python
   # sort -C succeeds if the versions are in order.
   printf 'cmake version 3.25\n%s\n' "$(cmake --version 2>/dev/null | head -n 1)" | sort -CV || need_pip 'cmake>=3.25'
