@@ -14,6 +14,7 @@ template <auto Free>
 struct free_with {
   template <class T>
   void operator()(T* held) const {
+    // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): memory may hold pointers.
     if (!context_is_gone && Free(held) != cudaSuccess) cudaGetLastError();
   }
 };

@@ -1,9 +1,11 @@
 // A program is as with no profiler. tests/stand_in_cuda has the cases that need other machines.
+#include "host/cuda/resources.hpp"
 #include "tests/gpu/profiler_fixture.cuh"
 #include "tests/support/profiled_program.cuh"
 
 namespace {
 
+using cutictoc::detail::make_stream;
 using demanding::program_kernel;
 using Program = gpu_test;
 

@@ -100,7 +100,8 @@ class Profiler:
         self._has_gpu = self._native.has_gpu()
         self._streams = streaming is not False
         self._attached: dict[handles.Code, object] = {}
-        self._has_attached = self._in_block = False
+        self._has_attached = False
+        self._in_block: bool = False
         self._changing = threading.RLock()
         self._last_capture: _native.Capture | None = None
         self._last_summary: _native.Summary | None = None
