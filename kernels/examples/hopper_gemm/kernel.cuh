@@ -23,7 +23,6 @@ struct problem {
   int stages;  ///< How much of the ring is used: from 2 to `most_stages`.
 
   [[nodiscard]] __host__ __device__ int tiles() const { return row_tiles * column_tiles; }
-
   /// The row (y) and column (x) at which a tile starts. Tiles go down the columns of a band of 16 rows, so those that
   /// run at the same time form a square, and share their operands in L2.
   [[nodiscard]] __device__ int2 corner(int index) const {
@@ -46,7 +45,6 @@ struct shared_memory {
   barrier full[most_stages];   ///< A phase ends when the stage's copies have landed, ...
   barrier empty[most_stages];  ///< ... and when every consumer warp has done with them.
 };
-
 extern __shared__ shared_memory dynamic_shared[];
 
 // In a namespace without a name, so that one program can hold the kernel both with and without its probes.
