@@ -16,7 +16,7 @@ from cutictoc._base import progress
 from cutictoc._command import COMMANDS, main
 from toolchain import run, tool
 
-OUTPUTS = {"plot": "out.png", "export": "out.csv", "trace": "out.pftrace"}
+OUTPUTS = {"plot": "out.png", "export": "out.csv", "trace": "out.pftrace", "view": "out.html"}
 
 
 @pytest.fixture(autouse=True)

@@ -48,6 +48,8 @@ def check_main_job(environment, folder):
     run(python, "-c", "from cutictoc import *", cwd=folder)  # Each function's dependencies are there.
     assert "H100" in run(command, "report", recorded, cwd=folder).stdout
     assert "+0.0%" in run(command, "diff", recorded, recorded, cwd=folder).stdout
+    run(command, "view", recorded, "-o", "a.html", "--no-open", cwd=folder)
+    assert "class Timeline" in (folder / "a.html").read_text(encoding="utf-8")
     for name, output in {"plot": "a.png", "trace": "a.pftrace"}.items():
         run(command, name, recorded, "-o", output, cwd=folder)
         assert (folder / output).stat().st_size > 1000

@@ -327,6 +327,6 @@ def test_in_a_notebook_names_stay_text():
     odd = '</td><script>alert("$x$")</script> &amp; 加载'
     capture = captures.build([odd, odd, "math"], [1000, 3000, 500], role=odd, info=dict(notes=[Note("x", odd)]))
     Page().feed(capture._repr_html_())
-    assert tags == {"div", "table", "thead", "tbody", "tr", "th", "td", "p", "details", "summary", "pre"}
+    assert tags == {"iframe", "div", "table", "thead", "tbody", "tr", "th", "td", "p", "details", "summary", "pre"}
     assert texts[11:19] == ["GPU 0", "kernel", "run", odd, odd, "88.9%", "2", "2.00 µs"]
     assert texts[-3:] == [odd, "The whole summary", str(capture.summary())]

@@ -143,4 +143,6 @@ def test_every_command_takes_it(name, tmp_path, capsys):
         assert status_of(command, path, "-o", tmp_path / output) == 0
         assert (tmp_path / output).stat().st_size > 1000
     assert len(pq.read_table(tmp_path / "a.parquet")) == len(saved)
+    assert status_of("view", path, "-o", tmp_path / "a.html", "--no-open") == 0
+    assert f"{len(saved):,} samples" in capsys.readouterr().out
     assert capsys.readouterr().err == ""

@@ -19,7 +19,7 @@ from cutictoc._analysis.diff import result as diff_result
 from cutictoc._analysis.findings import finding, roles
 from cutictoc._analysis.report import ranks, single, slowest
 from cutictoc._data import info
-from cutictoc._views import overlay, trace
+from cutictoc._views import overlay, trace, view
 
 #: What the functions return. Their members are public, and their names are not.
 RESULTS = {
@@ -34,6 +34,7 @@ RESULTS = {
     diff_result: "Diff Change Side",
     check_result: "Check CheckedKernel Resources Region Problem",
     trace: "Trace",
+    view: "View",
     overlay: "Overlay DeviceFit",
 }
 

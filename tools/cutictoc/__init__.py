@@ -13,6 +13,7 @@ __version__ = "0.1.0"
 
 __all__ = ["Capture", "CaptureWarning", "CudaError", "Error", "FormatError", "Profiler", "UsageError"]
 __all__ += ["check", "diff", "export", "get_include", "load", "merge", "overlay", "plot", "report", "summary", "trace"]
+__all__ += ["view"]
 
 if _typing.TYPE_CHECKING:
     from cutictoc._analysis.check import check
@@ -28,6 +29,7 @@ if _typing.TYPE_CHECKING:
     from cutictoc._views.overlay import overlay
     from cutictoc._views.plot import plot
     from cutictoc._views.trace import trace
+    from cutictoc._views.view import view
 else:
     _MODULE_OF = {
         "Capture": "_data.capture",
@@ -43,6 +45,7 @@ else:
         "overlay": "_views.overlay",
         "plot": "_views.plot",
         "trace": "_views.trace",
+        "view": "_views.view",
     }
 
     def __getattr__(name: str) -> object:

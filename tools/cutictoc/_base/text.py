@@ -41,6 +41,15 @@ def members_text(record: object) -> str:
     return f"{type(record).__name__}({', '.join(shown)})"
 
 
+def ranges_text(ranges: Iterable[range], most: int = 8) -> str:
+    """Joins rising ranges that touch: "0-2, 7"."""
+    runs: list[range] = []
+    for each in ranges:
+        runs.append(range(runs.pop().start, each.stop) if runs and runs[-1].stop == each.start else each)
+    words = [f"{run.start}-{run[-1]}" if len(run) > 1 else str(run.start) for run in runs[:most]]
+    return ", ".join(words) + (f" and {sum(map(len, runs[most:])):,} more" if len(runs) > most else "")
+
+
 def listed(names: Iterable[str], most: int = 12) -> str:
     quoted = [repr(name) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""

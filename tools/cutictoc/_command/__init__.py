@@ -25,6 +25,7 @@ COMMANDS: tuple[str, ...] = (
     "run",
     "report",
     "summary",
+    "view",
     "plot",
     "trace",
     "overlay",

@@ -43,8 +43,8 @@ def _output(text: str) -> Path:
     return Path(text)
 
 
-def add_output(parser: argparse.ArgumentParser, text: str) -> None:
-    parser.add_argument("-o", "--output", metavar="OUT", type=_output, required=True, help=text)
+def add_output(parser: argparse.ArgumentParser, text: str, required: bool = True) -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", type=_output, required=required, help=text)
 
 
 def add_unit(parser: argparse.ArgumentParser, text: str) -> None:

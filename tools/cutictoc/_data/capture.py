@@ -25,7 +25,7 @@ from .columns import KEYS, MISSING, Array, Columns
 from .info import METADATA_KEY, SAMPLE_COUNT, Info, Note, info_from_native, info_to_json, with_note
 from .ranks import layout
 from .select import NAMED_KEYS, Choice, Item, as_keys, as_list, as_typed, has_value, key_column, names_of, select
-from .totals import count_passes, filtered_totals, loss_effect, total_arrays
+from .totals import count_passes, filtered_totals, loss_remarks, total_arrays
 
 StrPath = str | PathLike[str]
 
@@ -60,9 +60,10 @@ class Capture:
         return f"<cutictoc.Capture: {counted(len(self), 'sample')}; regions {listed(self._info.regions)}>"
 
     def _repr_html_(self) -> str:
-        lost = sum(device.losses.total for device in self._info.devices)
-        remarks = [f"Lost: {counted(lost, 'region')}. {loss_effect(self._info).capitalize()}."] if lost else []
-        return summary_html(self.summary(), [*remarks, *(note.text for note in self._info.notes)])
+        # The one import from a higher layer, since a notebook asks the capture itself for its picture.
+        from cutictoc._views.view import notebook_page
+
+        return notebook_page(self) + summary_html(self.summary(), loss_remarks(self._info))
 
     @property
     def info(self) -> Info:

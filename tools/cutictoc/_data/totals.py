@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from cutictoc._base.text import counted
+
 from . import names
 from .columns import Array
 from .info import Info, KernelTotal, RegionTotal
@@ -27,6 +29,13 @@ def loss_effect(info: Info) -> str:
     if info.totals:
         return "counts, totals and shares cover every pass, and distributions only the kept samples"
     return "the figures are over those kept"
+
+
+def loss_remarks(info: Info) -> list[str]:
+    """A remark on the lost samples, if there are any, and the text of each note."""
+    lost = sum(device.losses.total for device in info.devices)
+    remarks = [f"Lost: {counted(lost, 'region')}. {loss_effect(info).capitalize()}."] if lost else []
+    return [*remarks, *(note.text for note in info.notes)]
 
 
 def rank_of_total(info: Info, kernel: KernelTotal) -> int:

@@ -77,24 +77,26 @@ class Diff:
         require_one_of("gate", gate, ("regions", "kernels"))
         return self.regions if gate == "regions" else self.kernels
 
-    def _table(self, title: str, changes: list[Change]) -> str:
+    def _header(self, title: str) -> list[str]:
+        return [title, "before", "after", "change", f"{100 * self.confidence:g}% interval", "launches", "verdict"]
+
+    def _cells(self, each: Change) -> list[str]:
         def mean(side: Side | None) -> str:
             return "-" if side is None else time_text(side.mean) if self.unit == "ns" else f"{side.mean:,.0f} cycles"
 
+        return [
+            one_line(each._title),
+            mean(each.before),
+            mean(each.after),
+            "-" if each.change is None else f"{each.change:+.1%}",
+            "-" if each.low is None else f"{each.low:+.1%} to {each.high:+.1%}",
+            ", ".join(f"{side.launches if side else 0:,}" for side in (each.before, each.after)),
+            each.verdict,
+        ]
+
+    def _table(self, title: str, changes: list[Change]) -> str:
         # A long table keeps what changed, and then what is largest.
         places = sorted(range(len(changes)), key=lambda place: changes[place].verdict not in ("slower", "faster"))
-        rows = [
-            [
-                each._title,
-                mean(each.before),
-                mean(each.after),
-                "-" if each.change is None else f"{each.change:+.1%}",
-                "-" if each.low is None else f"{each.low:+.1%} to {each.high:+.1%}",
-                ", ".join(f"{side.launches if side else 0:,}" for side in (each.before, each.after)),
-                each.verdict,
-            ]
-            for each in map(changes.__getitem__, sorted(places[:_MOST_ROWS]))
-        ]
-        header = [title, "before", "after", "change", f"{100 * self.confidence:g}% interval", "launches", "verdict"]
+        rows = [self._cells(changes[place]) for place in sorted(places[:_MOST_ROWS])]
         rest = f"\n--json has {counted(len(changes) - len(rows), 'more row')}." if len(changes) > len(rows) else ""
-        return table(header, rows, "<>>>>><") + rest
+        return table(self._header(title), rows, "<>>>>><") + rest

@@ -40,7 +40,8 @@ def find(kernel: Kernel) -> Iterator[Finding]:
     sm_gain = sm_idle + np.bincount(sm_number[slow], excess, len(sm_idle))
     delay = np.minimum(np.minimum.reduceat(sm_gain, run_starts(sm_launch)), idle)
     if delay.sum() >= LEAST_SHARE * kernel.time_ns:
-        yield _explain(kernel, slow & (delay > 0)[launch], float(typical[delay.argmax()]), delay.sum())
+        worst = int(delay.argmax())
+        yield _explain(kernel, slow & (delay > 0)[launch], worst, float(typical[worst]), delay.sum())
         idle -= delay
 
     # A condition in the kernel can leave blocks out too.
@@ -74,7 +75,8 @@ def _stragglers(kernel: Kernel, launch: Array, sizes: Array) -> tuple[Array, Arr
     return slow, typical, life[slow] - typical[launch[slow]]
 
 
-def _explain(kernel: Kernel, slow: Array, typical_ns: float, delay_ns: float) -> Finding:
+def _explain(kernel: Kernel, slow: Array, worst: int, typical_ns: float, delay_ns: float) -> Finding:
+    """`worst` counts, among the launches that have samples, to the one that was delayed most."""
     blocks = kernel.blocks
     slow_rows = np.flatnonzero(np.repeat(slow, kernel.block_rows()))
     sites = kernel.site[slow_rows]
@@ -104,6 +106,7 @@ def _explain(kernel: Kernel, slow: Array, typical_ns: float, delay_ns: float) ->
     slowest_first = np.argsort(-life, kind="stable")[: 16 * _MOST_LISTED]
     ids = list(dict.fromkeys(blocks.id[slow][slowest_first].tolist()))[:_MOST_LISTED]
     figures = {"count": slow_blocks, "blocks": ids, "max_ns": life.max(), "usual_ns": typical_ns}
+    figures["launch"] = blocks.launch[kernel.launch_firsts[worst]]
     lives = f"up to {time_text(life.max())}, against a median of {time_text(typical_ns)}"
     share = delay_ns / kernel.time_ns
     if len(sms := _slow_sms(kernel, slow)):
@@ -143,4 +146,5 @@ def _tail(kernel: Kernel, chosen: Array, sm_idle_ns: Array, idle_ns: float) -> F
         life = end - start
         text += f"Its blocks all run at once, and take from {time_text(life.min())} to {time_text(life.max())}."
     figures = dict(idle_sm_count=idle.sum(), sm_count=len(idle), tail_ns=tail_ns, block_count=len(start), wave=wave)
+    figures["launch"] = kernel.blocks.launch[chosen.argmax()]
     return finding(kernel, "idle_tail", heaviest_site(kernel), idle_ns / kernel.time_ns, text, **figures)

@@ -188,4 +188,5 @@ class _Passes:
             f"{'takes' if len(times) == 1 else 'take'} over {_OUTLIER:g} times its median of {time_text(usual)}. "
             f"The longest is {time_text(times.max())}{f' ({place})' if place else ''}."
         )
-        yield self._finding("outliers", excess, text, count=len(times), max_ns=times.max(), usual_ns=usual, **worst)
+        figures = dict(count=len(times), min_ns=times.min(), max_ns=times.max(), usual_ns=usual)
+        yield self._finding("outliers", excess, text, **figures, **worst)

@@ -47,6 +47,7 @@ def find(kernel: Kernel) -> Iterator[Finding]:
         f"{time_text(mean_ns)}, and of {time_text(usual_mean_ns)} without those passes."
     )
     figures = dict(count=len(pauses), pause_ns=pause_ns, mean_ns=mean_ns, usual_ns=usual_mean_ns)
+    figures["launch"] = kernel.column("launch", pauses[int(np.argmax(lengths))])[0]
     yield finding(kernel, "time_slices", site, sum(lengths) / kernel.time_ns, text, **figures)
 
 

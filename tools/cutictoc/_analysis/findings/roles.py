@@ -18,7 +18,8 @@ from cutictoc._data.key_runs import run_starts
 
 from .finding import LEAST_SHARE, Finding, finding, heaviest_site
 
-_WAITING = re.compile(r"wait|stall|barrier|(?<!a)sync|acquire|poll|spin|idle|^full$|^empty$", re.IGNORECASE)
+_BARRIER = re.compile(r"barrier|(?<!a)sync", re.IGNORECASE)
+_WAITING = re.compile(rf"{_BARRIER.pattern}|wait|stall|acquire|poll|spin|idle|^full$|^empty$", re.IGNORECASE)
 #: A larger kernel is judged on a random choice of its blocks with about this many samples.
 _MOST_ROWS = 200_000
 #: From the end of a region until a warp that waited for it ends its own.
@@ -67,6 +68,10 @@ class _Activity(NamedTuple):
 
 def is_waiting(region: str, named_waits: Collection[str]) -> bool:
     return region in named_waits or bool(_WAITING.search(region))
+
+
+def is_barrier(region: str) -> bool:
+    return bool(_BARRIER.search(region))
 
 
 def _together(first: _Activity, second: _Activity) -> tuple[int, int, int]:

@@ -44,6 +44,11 @@ class RanksReport:
     def ranks(self) -> list[int]:
         return list(self._results)
 
+    @property
+    def waits(self) -> list[Wait]:
+        """Each rank's `Report.waits`, one rank after another."""
+        return [wait for each in self._results.values() for wait in each.waits]
+
     @cached_property
     def groups(self) -> pa.Table:
         """Each rank's `Report.groups`, after a `rank` column."""
@@ -82,10 +87,9 @@ class RanksReport:
                 lambda each: each.overlaps, lambda pair: (pair.first, pair.second), lambda pair: pair.of_shorter
             )
             parts += [self._slowest_text(), "" if self._by is None else self._groups_text(top)]
-            gaps = sorted({name for each in self._results.values() for name in each.with_gaps})
             parts += [
                 text.roles_text(waits, overlaps),
-                text.findings_text(self._distinct_findings(), self.summary, gaps),
+                text.findings_text(self._distinct_findings(), self.summary, self._with_gaps),
             ]
         return "\n\n".join(filter(None, parts))
 
@@ -97,6 +101,10 @@ class RanksReport:
         tables = [each.groups for each in self._results.values() if each.groups is not None]
         usual = (*(key for key in LAUNCH_KEYS if any(key in each.column_names for each in tables)), "region")
         return tuple(dict.fromkeys(("rank", *(usual if self._by is None else self._by))))
+
+    @property
+    def _with_gaps(self) -> list[str]:
+        return sorted({name for each in self._results.values() for name in each.with_gaps})
 
     @property
     def _kept_only(self) -> bool:

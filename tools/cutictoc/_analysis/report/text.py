@@ -132,11 +132,17 @@ def findings_text(findings: list[Finding], summary: Summary, with_gaps: Sequence
     rows = summary.rows
     if not any(row.samples for row in rows) and not findings:
         return "There are no samples, and so no findings; the figures come from totals." if rows else ""
-    basis = (
+    basis = [line for remark in gaps_remarks(with_gaps) for line in textwrap.wrap(one_line(remark), 110)]
+    return "\n".join([_findings_list(findings), *basis])
+
+
+def gaps_remarks(with_gaps: Sequence[str]) -> list[str]:
+    """What the findings rest on, if the kernels `with_gaps` are any."""
+    remark = (
         f"Samples of {listed(with_gaps, 4)} are missing, so a fault there shows only if the totals or the whole "
         "launches prove it."
     )
-    return "\n".join([_findings_list(findings), *(textwrap.wrap(one_line(basis), 110) if with_gaps else ())])
+    return [remark] if with_gaps else []
 
 
 def _findings_list(findings: list[Finding]) -> str:

@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from cutictoc._base.errors import CaptureWarning, UsageError
-from cutictoc._base.text import listed
+from cutictoc._base.text import listed, ranges_text
 from cutictoc._data.info import Note
-
-_MOST_RANGES = 8
 
 
 @dataclass(frozen=True)
@@ -40,12 +38,7 @@ def ranks_text(ranks: Iterable[int]) -> str:
 
 
 def _ranges_text(ranges: list[range]) -> str:
-    runs: list[range] = []
-    for each in ranges:
-        runs.append(range(runs.pop().start, each.stop) if runs and runs[-1].stop == each.start else each)
-    words = [f"{run.start}-{run[-1]}" if len(run) > 1 else str(run.start) for run in runs[:_MOST_RANGES]]
-    rest = f" and {sum(map(len, runs[_MOST_RANGES:])):,} more" if len(runs) > _MOST_RANGES else ""
-    return f"{'rank' if sum(map(len, runs)) == 1 else 'ranks'} {', '.join(words)}{rest}"
+    return f"{'rank' if sum(map(len, ranges)) == 1 else 'ranks'} {ranges_text(ranges)}"
 
 
 def identify_job(found: Sequence[Process]) -> Job:

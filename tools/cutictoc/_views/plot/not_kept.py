@@ -7,6 +7,7 @@ import numpy as np
 from cutictoc._data.capture import Coverage
 from cutictoc._data.columns import Array
 from cutictoc._data.info import Launch
+from cutictoc._views.launches import may_lack_launches
 
 from .style import NOT_KEPT
 from .subject import Subject
@@ -16,9 +17,9 @@ class NotKept:
     def __init__(self, subject: Subject, launches: Sequence[Launch]) -> None:
         #: The launches that lack samples.
         self.launches = [each for each in launches if subject.coverage[each.id] != Coverage.WHOLE]
-        # Launches that were lost whole may lie anywhere between the others.
-        self._everywhere = len(launches) > 1 and any(row.kernel.launches_lost for row in subject.all_rows)
-        self._everywhere |= len(launches) > 1 and subject.info.sampling.one_launch_in > 1
+        self._everywhere = len(launches) > 1 and may_lack_launches(
+            subject.info, (row.kernel for row in subject.all_rows)
+        )
         lost = any(subject.coverage[each.id] == Coverage.GAPS for each in self.launches)
         name = "not kept, or idle" if lost or self._everywhere else "not recorded, or idle"
         if subject.is_filtered and not any(device.losses.total for device in subject.info.devices):

@@ -13,6 +13,7 @@ from cutictoc._data.info import CPU_DEVICE, Launch, cycles_per_ns, launch_labels
 from cutictoc._data.names import short_kernels
 from cutictoc._data.ranks.layout import rank_of
 from cutictoc._native import KernelRow, Statistics
+from cutictoc._views.launches import length, median_launch
 
 from .apart import Apart
 from .style import OTHER, PALETTE, TIME, Unit
@@ -176,8 +177,7 @@ class Subject:
         for launch in self.launches:
             kernels.setdefault((launch.device, launch.kernel), []).append(launch)
         chosen = max(kernels.values(), key=lambda runs: (runs[0].device != CPU_DEVICE, sum(map(length, runs))))
-        chosen = [each for each in chosen if self.coverage[each.id] != Coverage.GAPS] or chosen
-        return sorted(chosen, key=length)[(len(chosen) - 1) // 2]
+        return median_launch(chosen, self.coverage)
 
     def launch_name(self, launch: Launch) -> str:
         label, kernel = launch_labels(self.info).get(launch.id, ""), self.kernel_names[launch.kernel]
@@ -194,10 +194,6 @@ class Subject:
         for run, rank in zip(runs, rank_of(self.info, [each.id for each in runs]).tolist(), strict=True):
             nearest.setdefault(rank, run)
         return list(nearest.values())
-
-
-def length(launch: Launch) -> float:
-    return launch.end_ns - launch.start_ns
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from cutictoc._data.capture import Coverage, columns_of
 from cutictoc._data.columns import Array, Columns
 from cutictoc._data.info import Launch
 from cutictoc._data.select import has_value
+from cutictoc._views.launches import length
 
 from .coloring import Coloring, coloring
 from .layout import BELOW, DPI, HEADING, LEFT, Frame, Legend, Panel
 from .not_kept import NotKept
 from .style import INK, NOT_KEPT, TIME, count_ticks
-from .subject import Page, Subject, chunks, length
+from .subject import Page, Subject, chunks
 from .tracks import Tracks, tracks_of
 
 _TOTAL = 0.62
