@@ -149,7 +149,7 @@ void gpu_timers() {
        [&] { require(CUTICTOC_TIMER_DURATION_MS(c, &c_ms)); }},
       {"one `cudaEventElapsedTime`, for comparison",
        [&] { float ms = 0; CUTICTOC_CHECK(cudaEventElapsedTime(&ms, first.get(), second.get())); }},
-      {"one `cudaStreamIsCapturing`, for comparison", [] { cutictoc::detail::is_capturing(stream); }},
+      {"one `cudaStreamIsCapturing`, for comparison", [] { cutictoc::detail::is_capturing(stream, "timing"); }},
   };
   // clang-format on
   for (contender& each : all) {
