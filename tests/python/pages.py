@@ -25,7 +25,7 @@ def chromium(executable):
 class Page:
     """`faults` gathers every console message, script error, dialog and request other than for the file itself."""
 
-    def __init__(self, browser, path, address="", **options):
+    def __init__(self, browser, path, address="", script="", **options):
         self.tab = self.root = browser.new_page(**{"viewport": {"width": 1440, "height": 900}} | options)
         self.faults = []
         uri = path.as_uri()
@@ -33,12 +33,14 @@ class Page:
         self.tab.on("pageerror", lambda error: self.faults.append(error.stack))
         self.tab.on("dialog", lambda dialog: (self.faults.append(dialog.message), dialog.dismiss()))
         self.tab.on("request", lambda asked: asked.url.startswith((uri, "data:")) or self.faults.append(asked.url))
+        self.tab.add_init_script(script or ";")
         self.tab.goto(uri + address, timeout=120_000)
 
     def settle(self):
         """Waits until the figures and the pictures are those of the present state."""
         self.root.wait_for_selector("body:not([aria-busy])", timeout=120_000)
         self.root.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self.root.wait_for_selector("canvas[data-complete=false]", state="detached")
         return self
 
     def text(self, selector):

@@ -34,11 +34,14 @@ def data_of(path):
 def table_of(text, packed):
     """A second reader of the packed form."""
     encoded = re.search(rf'id="table-{packed["element"]}">(.*?)<', text)[1]
-    planes = np.frombuffer(zlib.decompress(base64.b64decode(encoded)), np.uint8).reshape(-1, packed["rows"])
-    columns = {}
-    for name, width, rising in packed["columns"]:
-        folded = (planes[:width].astype(np.int64) << 8 * np.arange(width)[:, None]).sum(axis=0)
-        numbers, planes = np.where(folded & 1, -(folded + 1) // 2, folded // 2), planes[width:]
+    left, rows, columns = zlib.decompress(base64.b64decode(encoded)), packed["rows"], {}
+    for name, planes, count, rising in packed["columns"]:
+        low = np.frombuffer(left, np.uint8, planes * rows).reshape(planes, rows).astype(np.int64)
+        folded = (low << 8 * np.arange(planes)[:, None]).sum(axis=0)
+        numbers = np.where(folded & 1, -(folded + 1) // 2, folded // 2)
+        left = left[planes * rows :]
+        places, exceptions = np.frombuffer(left[: 16 * count], "<f8").astype(np.int64).reshape(2, count)
+        numbers[places], left = exceptions, left[16 * count :]
         columns[name] = numbers.cumsum() if rising else numbers
     return columns
 
@@ -48,8 +51,10 @@ def tracks_of(path):
     text, side = path.read_text(encoding="utf-8"), data_of(path)["sides"][0]
     ids = table_of(text, side["launches"])["id"]
     for part in (part for layer in side["layers"] for part in layer["parts"]):
-        tracks, samples = table_of(text, part["tracks"]), table_of(text, part["samples"])
-        samples["start"] = (samples["start"] + samples["duration"]).cumsum() - samples["duration"]
+        tracks, pieces = table_of(text, part["tracks"]), [table_of(text, piece) for piece in part["samples"]]
+        for piece in pieces:
+            piece["start"] = (piece["start"] + piece["duration"]).cumsum() - piece["duration"]
+        samples = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
         samples["launch"] = ids[samples["launch"]]
         for place, last in enumerate(tracks["count"].cumsum()):
             keys = {name: int(column[place]) for name, column in tracks.items()}
@@ -85,7 +90,8 @@ def scrambled(seed):
 @pytest.mark.parametrize(
     "capture", [*map(scrambled, range(4)), DATA / "reduction.arrows", DATA / "ranks/merged.arrows"]
 )
-def test_a_page_has_every_sample_and_none_hides_another(capture, tmp_path):
+def test_a_page_has_every_sample_and_none_hides_another(capture, tmp_path, monkeypatch):
+    monkeypatch.setattr("cutictoc._views.view.tracks._PART", 100)
     capture = capture if isinstance(capture, cutictoc.Capture) else cutictoc.load(capture)
     path = cutictoc.view(capture, tmp_path / "a.html").path
     own = columns_of(capture)

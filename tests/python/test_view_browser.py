@@ -171,6 +171,15 @@ def test_a_selected_time_has_the_reports_figures_and_stays_in_the_address(show):
     assert np.array_equal(again.rows(), page.rows())
 
 
+def test_a_track_that_spans_several_tables_is_read_whole(show, monkeypatch):
+    monkeypatch.setattr("cutictoc._views.view.tracks._PART", 70)
+    capture = captures.loop(
+        blocks=3, warps=2, iterations=200, noise=0.5, value=lambda rows: (rows["iteration"] % 3) * np.int64(2**31 - 1)
+    )
+    page = show(capture, f"#iteration=20_180&value={2**32 - 2}_{2**32 - 2}&block=1_2")
+    assert_figures_are_the_reports(page, capture.filter(iteration="20-180", value=2**32 - 2, block="1-2"))
+
+
 def test_samples_of_drawn_launches_weigh_as_in_the_report(show):
     capture = captures.loop(launches=2, scale=lambda rows: 1 + 4 * rows["launch"])
     first, second = capture.info.launches

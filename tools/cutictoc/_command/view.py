@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--source-root", metavar="FOLDER", type=Path, help="where the source files are, if they have moved")
     add("--binary", metavar="PROGRAM", type=Path, help="add each region's SASS from this program or library")
     add("--max-samples", metavar="N", type=common.count, help="keep whole launches past this (default: 12 million)")
+    common.add_unit(parser, "what the comparison of two captures is in")
     add("--no-open", action="store_true", help="do not start a browser")
     common.add_filters(parser)
 
@@ -58,6 +59,7 @@ def run(args: argparse.Namespace) -> int:
         first,
         output,
         beside=second[0] if second else None,
+        unit=args.unit,
         source=not args.no_source,
         source_root=args.source_root,
         binary=args.binary,

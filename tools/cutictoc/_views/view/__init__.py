@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cutictoc._analysis.check import check
 from cutictoc._analysis.diff import diff
@@ -56,6 +56,7 @@ def view(
     path: StrPath | None = None,
     *,
     beside: Source | None = None,
+    unit: Literal["time", "cycles"] = "time",
     source: bool = True,
     source_root: StrPath | None = None,
     binary: StrPath | None = None,
@@ -65,11 +66,11 @@ def view(
 ) -> View:
     """Makes an interactive page, and writes it if there is a `path`.
 
-    `beside` is a later capture to compare with, and `titles` says what the page calls the captures. The page holds the
-    text of the source files unless `source` is false. They are sought under `source_root`, the current folder and the
-    capture's. `binary` is the program of the last capture, whose SASS the page then shows. Past `max_samples` the page
-    keeps whole launches: by default 12 million samples in a file, and half a million in a notebook. `filters` are those
-    of `report`.
+    `beside` is a later capture to compare with, in the `unit` of `diff`, and `titles` says what the page calls the
+    captures. The page holds the text of the source files unless `source` is false. They are sought under `source_root`,
+    the current folder and the capture's. `binary` is the program of the last capture, whose SASS the page then shows.
+    Past `max_samples` the page keeps whole launches: by default 12 million samples in a file, and half a million in a
+    notebook. `filters` are those of `report`.
     """
     if path is not None:
         format_of(path, ("html", "htm"))
@@ -83,7 +84,7 @@ def view(
     captures = list(map(as_capture, given))
     sass = [] if binary is None else list(_sass(binary))
     choices: dict[str, Any] = filters
-    comparison = None if beside is None else _comparison(diff(captures[0], captures[1], **choices))
+    comparison = None if beside is None else _comparison(diff(captures[0], captures[1], unit=unit, **choices))
     sides = [Side(each, choices, max(max_samples // len(captures), 1)) for each in captures]
 
     tables = Tables()

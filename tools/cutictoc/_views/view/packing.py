@@ -1,7 +1,8 @@
 """Tables of whole numbers in the compact form that web/unpack.js reads.
 
-Each column is stored as differences or as it is, with its sign folded into the lowest bit, and split into planes of
-bytes, lowest first. The high planes are then nearly all zeros, and deflate takes the planes of all columns together.
+A column holds its numbers or their differences, with the sign folded into the lowest bit. It is split into planes of
+bytes, lowest first, and has only as many planes as nearly all its numbers need. After the planes come the rows of the
+numbers that do not fit, and then those numbers, all as doubles. Deflate takes the columns of a table together.
 """
 
 import base64
@@ -13,29 +14,34 @@ import numpy as np
 
 from cutictoc._data.columns import Array
 
+_MOST_PLANES = 4
+_EXCEPTION_BYTES = 16
+
 
 class Packed(NamedTuple):
     rows: int
-    #: Each column's name, its number of planes, and whether it holds differences.
-    columns: list[tuple[str, int, bool]]
+    #: Each column's name, its number of planes and of exceptions, and whether it holds differences.
+    columns: list[tuple[str, int, int, bool]]
     text: bytes  # base64
 
 
 def pack(columns: Mapping[str, Array], *, rising: Collection[str] = ()) -> Packed:
     """The `rising` columns change little from row to row, and are stored as differences."""
     compressor = zlib.compressobj(level=1)
-    parts, described, rows = [], [], 0
+    pieces, described, rows = [], [], 0
     for name, column in columns.items():
-        numbers = column.astype(np.int64)
+        numbers, rows = column.astype(np.int64, copy=False), len(column)
         if name in rising:
             numbers = np.diff(numbers, prepend=0)
-        folded = ((numbers << 1) ^ (numbers >> 63)).astype("<u8", copy=False)
-        width = (int(folded.max(initial=0)).bit_length() + 7) // 8
-        planes = folded.view(np.uint8).reshape(-1, 8)
-        parts += [compressor.compress(planes[:, plane].tobytes()) for plane in range(width)]
-        described.append((name, width, name in rising))
-        rows = len(column)
-    return Packed(rows, described, base64.b64encode(b"".join([*parts, compressor.flush()])))
+        folded = ((numbers << 1) ^ (numbers >> 63)).view(np.uint64)
+        beyond = [folded >= 256**planes for planes in range(_MOST_PLANES + 1)]
+        planes = min(range(len(beyond)), key=lambda n: n * rows + _EXCEPTION_BYTES * np.count_nonzero(beyond[n]))
+        exceptions = np.flatnonzero(beyond[planes])
+        low = folded.astype("<u4").view(np.uint8).reshape(-1, _MOST_PLANES)
+        parts = [*low.T[:planes], exceptions.astype("<f8"), numbers[exceptions].astype("<f8")]
+        pieces += [compressor.compress(part.tobytes()) for part in parts]
+        described.append((name, planes, len(exceptions), name in rising))
+    return Packed(rows, described, base64.b64encode(b"".join([*pieces, compressor.flush()])))
 
 
 class Tables:

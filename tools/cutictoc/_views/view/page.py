@@ -41,5 +41,6 @@ def page_pieces(title: str, data: object, tables: Sequence[bytes]) -> Iterator[b
         f"{(_WEB / 'body.html').read_text(encoding='utf-8')}"
         f'<script type="application/json" id="data">{described}</script>\n<script type="module">{script}</script>\n'
     ).encode()
+    # Browsers parse a template's text faster than a script's.
     for number, text in enumerate(tables):
-        yield b'<script type="text/plain" id="table-%d">%b</script>\n' % (number, text)
+        yield b'<template id="table-%d">%b</template>\n' % (number, text)

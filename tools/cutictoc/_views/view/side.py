@@ -165,7 +165,9 @@ class Side:
                 {"warp": warp, "level": level, "token": level >= MOST_LEVELS, "role": role}
                 for (warp, level), role in sorted(roles.items())
             ],
-            "parts": [{"tracks": tables.add(part.tracks), "samples": tables.add(part.samples)} for part in parts],
+            "parts": [
+                {"tracks": tables.add(part.tracks), "samples": [*map(tables.add, part.samples)]} for part in parts
+            ],
             "last_block": max((int(part.blocks.id.max()) for part in parts), default=0),
         }
         if not parts:

@@ -15,7 +15,7 @@ import numpy as np
 
 from cutictoc._analysis.intervals import TICKS_PER_NS, lay_end_to_end, to_ticks
 from cutictoc._data.capture import Capture, columns_of
-from cutictoc._data.columns import Array, Columns
+from cutictoc._data.columns import Array
 from cutictoc._data.info import CPU_DEVICE, cycles_per_ns
 from cutictoc._data.key_runs import distinct_keys, run_heads, run_lengths, run_starts
 from cutictoc._data.names import for_rows
@@ -29,7 +29,7 @@ MOST_LEVELS = 16
 _MOST_SLOTS = 64
 #: The warp of the track of blocks.
 _BLOCKS = -1
-#: A part has whole units with about this many samples.
+#: A part has whole units with about this many samples, and a piece of a part has at most twice as many.
 _PART = 1 << 17
 _TIMERS = 2**32
 
@@ -54,7 +54,8 @@ class Part:
     """Some units of one kernel."""
 
     tracks: Packed
-    samples: Packed
+    #: The rows of all tracks, one track after another, in pieces that the browser can show one by one.
+    samples: list[Packed]
     blocks: Blocks
     #: The role of each warp and level that some slot has.
     roles: dict[tuple[int, int], int]
@@ -109,76 +110,84 @@ class Layout:
 
     def lay_out(self, pairs: slice) -> Part:
         bounds = self._pair_rows[pairs.start : pairs.stop + 1]
-        samples = self._columns.take(self._rows[bounds[0] : bounds[-1]])
-        unit = np.repeat(self._unit[pairs], np.diff(bounds))
-        is_token = self._is_token[samples.site]
-        whole = samples.launch.astype(np.uint64) << np.uint64(32) | samples.block
-        row = samples.warp.astype(np.uint16) << 1 | is_token
-        order = np.lexsort((row, whole, unit))
-        samples, unit, is_token = samples.take(order), unit[order], is_token[order]
-        opens_block = run_heads(unit) | run_heads(whole[order])
-        start, duration = to_ticks(samples.start_ns), to_ticks(samples.duration_ns)
-        level = _first_free(start, start + duration, np.flatnonzero(opens_block | run_heads(row[order])), MOST_LEVELS)
-        level += MOST_LEVELS * is_token
+        rows = self._rows[bounds[0] : bounds[-1]]
+        rows, track, blocks = self._assign(rows, np.repeat(self._unit[pairs], np.diff(bounds)))
+        columns = self._columns
+
+        # The blocks follow the samples as further rows, until all are sorted by track and time.
+        start = np.concatenate([to_ticks(columns.start_ns[rows]), to_ticks(blocks.start_ns)])
+        duration = np.concatenate([to_ticks(columns.duration_ns[rows]), to_ticks(blocks.end_ns - blocks.start_ns)])
+        track = np.concatenate([track, _track_key(blocks.unit, blocks.slot, _BLOCKS, 0)])
+        order = np.lexsort((duration, start, track))
+        firsts = run_starts(track[order])
+        keys = _track_parts(track[order[firsts]]) | {"count": run_lengths(firsts, len(order))}
+        del track
+
+        # Regions with no cursor have no role, even in a warp that has one.
+        role = np.maximum.reduceat(np.pad(columns.role[rows], (0, len(blocks.id)))[order], firsts).tolist()
+        roles = dict(zip(zip(keys["warp"].tolist(), keys["level"].tolist(), strict=True), role, strict=True))
+        pieces = np.array_split(order, max(len(order) // _PART, 1))
+        samples = [self._pack(start[each], duration[each], each, rows, blocks) for each in pieces]
+        return Part(pack(keys), samples, blocks, roles, *self._by_site(rows))
+
+    def _pack(self, start: Array, duration: Array, chosen: Array, rows: Array, blocks: Blocks) -> Packed:
+        """`chosen` counts through the samples' `rows`, and then on through the `blocks`."""
+        is_block = chosen >= len(rows)
+        own = self._columns.take(rows[np.minimum(chosen, len(rows) - 1)])
+        usual_cycles = np.floor(duration / TICKS_PER_NS * self._rates[int(own.device[0])] + 0.5).astype(np.int64)
+        table = {name: getattr(own, name) for name in ("block", "site", "role", "iteration", "value")}
+        table |= {"launch": self._launches.place(own.launch), "cycles": own.cycles - usual_cycles}
+        of_blocks = {"launch": blocks.launch, "block": blocks.id}
+        for name, column in table.items():
+            column[is_block] = of_blocks[name][chosen[is_block] - len(rows)] if name in of_blocks else 0
+        # The time since the previous end has fewer digits than the start.
+        table |= {"start": start - np.pad((start + duration)[:-1], (1, 0)), "duration": duration}
+        return pack(table, rising=("launch", "block", "role", "iteration", "value"))
+
+    def _assign(self, rows: Array, unit: Array) -> tuple[Array, Array, Blocks]:
+        """Returns the rows in another order, the track of each, and their blocks."""
+        columns = self._columns
+        block = columns.launch[rows].astype(np.uint64) << np.uint64(32) | columns.block[rows]
+        # A warp's tokens take their levels apart from its regions.
+        family = columns.warp[rows].astype(np.uint16) << 1 | self._is_token[columns.site[rows]]
+        order = np.lexsort((family, block, unit))
+        rows, unit, family = rows[order], unit[order], family[order]
+        opens_block = run_heads(unit) | run_heads(block[order])
+        del block, order
+        start = to_ticks(columns.start_ns[rows])
+        end = start + to_ticks(columns.duration_ns[rows])
 
         firsts = np.flatnonzero(opens_block)
-        begin, end = np.minimum.reduceat(start, firsts), np.maximum.reduceat(start + duration, firsts)
-        slot = _first_free(begin, end, run_starts(unit[firsts]), _MOST_SLOTS)
-        launch = self._launches.place(samples.launch)
-        blocks = Blocks(
-            launch[firsts], samples.block[firsts], unit[firsts], slot, *np.array([begin, end]) / TICKS_PER_NS
-        )
+        lives = np.minimum.reduceat(start, firsts), np.maximum.reduceat(end, firsts)
+        times = [each / TICKS_PER_NS for each in lives]
+        slot = _first_free(*lives, run_starts(unit[firsts]), _MOST_SLOTS)
+        launch = self._launches.place(columns.launch[rows[firsts]])
+        level = _first_free(start, end, np.flatnonzero(opens_block | run_heads(family)), MOST_LEVELS)
+        level += MOST_LEVELS * (family & 1)
+        track = _track_key(unit, np.repeat(slot, run_lengths(firsts, len(rows))), family >> 1, level)
+        return rows, track, Blocks(launch, columns.block[rows[firsts]], unit[firsts], slot, *times)
 
-        def with_blocks(of_samples: Array, of_blocks: Array | int) -> Array:
-            return np.concatenate([of_samples, np.broadcast_to(of_blocks, len(firsts))], dtype=np.int64)
-
-        rate = self._rates[int(samples.device[0])]
-        keys = {
-            "unit": with_blocks(unit, blocks.unit),
-            "slot": with_blocks(np.repeat(slot, run_lengths(firsts, len(unit))), slot),
-            "warp": with_blocks(samples.warp, _BLOCKS),
-            "level": with_blocks(level, 0),
-        }
-        columns = {
-            "start": with_blocks(start, begin),
-            "duration": with_blocks(duration, end - begin),
-            "launch": with_blocks(launch, blocks.launch),
-            "block": with_blocks(samples.block, blocks.id),
-            "cycles": with_blocks(samples.cycles - np.floor(duration / TICKS_PER_NS * rate + 0.5).astype(np.int64), 0),
-        } | {name: with_blocks(getattr(samples, name), 0) for name in ("site", "role", "iteration", "value")}
-        return Part(*_packed(keys, columns, blocks), *_by_site(samples, len(self._is_token)))
+    def _by_site(self, rows: Array) -> tuple[Array, Array, Array]:
+        site, sites = self._columns.site[rows], len(self._is_token)
+        least, most = np.full((3, sites), np.inf), np.full((3, sites), -np.inf)
+        for number, name in enumerate(("duration_ns", "iteration", "launch")):
+            figures = getattr(self._columns, name)[rows].astype(np.float64)
+            np.minimum.at(least[number], site, figures)
+            np.maximum.at(most[number], site, figures)
+        return np.bincount(site, self._columns.duration_ns[rows], sites), least, most
 
 
 def _first_free(start: Array, end: Array, firsts: Array, most: int) -> Array:
-    """The first lane that is free at each start, within each run of rows. Rounding can add a tick to an end."""
-    start, end = start.copy(), np.maximum(end - 1, start)
+    """The first lane that is free at each start, within each run of rows. It changes `start` and `end`."""
+    end -= end > start  # Rounding can add a tick.
     lay_end_to_end(start, end, firsts)
     return np.minimum(lane_numbers(start, end), most - 1)
 
 
-def _packed(
-    keys: dict[str, Array], columns: dict[str, Array], blocks: Blocks
-) -> tuple[Packed, Packed, Blocks, dict[tuple[int, int], int]]:
-    row = (keys["warp"] - _BLOCKS) * 2 * MOST_LEVELS + keys["level"]
-    track = (keys["unit"] * _MOST_SLOTS + keys["slot"]) * (int(row.max()) + 1) + row
-    order = np.lexsort((columns["duration"], columns["start"], track))
-    firsts = run_starts(track[order])
-    tracks = {name: key[order[firsts]] for name, key in keys.items()} | {"count": run_lengths(firsts, len(order))}
-    columns = {name: column[order] for name, column in columns.items()}
-    # The time since the previous end has fewer digits than the start.
-    columns["start"][1:] -= (columns["start"] + columns["duration"])[:-1]
-
-    # Regions with no cursor have no role, even in a warp that has one.
-    role = np.maximum.reduceat(columns["role"], firsts)
-    roles = dict(zip(zip(tracks["warp"].tolist(), tracks["level"].tolist(), strict=True), role.tolist(), strict=True))
-    return pack(tracks), pack(columns, rising=("launch", "block", "iteration", "value")), blocks, roles
+def _track_key(unit: Array, slot: Array, warp: Array | int, level: Array | int) -> Array:
+    key: Array = ((unit << 10 | slot) << 10 | warp + 1) << 10 | level
+    return key
 
 
-def _by_site(samples: Columns, sites: int) -> tuple[Array, Array, Array]:
-    least, most = np.full((3, sites), np.inf), np.full((3, sites), -np.inf)
-    columns: list[Array] = [samples.duration_ns, samples.iteration, samples.launch]
-    for number, column in enumerate(columns):
-        figures = column.astype(np.float64)
-        np.minimum.at(least[number], samples.site, figures)
-        np.maximum.at(most[number], samples.site, figures)
-    return np.bincount(samples.site, samples.duration_ns, sites), least, most
+def _track_parts(key: Array) -> dict[str, Array]:
+    return {"unit": key >> 30, "slot": key >> 20 & 1023, "warp": (key >> 10 & 1023) - 1, "level": key & 1023}

@@ -5,8 +5,8 @@ export type Span = [number, number];
 export interface Packed {
   element: number;
   rows: number;
-  /** Each column's name, its number of byte planes, and whether it holds differences. */
-  columns: [string, number, boolean][];
+  /** Each column's name, its number of byte planes and of exceptions, and whether it holds differences. */
+  columns: [string, number, number, boolean][];
 }
 
 /** One region of one role, as the summary has it. */
@@ -58,7 +58,8 @@ export interface Layer {
   slots: number;
   /** The rows of a slot. The first is that of the blocks, whose warp is -1. */
   rows: { warp: number; level: number; token: boolean; role: number }[];
-  parts: { tracks: Packed; samples: Packed }[];
+  /** The tables of `samples` follow each other, and have the rows of one track after another. */
+  parts: { tracks: Packed; samples: Packed[] }[];
   last_block: number;
   sites: { site: number; total_ns: number; duration: Span; iteration: Span; launch: Span }[];
 }

@@ -20,11 +20,16 @@ function scatter(number) {
 }
 
 export class Line {
-  /** @param {import("./frame").Frame} frame */
-  constructor({ width, from, step }) {
+  /**
+   * @param {import("./frame").Frame} frame
+   * @param {number} grain So many pixels side by side may share a sample, which saves time while the view moves.
+   */
+  constructor({ width, from, step }, grain) {
     // The pixels keep their moments while the view is dragged, so the picture does not flicker.
     const first = Math.round(from / step);
     this.step = step;
+    this.grain = grain;
+    this.phase = ((first % grain) + grain) % grain;
     this.edges = Float64Array.from({ length: width + 1 }, (_, x) => (first + x) * step);
     this.moments = this.edges.map((edge, x) => edge + step * scatter((first + x) % 2 ** 31));
     /**
@@ -69,7 +74,7 @@ export class Line {
   take(track, claim, only) {
     const { start, end } = track.samples;
     const { first, last } = track;
-    const { edges, moments, owner, index, open, spare } = this;
+    const { grain, phase, edges, moments, owner, index, open, spare } = this;
     const number = this.tracks.length;
     const crowded = ALONE_PIXELS * this.step;
     let ends = 0;
@@ -86,7 +91,8 @@ export class Line {
           else if (next > first && end[next - 1] >= edges[x]) pass = next - 1;
           if (claim === CLAIM.alone && pass > first && start[pass] - start[pass - 1] < crowded) pass = -1;
         }
-        const from = x++;
+        const from = x;
+        x = grain === 1 ? x + 1 : Math.min(x + grain - ((x + phase) % grain), stop);
         if (pass < 0) {
           const arrival = next < last ? Math.floor((start[next] - edges[0]) / this.step) : stop;
           if (arrival > x) x = arrival < stop ? arrival : stop;

@@ -103,7 +103,8 @@ export function drawRowNames(pen, picture, theme) {
     const middle =
       Math.max(y, Math.min(frame.top, y + frame.unitHeight - 14)) +
       Math.min(Math.max(frame.unitHeight, TEXT_HEIGHT), 14) / 2;
-    if (unit % spaced === 0) writeFitted(pen, [recording.unitName(unit)], 10, middle, GUTTER - 16);
+    if (unit % spaced === 0 && middle + 5 < frame.top + frame.height)
+      writeFitted(pen, [recording.unitName(unit)], 10, middle, GUTTER - 16);
     pen.fillStyle = theme.muted;
     for (let slot = 0; subject && detailed && slot < frame.slots && subject.tracks.byUnit[unit]; slot++) {
       const top = frame.y(unit, slot);

@@ -18,14 +18,15 @@ export class Picture {
   /**
    * @param {import("./session").Session} session @param {import("./frame").Frame} frame
    * @param {import("./recording").Recording} recording @param {import("./subject").Subject | undefined} subject
+   * @param {number} grain As `Line` takes it.
    */
-  constructor(session, frame, recording, subject) {
+  constructor(session, frame, recording, subject, grain) {
     this.frame = frame;
     this.recording = recording;
     this.subject = subject;
     this.visible = new Visible(frame, recording);
     this.bands = bandsOf(frame, subject, session.state);
-    this.line = new Line(frame);
+    this.line = new Line(frame, grain);
     /**
      * The bars of single tracks that are wide enough to read.
      * @type {Bar[]}

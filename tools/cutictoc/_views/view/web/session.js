@@ -223,10 +223,10 @@ export class Session {
       const chosen = this.subjects.map((subject) => subject.tracks);
       const next = [...chosen, ...all].find((tracks) => !tracks.complete);
       if (!next) return;
-      await next.readNextPart();
+      await next.reader.next();
       if (next.complete && this.subjects.some(({ tracks }) => tracks === next)) {
         this.tally();
-        this.tell("pin");
+        this.tell("view", "pin");
       }
       this.tell("samples");
     }

@@ -5,6 +5,14 @@ import { Frame, GUTTER } from "./frame.js";
 import { drawAxis, drawLaunches, drawRowNames } from "./margins.js";
 import { drawArrows, drawBarNames, drawMarks, drawMissing, drawPin, drawRuler } from "./overlays.js";
 import { Picture } from "./picture.js";
+import { clamp } from "./text.js";
+
+/** While the view moves, the picture is made coarser until painting it takes this long. It is refined at rest. */
+const PAINT_MS = 16;
+const COARSEST_GRAIN = 8;
+const REST_MS = 120;
+/** While samples are being read, drawing them more often would only delay the rest. */
+const READING_MS = 500;
 
 export class Timeline {
   /** @param {import("./session").Session} session @param {number} side */
@@ -27,17 +35,25 @@ export class Timeline {
     this.measured = [];
     this.legendKey = "";
     this.requested = false;
+    this.drawnAt = -Infinity;
+    /** What the last picture would have cost in full detail. */
+    this.paintMs = 0;
+    this.restTimer = 0;
     /** What the canvas shows now. */
     this.picture = this.compose();
-    session.on(["view", "samples", "tally"], () => this.request());
+    session.on(["view", "tally"], () => this.request());
+    session.on(["samples"], () => {
+      if (this.canvas.dataset.begun === "true") this.requestAfter(this.drawnAt + READING_MS - performance.now());
+      else this.request();
+    });
     new ResizeObserver(() => this.request()).observe(this.canvas);
   }
 
-  compose() {
+  compose(grain = 1) {
     const { session, side, recording } = this;
     const subject = session.subjects.find((each) => each.side === side);
     const frame = new Frame(this.canvas, session.state, side, recording, subject ? subject.layer : null);
-    return new Picture(session, frame, recording, subject);
+    return new Picture(session, frame, recording, subject, grain);
   }
 
   /** Draws once before the next frame, however often it is asked. */
@@ -50,6 +66,12 @@ export class Timeline {
     });
   }
 
+  /** @param {number} ms */
+  requestAfter(ms) {
+    clearTimeout(this.restTimer);
+    this.restTimer = setTimeout(() => this.request(), ms);
+  }
+
   /**
    * Returns a canvas that holds the picture.
    * @param {Picture} picture
@@ -60,14 +82,18 @@ export class Timeline {
       this.image = new ImageData(width, height);
       Object.assign(this.scratch, { width, height });
     }
+    const began = performance.now();
     picture.paint(this.image);
+    this.paintMs = (performance.now() - began) * picture.line.grain;
     /** @type {CanvasRenderingContext2D} */ (this.scratch.getContext("2d")).putImageData(this.image, 0, 0);
     return this.scratch;
   }
 
   draw() {
     const { theme, state } = this.session;
-    const picture = (this.picture = this.compose());
+    const moves = performance.now() - this.drawnAt < REST_MS;
+    const grain = moves ? clamp(Math.ceil(this.paintMs / PAINT_MS), 1, COARSEST_GRAIN) : 1;
+    const picture = (this.picture = this.compose(grain));
     const { frame } = picture;
     const pen = freshPen(this.canvas);
     const clipped = (/** @type {number} */ left, /** @type {() => void} */ draw) => {
@@ -93,7 +119,10 @@ export class Timeline {
     const ruled = this.measured.length ? this.measured : state.time;
     if (ruled.length) drawRuler(pen, picture, theme, ruled);
     this.describe(missing, arrows > 0);
-    this.canvas.dataset.complete = `${!picture.subject || picture.subject.tracks.complete}`;
+    this.canvas.dataset.complete = `${grain === 1 && (!picture.subject || picture.subject.tracks.complete)}`;
+    this.canvas.dataset.begun = `${Boolean(picture.subject && picture.subject.tracks.all.length)}`;
+    this.drawnAt = performance.now();
+    if (grain > 1) this.requestAfter(REST_MS);
   }
 
   /**

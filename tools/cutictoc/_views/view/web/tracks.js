@@ -1,7 +1,7 @@
 // The samples of one kernel in memory, by track, and how to find a time in a track. tracks.py explains the layout.
 import { TICK_NS, unpack } from "./unpack.js";
 
-/** @typedef {Awaited<ReturnType<typeof readSamples>>} Samples */
+/** @typedef {ReturnType<typeof emptySamples>} Samples */
 /**
  * @typedef {object} Track
  * @property {Samples} samples
@@ -14,12 +14,11 @@ import { TICK_NS, unpack } from "./unpack.js";
  */
 /** @typedef {{track: Track, index: number}} Pass */
 
-/** @param {import("./data").Packed} packed */
-async function readSamples(packed) {
-  const { rows } = packed;
-  const { duration: end, ...rest } = await unpack(packed, {
+/** @param {number} rows */
+function emptySamples(rows) {
+  return {
     start: new Float64Array(rows),
-    duration: new Float64Array(rows),
+    end: new Float64Array(rows),
     launch: new Uint32Array(rows), // its place among the launches
     block: new Uint32Array(rows),
     cycles: new Float32Array(rows), // beyond those that the duration holds at the device's rate
@@ -27,15 +26,23 @@ async function readSamples(packed) {
     role: new Uint16Array(rows),
     iteration: new Float64Array(rows),
     value: new Uint32Array(rows),
-  });
-  const { start } = rest;
-  for (let i = 0, ticks = 0; i < rows; i++) {
+  };
+}
+
+/**
+ * Fills the rows of `samples` from `first` on.
+ * @param {import("./data").Packed} packed @param {Samples} samples @param {number} first
+ */
+async function readPiece(packed, samples, first) {
+  const rows = Object.entries(samples).map(([name, column]) => [name, column.subarray(first, first + packed.rows)]);
+  const { end, ...rest } = /** @type {Samples} */ (Object.fromEntries(rows));
+  const { start } = await unpack(packed, { ...rest, duration: end });
+  for (let i = 0, ticks = 0; i < packed.rows; i++) {
     ticks += start[i];
     start[i] = ticks * TICK_NS;
     ticks += end[i];
     end[i] = ticks * TICK_NS;
   }
-  return { ...rest, end };
 }
 
 export class Tracks {
@@ -49,32 +56,42 @@ export class Tracks {
      * @type {(Track | undefined)[][]}
      */
     this.byUnit = [];
-    this.partsRead = 0;
-    this.rowOf = new Map(layer.rows.map((row, place) => [`${row.warp} ${row.level}`, place]));
+    this.piecesLeft = layer.parts.reduce((sum, part) => sum + part.samples.length, 0);
+    /** Each of its steps reads one more piece. */
+    this.reader = this.read();
   }
 
   get complete() {
-    return this.partsRead === this.layer.parts.length;
+    return this.piecesLeft === 0;
   }
 
-  async readNextPart() {
-    const part = this.layer.parts[this.partsRead];
-    const column = () => new Int32Array(part.tracks.rows);
-    const [table, samples] = await Promise.all([
-      unpack(part.tracks, { unit: column(), slot: column(), warp: column(), level: column(), count: column() }),
-      readSamples(part.samples),
-    ]);
-    let last = 0;
-    table.count.forEach((count, i) => {
-      const [unit, slot, warp, first] = [table.unit[i], table.slot[i], table.warp[i], last];
-      const row = this.rowOf.get(`${warp} ${table.level[i]}`) || 0;
-      last += count;
-      const track = { samples, first, last, unit, slot, row, warp };
-      this.all.push(track);
-      if (!this.byUnit[unit]) this.byUnit[unit] = new Array(this.layer.slots * this.layer.rows.length).fill(undefined);
-      this.byUnit[unit][slot * this.layer.rows.length + row] = track;
-    });
-    this.partsRead++;
+  async *read() {
+    const { parts, rows, slots } = this.layer;
+    const rowOf = new Map(rows.map((row, place) => [`${row.warp} ${row.level}`, place]));
+    for (const part of parts) {
+      const column = () => new Int32Array(part.tracks.rows);
+      const names = { unit: column(), slot: column(), warp: column(), level: column(), count: column() };
+      const table = await unpack(part.tracks, names);
+      const samples = emptySamples(part.samples.reduce((sum, piece) => sum + piece.rows, 0));
+      /** The rows that have been read, the tracks that have been made, and the row after the last of those tracks. */
+      let [filled, made, end] = [0, 0, 0];
+      for (const piece of part.samples) {
+        await readPiece(piece, samples, filled);
+        filled += piece.rows;
+        if (made > 0) this.all[this.all.length - 1].last = Math.min(end, filled);
+        for (; end < filled; made++) {
+          const [unit, slot, warp, first] = [table.unit[made], table.slot[made], table.warp[made], end];
+          const row = rowOf.get(`${warp} ${table.level[made]}`) || 0;
+          end += table.count[made];
+          const track = { samples, first, last: Math.min(end, filled), unit, slot, row, warp };
+          this.all.push(track);
+          if (!this.byUnit[unit]) this.byUnit[unit] = new Array(slots * rows.length).fill(undefined);
+          this.byUnit[unit][slot * rows.length + row] = track;
+        }
+        this.piecesLeft--;
+        yield;
+      }
+    }
   }
 
   /** @param {number} unit @param {number} slot @param {number} row */
