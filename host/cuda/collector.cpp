@@ -389,6 +389,7 @@ device_info describe_cuda_device(int id) {
   device.id = id;
   device.name = properties.name;
   device.sm_count = properties.multiProcessorCount;
+  device.compute_capability = 10 * properties.major + properties.minor;
   return device;
 }
 

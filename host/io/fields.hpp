@@ -53,7 +53,7 @@ constexpr auto fields_of() {
   } else if constexpr (std::is_same_v<T, device_info>) {
     return all_fields<T>(FIELD(id), FIELD(name), FIELD(sm_count), FIELD(model), FIELD(nominal_hz), FIELD(measured_hz),
                          FIELD(timer_step_ns), FIELD(fit_error_ns), FIELD(host_error_ns), FIELD(empty_region_cycles),
-                         FIELD(probe_cycles), FIELD(bare_probe_cycles), FIELD(losses));
+                         FIELD(probe_cycles), FIELD(bare_probe_cycles), FIELD(losses), FIELD(compute_capability));
   } else if constexpr (std::is_same_v<T, role_time>) {
     return all_fields<T>(FIELD(role), FIELD(warps), FIELD(lifetime_ns));
   } else if constexpr (std::is_same_v<T, launch_info>) {
@@ -82,14 +82,17 @@ constexpr auto fields_of() {
     return all_fields<T>(FIELD(rank), FIELD(host), FIELD(pid), FIELD(origin_steady_ns), FIELD(origin_unix_ns),
                          FIELD(alignment), FIELD(error_ns), FIELD(first_launch), FIELD(first_measure), FIELD(devices),
                          FIELD(notes));
+  } else if constexpr (std::is_same_v<T, binary_info>) {
+    return all_fields<T>(FIELD(path), FIELD(bytes), FIELD(modified_ns));
   } else if constexpr (std::is_same_v<T, capture_info>) {
     return all_fields<T>(FIELD(host), FIELD(pid), FIELD(rank), FIELD(world_size), FIELD(origin_steady_ns),
                          FIELD(origin_unix_ns), FIELD(regions), FIELD(roles), FIELD(sites), FIELD(devices),
                          FIELD(launches), FIELD(measures), FIELD(value_names), FIELD(sampling), FIELD(running),
                          FIELD(notes), FIELD(totals));
   } else if constexpr (std::is_same_v<T, file_info>) {
-    return std::tuple_cat(fields_of<capture_info>(),
-                          all_fields<T, 1>(FIELD(streamed), FIELD(thinned), FIELD(cut_launches), FIELD(ranks)));
+    return std::tuple_cat(
+        fields_of<capture_info>(),
+        all_fields<T, 1>(FIELD(streamed), FIELD(thinned), FIELD(cut_launches), FIELD(ranks), FIELD(binaries)));
   } else if constexpr (std::is_same_v<T, statistics>) {
     return all_fields<T>(FIELD(count), FIELD(sum_ns), FIELD(min_ns), FIELD(max_ns), FIELD(mean_ns), FIELD(stddev_ns),
                          FIELD(p10_ns), FIELD(p50_ns), FIELD(p90_ns), FIELD(p99_ns), FIELD(p999_ns));

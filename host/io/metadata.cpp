@@ -176,6 +176,7 @@ std::string changes_json(const file_info& before, const file_info& now) {
   grown("notes", &file_info::notes);
   replaced("devices", &file_info::devices);
   replaced("value_names", &file_info::value_names);
+  replaced("binaries", &file_info::binaries);
   replaced("sampling", &file_info::sampling);
   if (!now.running.empty()) replaced("running", &file_info::running);
   return dump(object);

@@ -1,4 +1,4 @@
-// What a capture file says beyond `capture_info`. Only streamed, merged and filtered files need it.
+// What a capture file says beyond `capture_info`. Only the readers of files need it.
 #pragma once
 
 #include <algorithm>
@@ -32,12 +32,20 @@ struct rank_info {
   std::vector<note> notes;
 };
 
+/// An executable or a library that held instrumented code. Its size and time tell whether it has been rebuilt since.
+struct binary_info {
+  std::string path;
+  std::uint64_t bytes = 0;
+  std::int64_t modified_ns = 0;
+};
+
 struct file_info : capture_info {
   bool streamed = false;  ///< The rings were drained while the program ran.
   bool thinned = false;   ///< A filter, or another program, removed some of a block's samples.
   /// The launches of which a filter kept only some blocks, or only a stretch of time.
   std::vector<std::uint32_t> cut_launches;
-  std::vector<rank_info> ranks;  ///< By rising rank. Empty unless this is a merge.
+  std::vector<rank_info> ranks;       ///< By rising rank. Empty unless this is a merge.
+  std::vector<binary_info> binaries;  ///< Empty with no GPU.
 };
 
 /// Returns the index in `ranks` of the rank that owns a launch or a measure, or zero if `ranks` is empty. `first` is

@@ -25,6 +25,7 @@ void join_names(std::string& names, std::string_view added) {
 void join_devices(device_info& into, const device_info& other) {
   if (into.name != other.name) join_names(into.name, other.name);
   into.sm_count = std::max(into.sm_count, other.sm_count);
+  into.compute_capability = std::max(into.compute_capability, other.compute_capability);
   if (other.model == clock_model::nominal) into.model = other.model;
   if (other.measured_hz > 0 && (into.measured_hz <= 0 || other.measured_hz < into.measured_hz)) {
     into.measured_hz = other.measured_hz;

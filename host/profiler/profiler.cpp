@@ -158,6 +158,7 @@ struct profiler::state {
 
   static void loaded(const detail::unit* added) {
     from_loader("attach_failed", [&](state& s) {
+      s.sources.note_binaries();
       s.newcomers.push_back(added);
       s.attach_newcomers();
     });

@@ -8,6 +8,7 @@
 #include "host/model/concatenate.hpp"
 #include "host/model/notes.hpp"
 #include "host/model/rank.hpp"
+#include "host/profiler/binaries.hpp"
 #include "host/profiler/versions.hpp"
 
 namespace cutictoc::detail {
@@ -28,6 +29,7 @@ recorders::recorders(const profiler_options& given, profiler_hooks given_hooks)
   process_.sampling = options.sampling;
   if (platform_ == nullptr && !options.devices.empty())
     throw usage_error("cutictoc: devices are named, but " + why_no_gpu_);
+  note_binaries();
   for (const int id : options.devices) open_gpu(id);
   open_current_gpu();
   open_gpus_in_use();
@@ -42,6 +44,7 @@ recorders::recorders(const profiler_options& given, gpu_platform& platform, u64 
       opened_before_launches_(true),
       cpu(std::make_shared<cpu_recorder>(options, names, origin_ns)) {
   process_.sampling = options.sampling;
+  note_binaries();
   move_origin(process_, static_cast<i64>(origin_ns));
 }
 
@@ -92,6 +95,17 @@ void recorders::set_recording(bool on, stream_handle stream) {
 file_info recorders::process() const {
   const std::lock_guard lock(mutex_);
   return process_;
+}
+
+void recorders::note_binaries() {
+  if (!has_gpu()) return;
+  std::vector<binary_info> loaded = instrumented_binaries();
+  const std::lock_guard lock(mutex_);
+  auto& all = process_.binaries;
+  for (binary_info& each : loaded) {
+    const auto same = [&](const binary_info& known) { return known.path == each.path; };
+    if (std::none_of(all.begin(), all.end(), same)) all.push_back(std::move(each));
+  }
 }
 
 void recorders::name_value(value_name named) {

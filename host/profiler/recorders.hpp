@@ -34,6 +34,8 @@ class recorders {
   [[nodiscard]] file_info process() const;
   /// Adds that shared info, and the names so far, to the info of a decoded part.
   void complete(file_info& part) const;
+  /// Adds the instrumented files that are loaded now to that shared info.
+  void note_binaries();
   void name_value(value_name named);
   /// Keeps a note for the next collect, or the next part of a stream. A repeat of a waiting note is dropped.
   void add_note(note added);

@@ -58,6 +58,7 @@ struct device_info {
   double probe_cycles = 0;                    ///< What one region adds to a lone warp, under a cursor.
   double bare_probe_cycles = 0;               ///< The same for a region with no cursor in scope.
   loss_info losses;
+  int compute_capability = 0;  ///< Such as 90 for sm_90; zero if unknown.
 
   /// Returns whether the chip ran more than 3% under its nominal rate.
   [[nodiscard]] bool throttled() const noexcept { return measured_hz > 0 && measured_hz < 0.97 * nominal_hz; }

@@ -72,6 +72,7 @@ static_assert(are<uint64_t>(&loss_info::overflowed, &loss_info::no_ring, &loss_i
 GIVES(a<const loss_info>().total(), uint64_t);
 static_assert(are<int>(&device_info::id, &device_info::sm_count) && are<string>(&device_info::name) &&
               are<clock_model>(&device_info::model) && are<loss_info>(&device_info::losses) &&
+              are<int>(&device_info::compute_capability) &&
               are<double>(&device_info::nominal_hz, &device_info::measured_hz, &device_info::timer_step_ns,
                           &device_info::fit_error_ns, &device_info::host_error_ns, &device_info::empty_region_cycles,
                           &device_info::probe_cycles, &device_info::bare_probe_cycles));

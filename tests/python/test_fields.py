@@ -19,6 +19,7 @@ LEAST = {
     "value_names": [{}],
     "running": [{}],
     "notes": [{}],
+    "binaries": [{}],
     "ranks": [{"devices": [{"id": 0}], "notes": [{}]}],
     "totals": [{"device": 0, "rank": 0, "regions": [{}]}],
 }

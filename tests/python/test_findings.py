@@ -105,7 +105,8 @@ def test_slow_value():
 def test_idle_tail():
     finding = only(loop(blocks=34))
     assert finding.code == "idle_tail"
-    assert finding.figures == dict(idle_sm_count=14, sm_count=16, block_count=34, wave=16, tail_ns=approx(128e3, 0.03))
+    figures = dict(idle_sm_count=14, sm_count=16, block_count=34, wave=16, tail_ns=approx(128e3, 0.03), launch=0)
+    assert finding.figures == figures
     assert finding.share == approx(14 / 16 / 3, rel=0.03)
 
 
@@ -162,10 +163,10 @@ def test_unknown_iterations_give_no_finding_over_time():
     assert codes(loop(scale=slow(lambda rows: rows["iteration"] < 2, 5), iteration=-1)) == []
 
 
-def test_throttling():
-    finding = only(loop(gpu=dataclasses.replace(captures.GPU, nominal_hz=1.98e9, measured_hz=1.2e9)))
-    assert (finding.code, finding.share) == ("throttling", approx(1 - 1200 / 1980))
-    assert "1,200 MHz" in finding.text and "1,980" in finding.text
+def test_a_slow_clock_is_a_fact_of_the_summary_and_no_finding():
+    report = cutictoc.report(loop(gpu=dataclasses.replace(captures.GPU, nominal_hz=1.98e9, measured_hz=1.2e9)))
+    assert report.findings == []
+    assert "throttled" in str(report)
 
 
 def test_too_short():
@@ -234,9 +235,8 @@ def test_a_slow_region_does_not_incriminate_the_one_around_it():
 
 
 def test_findings_are_ranked_by_the_time_at_stake():
-    gpu = dataclasses.replace(captures.GPU, measured_hz=1.6e9)
-    capture = loop(blocks=18, gpu=gpu, scale=slow(lambda rows: rows["iteration"] == 0, 7, LOAD))
-    assert codes(capture) == ["idle_tail", "throttling", "slow_start"]
+    capture = loop(blocks=18, scale=slow(lambda rows: rows["iteration"] == 0, 7, LOAD))
+    assert codes(capture) == ["idle_tail", "slow_start"]
 
 
 def test_the_order_of_rows_does_not_matter():

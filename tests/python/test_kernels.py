@@ -169,7 +169,7 @@ def test_time_slices_of_another_process_are_found_and_named():
     options = dict(regions={"work": 101_000}, blocks=16, sms=16, warps=1, iterations=210, noise=0.001)
     (finding,) = cutictoc.report(captures.loop(scale=sliced, **options)).findings
     assert (finding.code, finding.share) == ("time_slices", approx(0.53, abs=0.01))
-    assert finding.figures == approx(dict(count=10, pause_ns=2.4e6, mean_ns=215e3, usual_ns=101e3), rel=0.01)
+    assert finding.figures == approx(dict(count=10, pause_ns=2.4e6, mean_ns=215e3, usual_ns=101e3, launch=0), rel=0.01)
     # The same passes on half of the SMs are the kernel's own.
     half = captures.loop(scale=lambda rows: np.where(rows["block"] < 8, sliced(rows), 1), **options)
     assert "time_slices" not in [each.code for each in cutictoc.report(half).findings]

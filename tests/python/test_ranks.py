@@ -122,10 +122,9 @@ def test_even_ranks_and_a_rank_that_only_waits_get_no_finding():
 
 
 def test_a_fault_of_all_ranks_is_told_once():
-    slow = dataclasses.replace(captures.GPU, sm_count=4, measured_hz=1e9)
-    report = cutictoc.report([rank(number, gpu=slow) for number in range(4)])
+    report = cutictoc.report([rank(number, {"tiny": 20}) for number in range(4)])
     assert sorted(each.rank for each in report.findings) == [0, 1, 2, 3]
-    assert str(report).count("throttling:") == 1
+    assert str(report).count("too_short:") == 1
     assert "Also on ranks" in str(report)
 
 

@@ -62,17 +62,18 @@ def test_a_look_at_an_open_barrier_is_no_stall():
     assert [(each.code, each.region) for each in starved.findings[:1]] == [("role_wait", "wait_full")]
     assert starved.findings[0].figures["on_region"] == "copy"
     assert next(wait.share for wait in fed.waits if wait.region == "wait_full") > 0.2
-    assert [each.code for each in fed.findings] == ["throttling"]
+    assert fed.findings == []
 
 
 def test_too_short():
     assert [(finding.code, finding.region) for finding in findings("too_short")] == [("too_short", "tiny")]
 
 
-def test_throttling():
-    (finding,) = findings("throttling")
-    assert finding.code == "throttling"
-    assert finding.figures["measured_hz"] < 0.95 * finding.figures["nominal_hz"]
+def test_a_throttled_chip_is_told_of_and_gets_no_finding():
+    report = cutictoc.report(FAULTS / "throttling.arrows")
+    (device,) = report.to_dict()["devices"]
+    assert device["measured_hz"] < 0.95 * device["nominal_hz"]
+    assert (report.findings, "throttled" in str(report)) == ([], True)
 
 
 def test_self_time():

@@ -14,10 +14,11 @@ import pytest
 import captures
 import cutictoc
 from cutictoc import _command, _native
+from cutictoc._analysis import elapsed
 from cutictoc._analysis.check import result as check_result
 from cutictoc._analysis.diff import result as diff_result
 from cutictoc._analysis.findings import finding, roles
-from cutictoc._analysis.report import ranks, single, slowest
+from cutictoc._analysis.report import load_waits, ranks, single, slowest
 from cutictoc._data import info
 from cutictoc._views import overlay, trace, view
 
@@ -25,10 +26,12 @@ from cutictoc._views import overlay, trace, view
 RESULTS = {
     _native: "Summary SummaryRow KernelRow RoleShare MeasureRow Statistics",
     info: "Info Site Device Losses Launch RoleTime Measure Note ValueName Sampling RunningWarp Rank "
-    "KernelTotal RegionTotal",
+    "KernelTotal RegionTotal Binary",
     single: "Report",
     ranks: "RanksReport",
     finding: "Finding",
+    elapsed: "KernelTime",
+    load_waits: "LoadWait",
     roles: "Wait Overlap",
     slowest: "Slowest",
     diff_result: "Diff Change Side",

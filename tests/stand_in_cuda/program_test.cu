@@ -2,7 +2,10 @@
 #include <dlfcn.h>
 
 #include <cutictoc/timers.hpp>
+#include <filesystem>
+#include <map>
 
+#include "host/model/capture_data.hpp"
 #include "tests/stand_in_cuda/fixture.hpp"
 #include "tests/support/profiled_program.cuh"
 
@@ -171,6 +174,17 @@ TEST_F(Program, RecordsInEveryUnitOfALibraryWithRdcThatItOpensLate) {
   const cutictoc::capture all = profiler.collect();
   EXPECT_EQ(all.samples().size(), 3U);
   EXPECT_FALSE(has_note(all.info(), "late_library"));
+}
+
+TEST_F(Program, LeavesTheNamesOfItsFilesAndItsArchitectureInTheCapture) {
+  cutictoc::profiler profiler(small());
+  plugin("three_parts").launch("first");
+  const cutictoc::capture all = profiler.collect();
+  std::map<std::string, std::uint64_t> sizes;
+  for (const auto& each : cutictoc::detail::capture_data::of(all).info.binaries) sizes[each.path] = each.bytes;
+  for (const char* name : {"/proc/self/exe", CUTICTOC_PLUGINS "/three_parts.so"})
+    EXPECT_EQ(sizes[std::filesystem::canonical(name)], std::filesystem::file_size(name)) << name;
+  EXPECT_EQ(all.info().devices.at(0).compute_capability, 90);
 }
 
 TEST_F(Program, RecordsFromTheNextMeasureOnOrIsToldIfSuchALibraryEndsInAPlainUnit) {

@@ -96,6 +96,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int) {
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
   *properties = {};
+  properties->major = 9;
   std::string_view("Stand-in").copy(properties->name, sizeof properties->name);
   return runtime_call([&] { properties->multiProcessorCount = static_cast<int>(all().is.sm_count); });
 }

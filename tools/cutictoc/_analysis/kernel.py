@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from .intervals import TICKS_PER_NS
 #: Rows scanned at a time, so that the working arrays stay in the cache.
 _CHUNK = 1 << 16
 _WARP_BITS = 8
+#: What needs a closer look at a larger kernel takes a random choice of its blocks with about this many samples.
+_CHOSEN_ROWS = 200_000
 
 
 class _Rows(NamedTuple):
@@ -52,7 +55,7 @@ class Kernel:
         self.on_cpu = self.device.id == CPU_DEVICE
         self._columns = columns_of(capture)
         self.rows = rows.in_capture
-        self._opens_warp = rows.opens_warp
+        self.opens_warp = rows.opens_warp
         self.site = self.column("site")
         # Gathering scattered rows is slow, and most captures have one role.
         alike = not isinstance(self.rows, slice) and len(self.info.roles) == 1
@@ -78,9 +81,8 @@ class Kernel:
         self.blocks = Blocks(
             firsts, *(self.column(name, firsts) for name in ("launch", "block", "sm")), *np.empty((2, len(firsts)))
         )
-        cuts = np.unique(np.searchsorted(firsts, np.arange(0, self.size, _CHUNK), side="right") - 1)
-        for first, last in pairwise([*cuts.tolist(), len(firsts)]):
-            self._scan(first, last)
+        for blocks, chunk in self.chunks():
+            self._scan(blocks, chunk)
 
         self.life_ns = self._lifetimes()
         #: The first block of each launch.
@@ -111,18 +113,33 @@ class Kernel:
         start = self.column("start_ns", rows)
         return intervals.to_ticks(start), intervals.to_ticks(start + self.duration_ns[rows])
 
-    def _scan(self, first: int, last: int) -> None:
-        """Adds the blocks from `first` up to `last` to the sums, and works out their rows' self time."""
-        block_rows = self.blocks.first_row
-        rows = slice(int(block_rows[first]), int(block_rows[last]) if last < len(block_rows) else self.size)
+    def chunks(self) -> Iterator[tuple[slice, slice]]:
+        """Yields runs of blocks that are short enough for the cache, each with its rows."""
+        firsts = self.blocks.first_row
+        cuts = np.unique(np.searchsorted(firsts, np.arange(0, self.size, _CHUNK), side="right") - 1)
+        for first, last in pairwise([*cuts.tolist(), len(firsts)]):
+            yield slice(first, last), slice(int(firsts[first]), int(firsts[last]) if last < len(firsts) else self.size)
+
+    @cached_property
+    def some_blocks(self) -> tuple[Array, Array, Array]:
+        """A fixed random choice of whole blocks: their rows, where each block begins among those, and the blocks."""
+        blocks = len(self.blocks.id)
+        wanted = min(blocks, max(1, blocks * _CHOSEN_ROWS // self.size))
+        chosen = np.sort(np.random.default_rng(0).choice(blocks, wanted, replace=False))
+        sizes = self.block_rows()[chosen]
+        firsts = np.cumsum(sizes) - sizes
+        return np.arange(sizes.sum()) + np.repeat(self.blocks.first_row[chosen] - firsts, sizes), firsts, chosen
+
+    def _scan(self, blocks: slice, rows: slice) -> None:
+        """Adds some blocks to the sums, and works out their rows' self time."""
         site = self.site[rows]
         start, end = self.ticks(rows)
-        warp_rows = np.flatnonzero(self._opens_warp[rows])
+        warp_rows = np.flatnonzero(self.opens_warp[rows])
         opens, closes = intervals.lay_end_to_end(start, end, warp_rows)
 
-        block_warps = np.searchsorted(warp_rows, block_rows[first:last] - rows.start)
-        self.blocks.start_ns[first:last] = np.minimum.reduceat(opens, block_warps) / TICKS_PER_NS
-        self.blocks.end_ns[first:last] = np.maximum.reduceat(closes, block_warps) / TICKS_PER_NS
+        block_warps = np.searchsorted(warp_rows, self.blocks.first_row[blocks] - rows.start)
+        self.blocks.start_ns[blocks] = np.minimum.reduceat(opens, block_warps) / TICKS_PER_NS
+        self.blocks.end_ns[blocks] = np.maximum.reduceat(closes, block_warps) / TICKS_PER_NS
         # Bare regions have no role, even in a warp that has one.
         role = np.maximum.reduceat(self.role[rows], warp_rows)
         self.warps += np.bincount(role, minlength=len(self.warps))

@@ -37,11 +37,17 @@ def covered_parts(columns: Columns) -> Iterator[tuple[Array, Array, Array]]:
     bounds = np.append(warps, len(order))
     for first, last in pairwise([*cuts, len(warps)]):
         rows = order[bounds[first] : bounds[last]]
-        start_ns = columns.start_ns[rows]
-        start, end = intervals.to_ticks(start_ns), intervals.to_ticks(start_ns + columns.duration_ns[rows])
-        intervals.lay_end_to_end(start, end, warps[first:last] - warps[first])
-        closing = intervals.closing_order(start, end)
-        rows, start_ns, start, end = rows[closing], start_ns[closing], start[closing], end[closing]
-        owner, begins, ends = covered_stretches(start, end)
+        firsts = warps[first:last] - warps[first]
+        owner, start_ns, length_ns = covered_in_warps(columns.start_ns[rows], columns.duration_ns[rows], firsts)
         if len(owner):
-            yield rows[owner], start_ns[owner] + (begins - start[owner]) / TICKS_PER_NS, (ends - begins) / TICKS_PER_NS
+            yield rows[owner], start_ns, length_ns
+
+
+def covered_in_warps(start_ns: Array, duration_ns: Array, firsts: Array) -> tuple[Array, Array, Array]:
+    """`covered_parts` for samples that are in order of their warps, each of which begins at one of `firsts`."""
+    start, end = intervals.to_ticks(start_ns), intervals.to_ticks(start_ns + duration_ns)
+    intervals.lay_end_to_end(start, end, firsts)
+    closing = np.arange(len(start))[intervals.closing_order(start, end)]
+    owner, begins, ends = covered_stretches(start[closing], end[closing])
+    owner = closing[owner]
+    return owner, start_ns[owner] + (begins - start[owner]) / TICKS_PER_NS, (ends - begins) / TICKS_PER_NS

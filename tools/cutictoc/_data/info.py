@@ -2,7 +2,7 @@
 
 These classes give types to the JSON that the C++ library writes. host/io/fields.hpp lists the fields,
 include/cutictoc/capture_info.hpp and host/model/file_info.hpp explain them, and tests/python/test_fields.py fails if
-the names, their order, types or defaults here differ.
+the names, types or defaults here differ.
 """
 
 import dataclasses
@@ -62,6 +62,7 @@ class Device:
     probe_cycles: float = 0
     bare_probe_cycles: float = 0
     losses: Losses = Losses()
+    compute_capability: int = 0
 
     @property
     def throttled(self) -> bool:
@@ -177,6 +178,13 @@ class Rank:
     notes: list[Note] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Binary:
+    path: str = ""
+    bytes: int = 0
+    modified_ns: int = 0
+
+
 @dataclass(frozen=True, repr=False)
 class Info:
     host: str = ""
@@ -200,6 +208,7 @@ class Info:
     notes: list[Note] = field(default_factory=list)
     ranks: list[Rank] = field(default_factory=list)
     totals: list[KernelTotal] = field(default_factory=list)
+    binaries: list[Binary] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"Info(host={self.host!r}, regions={self.regions!r}, launches=<{len(self.launches)}>, ...)"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from cutictoc._analysis.kernel import Kernel
 from cutictoc._analysis.kernel_totals import KernelTotals
 
-from . import blocks, passes, pauses, trust
+from . import blocks, passes, pauses, trust, warps
 from .finding import LEAST_SHARE, Finding
 from .roles import LEAST_WAIT, Roles
 
@@ -17,6 +17,8 @@ from .roles import LEAST_WAIT, Roles
 _LEAST = {
     "idle_tail": blocks.LEAST_TAIL,
     "role_wait": LEAST_WAIT,
+    "straggler": LEAST_WAIT,
+    "serial_tail": warps.LEAST_SERIAL,
     "no_overlap": LEAST_WAIT,
     "no_region": trust.LEAST_UNCOVERED,
 }
@@ -28,7 +30,7 @@ def diagnose(kernel: Kernel, roles: Roles, kept: float = 1) -> list[Finding]:
     """The findings of launches that have no gaps. They are the part `kept` of all that ran."""
     if kernel.time_ns <= 0:
         return []
-    found = [*blocks.find(kernel), *roles.find(), *passes.find(kernel), *trust.find(kernel)]
+    found = [*blocks.find(kernel), *warps.find(kernel), *roles.find(), *passes.find(kernel), *trust.find(kernel)]
     if paused := list(pauses.find(kernel)):
         found = [*paused, *(each for each in found if each.code not in _OF_PAUSES)]
     return [each for each in found if kept == 1 or each.share * kept >= _LEAST.get(each.code, LEAST_SHARE)]

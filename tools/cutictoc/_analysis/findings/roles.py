@@ -20,10 +20,8 @@ from .finding import LEAST_SHARE, Finding, finding, heaviest_site
 
 _BARRIER = re.compile(r"barrier|(?<!a)sync", re.IGNORECASE)
 _WAITING = re.compile(rf"{_BARRIER.pattern}|wait|stall|acquire|poll|spin|idle|^full$|^empty$", re.IGNORECASE)
-#: A larger kernel is judged on a random choice of its blocks with about this many samples.
-_MOST_ROWS = 200_000
 #: From the end of a region until a warp that waited for it ends its own.
-_HANDOVER_NS = 250
+HANDOVER_NS = 250
 LEAST_WAIT = 0.15
 _LEAST_WORK = 0.2
 _POOR_OVERLAP = 0.25
@@ -86,7 +84,7 @@ def _ends_with(waiter: _Activity, work: _Activity) -> bool:
     order = np.argsort(work.end)
     latest = order[np.maximum(np.searchsorted(work.end[order], waiter.end, side="right") - 1, 0)]
     length = waiter.end - waiter.start
-    slack = np.minimum(length // 10, _HANDOVER_NS * TICKS_PER_NS)
+    slack = np.minimum(length // 10, HANDOVER_NS * TICKS_PER_NS)
     lag = waiter.end - work.end[latest]
     follows = (lag > 0) & (lag <= slack) & (np.abs(waiter.start - work.start[latest]) > 2 * slack)
     return bool(follows.sum() >= 8 and length[follows].sum() > 0.9 * length.sum())
@@ -97,7 +95,7 @@ def _blocked_part(waiter: _Activity, work: _Activity) -> float:
     if _ends_with(waiter, work):
         return 1.0
     length = waiter.end - waiter.start
-    quick = length[length <= _HANDOVER_NS * TICKS_PER_NS]
+    quick = length[length <= HANDOVER_NS * TICKS_PER_NS]
     look = np.quantile(quick, 0.1) if len(quick) else 0
     return float(np.maximum(length - look, 0).sum() / max(length.sum(), 1))
 
@@ -183,14 +181,8 @@ class Roles:
     @cached_property
     def _sample(self) -> tuple[Array, Array, Array]:
         """Rows of whole blocks, and their starts and ends with the blocks laid end to end."""
-        kernel = self._kernel
-        blocks = len(kernel.blocks.id)
-        wanted = min(blocks, max(1, blocks * _MOST_ROWS // kernel.size))
-        chosen = np.sort(np.random.default_rng(0).choice(blocks, wanted, replace=False))
-        sizes = kernel.block_rows()[chosen]
-        firsts = np.cumsum(sizes) - sizes
-        rows = np.arange(sizes.sum()) + np.repeat(kernel.blocks.first_row[chosen] - firsts, sizes)
-        start, end = kernel.ticks(rows)
+        rows, firsts, _ = self._kernel.some_blocks
+        start, end = self._kernel.ticks(rows)
         opens, closes = intervals.lay_end_to_end(start, end, firsts)
         self._life = int((closes - opens).sum())
         return rows, start, end
@@ -219,7 +211,7 @@ class Roles:
         if self._totals is None:
             return _blocked_part(waiter, work)
         count, time_ns = self._totals.passes[waiter.role, waiter.region]
-        return max(0.0, 1 - _HANDOVER_NS * count / time_ns)
+        return max(0.0, 1 - HANDOVER_NS * count / time_ns)
 
     def _totals_agree(self, waiter: _Activity, work: _Activity) -> bool:
         """Whether the region is known to wait, and the work is so long that it must fill over half of the wait."""

@@ -1,4 +1,4 @@
-"""Reasons to doubt the figures: a throttled chip, a costly probe, and time that no region covers."""
+"""Reasons to doubt the figures: a costly probe, and time that no region covers."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _SHORT = 4  # times the cost of its probe
 LEAST_UNCOVERED = 0.25
 _LARGE_EFFECT = 0.2
 #: Allowed each warp for taking and leaving its cursor.
-_CURSOR_NS = 500
+CURSOR_NS = 500
 
 
 def find(kernel: Kernel) -> Iterator[Finding]:
@@ -33,18 +33,6 @@ def _probe_cycles(kernel: Kernel | KernelTotals, site: int) -> float:
 
 def _cycle_ns(kernel: Kernel | KernelTotals) -> float:
     return 1 / cycles_per_ns(kernel.device)
-
-
-def throttling(kernel: Kernel) -> Iterator[Finding]:
-    device = kernel.device
-    if device.throttled and kernel.time_ns > 0:
-        lost = 1 - device.measured_hz / device.nominal_hz
-        text = (
-            f"The chip ran at {device.measured_hz / 1e6:,.0f} MHz, {lost:.0%} under its nominal "
-            f"{device.nominal_hz / 1e6:,.0f}. Power, heat or a locked clock held it back; compare runs in cycles."
-        )
-        figures = {"measured_hz": device.measured_hz, "nominal_hz": device.nominal_hz}
-        yield finding(kernel, "throttling", heaviest_site(kernel), lost, text, **figures)
 
 
 def probe_effect(info: Info, row: KernelRow, *, show_label: bool) -> Iterator[Finding]:
@@ -100,7 +88,7 @@ def no_region_by_totals(totals: KernelTotals) -> Iterator[Finding]:
     """Regions that nest count twice here, so the share can only be too low."""
     life_ns = totals.life_ns.sum()
     outside_ns = life_ns - sum(time_ns for _, time_ns in totals.passes.values())
-    share = (outside_ns - _probes_ns(totals) - _CURSOR_NS * totals.warps.sum()) / life_ns
+    share = (outside_ns - _probes_ns(totals) - CURSOR_NS * totals.warps.sum()) / life_ns
     if share >= LEAST_UNCOVERED and totals.site_self_ns.any() and not totals.has_strays:
         text = f"The {'threads' if totals.on_cpu else 'warps'} spend at least {share:.0%} of their life in no region."
         yield finding(totals, "no_region", heaviest_site(totals), share, text, outside_ns=outside_ns, life_ns=life_ns)
@@ -110,7 +98,7 @@ def _time_in_no_region(kernel: Kernel) -> Iterator[Finding]:
     life_ns = kernel.life_ns.sum()
     between_ns = kernel.gap_after_ns.sum()
     edges_ns = life_ns - kernel.span_ns.sum()
-    own_ns = min(between_ns, _probes_ns(kernel)) + min(edges_ns, _CURSOR_NS * kernel.warps.sum())
+    own_ns = min(between_ns, _probes_ns(kernel)) + min(edges_ns, CURSOR_NS * kernel.warps.sum())
     share = (between_ns + edges_ns - own_ns) / life_ns
     if share < LEAST_UNCOVERED or not kernel.site_self_ns.any():
         return

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutictoc._analysis.elapsed import KernelTime, kernel_times
 from cutictoc._analysis.findings import diagnose, diagnose_totals, pauses, trust
 from cutictoc._analysis.findings.finding import Finding, region_name
+from cutictoc._analysis.findings.grids import SmallGrids
 from cutictoc._analysis.findings.roles import Overlap, Roles, Wait
 from cutictoc._analysis.kernel import Kernel, kernels
 from cutictoc._analysis.kernel_totals import KernelTotals
@@ -36,6 +38,7 @@ class Examination:
     findings: list[Finding] = field(default_factory=list)
     waits: list[Wait] = field(default_factory=list)
     overlaps: list[Overlap] = field(default_factory=list)
+    kernel_times: list[KernelTime] = field(default_factory=list)
     #: By the kernel's full name, and the region.
     main_sites: dict[tuple[str, str], MainSite] = field(default_factory=dict)
     #: Each sample's self time. None where nothing nests.
@@ -70,10 +73,11 @@ def examine(whole: Capture, shown: Info, request: Request) -> Examination:
         if (key := (row.device, row.kernel)) in with_gaps or row.launches_lost
     }
 
+    small_grids = SmallGrids(whole.info)
     with progress("analysing", len(whole), "sample") as advance:
         for kernel in kernels(whole, shown.launches):
             key = _key(kernel.launches[0])
-            result.findings += trust.throttling(kernel)
+            result.findings += small_grids.find(kernel)
             if key not in totals:
                 _add(result, kernel, request)
             else:
@@ -112,6 +116,7 @@ def _add(result: Examination, kernel: Kernel, request: Request, kept: float = 1)
     result.findings += [each for each in found if (each.kernel, each.device, each.code) not in known]
     if kept == 1 or all(wait.kernel != kernel.name for wait in result.waits):
         result.waits += roles.waits
+    result.kernel_times += kernel_times(kernel, request.waits)
     pairs = request.pairs
     result.overlaps += roles.overlaps if pairs is None else filter(None, (roles.overlap(*pair) for pair in pairs))
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from cutictoc import _native
+from cutictoc._analysis.elapsed import KernelTime
 from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
 from cutictoc._base.errors import CaptureWarning, NoMatchError
@@ -23,6 +24,7 @@ from cutictoc._data.select import Choice, as_list, known_part
 from . import heap
 from .examination import MainSite
 from .groups import are_kept_only
+from .load_waits import LoadWait
 from .request import Request
 from .single import analyse
 from .text import heaviest
@@ -57,6 +59,8 @@ class RankResult:
     findings: list[Finding] = field(default_factory=list)
     waits: list[Wait] = field(default_factory=list)
     overlaps: list[Overlap] = field(default_factory=list)
+    kernel_times: list[KernelTime] = field(default_factory=list)
+    load_waits: list[LoadWait] = field(default_factory=list)
 
 
 class SourceResult(NamedTuple):
@@ -88,6 +92,7 @@ def _analyse_rank(process: Process, capture: Capture, request: Request, most_gro
         return replace(result, no_match=str(error))
     result.samples, result.summary = len(report._capture), report._capture.summary()
     result.findings, result.waits, result.overlaps = report.findings, report.waits, report.overlaps
+    result.kernel_times, result.load_waits = report.kernel_times, report.load_waits
     result.kept_only, result.with_gaps = are_kept_only(report._capture, report._keys), report._with_gaps
     result.nests = report._self_ns is not None
 

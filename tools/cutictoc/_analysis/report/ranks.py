@@ -22,6 +22,7 @@ from cutictoc._data.select import as_list, as_typed, select_numbers
 from cutictoc._native import time_text
 
 from . import slowest, text
+from .load_waits import LoadWait
 from .rank_result import RankResult, SourceResult
 from .request import Request
 from .slowest import Slowest
@@ -49,6 +50,11 @@ class RanksReport:
         """Each rank's `Report.waits`, one rank after another."""
         return [wait for each in self._results.values() for wait in each.waits]
 
+    @property
+    def load_waits(self) -> list[LoadWait]:
+        """Those of the first rank that has any, since ranks mostly share their code."""
+        return next((each.load_waits for each in self._results.values() if each.load_waits), [])
+
     @cached_property
     def groups(self) -> pa.Table:
         """Each rank's `Report.groups`, after a `rank` column."""
@@ -70,7 +76,7 @@ class RanksReport:
             "findings": [asdict(each) for each in self.findings],
             "ranks": [
                 {"rank": rank, "host": each.process.host, "pid": each.process.pid, "samples": each.samples}
-                | text.details(each.waits, each.overlaps, each.info)
+                | text.details(each, each.info)
                 for rank, each in self._results.items()
             ],
             "notes": [asdict(each) for each in self.notes],
@@ -88,6 +94,7 @@ class RanksReport:
             )
             parts += [self._slowest_text(), "" if self._by is None else self._groups_text(top)]
             parts += [
+                text.load_waits_text(self.load_waits, []),
                 text.roles_text(waits, overlaps),
                 text.findings_text(self._distinct_findings(), self.summary, self._with_gaps),
             ]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cutictoc._analysis.elapsed import KernelTime
 from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
 from cutictoc._base.errors import UsageError
@@ -29,6 +30,7 @@ from cutictoc._native import Summary
 from . import text
 from .examination import MainSite, examine
 from .groups import are_kept_only, default_keys, groups_table
+from .load_waits import LoadWait, load_waits
 from .request import Request
 
 
@@ -41,6 +43,9 @@ class Report:
     findings: list[Finding]  # most time at stake first
     waits: list[Wait]
     overlaps: list[Overlap]
+    kernel_times: list[KernelTime]
+    load_waits: list[LoadWait]
+    _unread: list[str]  # why binaries could not be read
     _self_ns: Array | None  # by group; None where nothing nests
     _main_sites: dict[tuple[str, str], MainSite]  # by the kernel's full name, and the region
     _with_gaps: list[str]  # kernels
@@ -71,7 +76,7 @@ class Report:
             "kept_only": are_kept_only(self._capture, self._keys),
             "groups": self.groups.to_pylist(),
             "findings": [dataclasses.asdict(each) for each in self.findings],
-        } | text.details(self.waits, self.overlaps, info)
+        } | text.details(self, info)
 
     def _text(self, top: int = 40) -> str:
         """The printed report. It shows the `top` groups with the most time."""
@@ -79,6 +84,8 @@ class Report:
         if self._by is not None or (self._self_ns is not None and not np.isnan(self._self_ns).all()):
             parts.append(self._groups_text(top))
         parts += [
+            text.kernel_times_text(self.kernel_times, self.summary),
+            text.load_waits_text(self.load_waits, self._unread),
             text.roles_text(self.waits, self.overlaps),
             text.findings_text(self.findings, self.summary, self._with_gaps),
         ]
@@ -155,7 +162,8 @@ def analyse(whole: Capture, request: Request) -> Report:
     if found.with_gaps and (self_ns is not None or any(not row.samples for row in shown.summary().rows)):
         self_ns = _unknown_in_gaps(whole, shown, default_keys(shown.summary()) if keys is None else keys, self_ns)
     findings.sort(key=lambda each: -each.stake_ns)
-    return Report(shown, keys, findings, found.waits, found.overlaps, self_ns, found.main_sites, found.with_gaps)
+    lists = findings, found.waits, found.overlaps, found.kernel_times, *load_waits(shown.info, shown.summary())
+    return Report(shown, keys, *lists, self_ns, found.main_sites, found.with_gaps)
 
 
 def _unknown_in_gaps(whole: Capture, shown: Capture, keys: Sequence[str], self_ns: Array | None) -> Array | None:

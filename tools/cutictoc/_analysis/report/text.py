@@ -1,20 +1,24 @@
 """The parts of a report, as text and as JSON."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
+from cutictoc._analysis.elapsed import KernelTime
 from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
 from cutictoc._base.table import table
-from cutictoc._base.text import counted, listed, members, one_line
+from cutictoc._base.text import counted, listed, members, one_line, qualified
 from cutictoc._data.columns import Array
 from cutictoc._data.info import CPU_DEVICE, Info, Site
 from cutictoc._native import Summary, time_text
+
+from .load_waits import LoadWait
 
 Row = dict[str, Any]
 
@@ -24,10 +28,23 @@ _MOST_FINDINGS = 8
 _MOST_LINES = 24
 
 
-def details(waits: list[Wait], overlaps: list[Overlap], info: Info) -> dict[str, Any]:
+class _Details(Protocol):
+    @property
+    def waits(self) -> list[Wait]: ...
+    @property
+    def overlaps(self) -> list[Overlap]: ...
+    @property
+    def kernel_times(self) -> list[KernelTime]: ...
+    @property
+    def load_waits(self) -> list[LoadWait]: ...
+
+
+def details(found: _Details, info: Info) -> dict[str, Any]:
     return {
-        "waits": [asdict(each) for each in waits],
-        "overlaps": [asdict(each) | {"of_shorter": each.of_shorter} for each in overlaps],
+        "waits": [asdict(each) for each in found.waits],
+        "overlaps": [asdict(each) | {"of_shorter": each.of_shorter} for each in found.overlaps],
+        "kernel_times": [asdict(each) for each in found.kernel_times],
+        "load_waits": [asdict(each) for each in found.load_waits],
         "devices": [asdict(each) for each in info.devices],
         "sampling": asdict(info.sampling),
         "running": [asdict(each) for each in info.running],
@@ -120,11 +137,30 @@ def roles_text(waits: list[Wait], overlaps: list[Overlap]) -> str:
         (["kernel", "role", "waits in", "of its life", "on"], wait_rows, "<<<><"),
         (["kernel", "region", "open", "beside", "open", "both", "overlap"], overlap_rows, "<<><>>>"),
     )
-    return "\n\n".join(
-        table(header, rows[:_MOST_LINES], align) + "\n--json has the other rows." * (len(rows) > _MOST_LINES)
-        for header, rows, align in tables
-        if rows
-    )
+    return "\n\n".join(filter(None, (_short_table(*each) for each in tables)))
+
+
+def _short_table(header: list[str], rows: list[list[str]], align: str) -> str:
+    more = "\n--json has the other rows." * (len(rows) > _MOST_LINES)
+    return table(header, rows[:_MOST_LINES], align) + more if rows else ""
+
+
+def kernel_times_text(times: list[KernelTime], summary: Summary) -> str:
+    """Leaves out the kernels of one region, about which the table would say nothing."""
+    regions = Counter(each.kernel for each in times)
+    names = [name for each in summary.kernels for name in (qualified(each.name, each.label), each.name)]
+    place = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    rows = [
+        [each.kernel, each.region, f"{each.share:.0%}", f"{each.exposed:.0%}"]
+        for each in sorted(times, key=lambda each: place.get(each.kernel, len(place)))
+        if regions[each.kernel] > 1
+    ]
+    return _short_table(["kernel", "region", "of the kernel's time", "with no other work on the SM"], rows, "<<>>")
+
+
+def load_waits_text(waits: list[LoadWait], unread: list[str]) -> str:
+    lines = [*map(str, waits[:_MOST_LINES]), *(f"Waits were not traced to their loads: {why}." for why in unread[:1])]
+    return "\n".join(map(one_line, lines))
 
 
 def findings_text(findings: list[Finding], summary: Summary, with_gaps: Sequence[str]) -> str:

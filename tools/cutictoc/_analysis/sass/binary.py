@@ -42,7 +42,13 @@ class Cubin:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.arch = path.suffixes[-2][1:]
-        self.has_sites = SIGNATURE in path.read_bytes()
+        #: Such as 90 for sm_90 and sm_90a.
+        self.capability = int(re.sub(r"\D", "", self.arch))
+        self.content = path.read_bytes()
+        self.has_sites = SIGNATURE in self.content
+
+    def runs_on(self, capability: int) -> bool:
+        return self.capability // 10 == capability // 10 and self.capability <= capability
 
     @cached_property
     def functions(self) -> list[Function]:
@@ -67,7 +73,7 @@ class Cubin:
 
     @cached_property
     def _sections(self) -> dict[str, str]:
-        _, *parts = _SECTION.split(_run("nvdisasm", "--no-dataflow", self._path))
+        _, *parts = _SECTION.split(_run("nvdisasm", "--no-dataflow", "--print-line-info", self._path))
         return dict(zip(parts[::2], parts[1::2], strict=True))
 
 

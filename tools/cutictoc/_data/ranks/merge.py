@@ -67,6 +67,7 @@ def merge(captures: Iterable[Source], *, barrier: str | None = None, mark: str |
         thinned=any(each.thinned for each in by_rank.values()),
         cut_launches=whole.cut_launches,
         running=whole.running,
+        binaries=list(dict.fromkeys(binary for each in by_rank.values() for binary in each.binaries)),
         notes=notes,
         ranks=whole.ranks,
         totals=whole.totals if whole.all_have_totals else [],

@@ -11,8 +11,8 @@ from cutictoc._data.columns import Array, Columns
 from cutictoc._data.info import Launch
 
 #: The findings that concern a whole launch, and those that show over the whole life of a block.
-_OF_LAUNCHES = {"throttling", "probe_effect", "slow_rank", "slow_sm", "slow_block", "idle_tail", "time_slices"}
-_OF_LIVES = {"drift"}
+_OF_LAUNCHES = {"small_grid", "probe_effect", "slow_rank", "slow_sm", "slow_block", "idle_tail", "time_slices"}
+_OF_LIVES = {"drift", "serial_tail"}
 #: How many passes of a loop the other findings show.
 _PASSES = 6
 _FOREVER_NS = 1e18
@@ -49,10 +49,9 @@ def place_of(finding: Finding, capture: Capture, usual: Launch, launches: dict[i
     place.block = int(columns.block[row])
     own = rows[(columns.block[rows] == place.block) & (columns.warp[rows] == columns.warp[row])]
     own = own[np.argsort(columns.start_ns[own], kind="stable")]
-    if finding.code not in _OF_LIVES:
+    if len(own) > _PASSES and finding.code not in _OF_LIVES:
         first = max(min(int(np.flatnonzero(own == row)[0]) - _PASSES // 2, len(own) - _PASSES - 1), 0)
         own = own[first : first + _PASSES + 1]
-    if len(own) > _PASSES:
         place.time_ns = float(columns.start_ns[own[0]]), float((columns.start_ns[own] + columns.duration_ns[own]).max())
     if finding.code in ("outliers", "slow_value"):
         place.pin = int(columns.warp[row]), int(columns.site[row]), float(columns.start_ns[row])

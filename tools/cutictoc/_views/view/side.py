@@ -79,7 +79,8 @@ class Side:
                 names = wait.role, wait.region, wait.on_role, wait.on_region
                 entries[number]["waits"].append(list(map(one_line, names)))
         more = len(self._report.findings) - len(self._findings)
-        remarks = [*gaps_remarks(self._report._with_gaps), *loss_remarks(info), *(note.text for note in self.notes)]
+        remarks = [*map(str, self._report.load_waits), *gaps_remarks(self._report._with_gaps), *loss_remarks(info)]
+        remarks += (note.text for note in self.notes)
         remarks += [f"`cutictoc report --json` has {counted(more, 'smaller finding')} too."] if more else []
         return {
             "samples": self.samples,
