@@ -154,6 +154,17 @@ def test_a_finding_leads_to_the_launch_that_shows_it(tmp_path):
     assert (place["launch"], place["ranges"]) == (3, {"block": [6, 6]})
 
 
+def test_only_an_idle_tail_selects_the_end_of_its_launch(tmp_path):
+    def ranges(capture):
+        (side,) = data_of(cutictoc.view(capture, tmp_path / "a.html").path)["sides"]
+        return {each["code"]: each["place"]["ranges"] for each in side["findings"]}
+
+    waves = captures.loop(blocks=9, sms=4, noise=0)
+    assert ranges(waves) == {"idle_tail": {"time": pytest.approx([2 * 22_400, 3 * 22_400])}}
+    lone_warp = captures.loop(iterations=1, scale=lambda rows: np.where(rows["warp"] == 0, 2, 1))
+    assert ranges(lone_warp) == {"serial_tail": {}}
+
+
 def with_source(name):
     sites = [Site(region, file=name, line=line) for region, line in ((0, 4), (0, 4), (1, 5), (1, 5))]
     return with_info(captures.loop(), sites=sites)

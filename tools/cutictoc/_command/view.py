@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
         beside=second[0] if second else None,
         unit=args.unit,
         source=not args.no_source,
-        source_root=args.source_root,
+        source_root=args.source_root or (args.file.parent if timed else None),
         binary=args.binary,
         max_samples=args.max_samples,
         titles=tuple(names if len(set(names)) == len(names) else map(str, files)),

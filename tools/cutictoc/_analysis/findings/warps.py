@@ -97,7 +97,7 @@ def _stragglers(kernel: Kernel, warps: _Warps, region: int) -> Iterator[Finding]
     who = some("warp", ids).capitalize() if ids else "One warp, which differs from block to block,"
     why = "Its extra time lies in no region."
     if explains:
-        why = f"A late warp spends {time_text(late_ns[cause])} in {names[cause]!r}, and the others "
+        why = f"In all, a late warp spends {time_text(late_ns[cause])} in {names[cause]!r}, and the others "
         why += f"{time_text(other_ns[cause])}."
     text = (
         f"{who} {'come' if len(ids) > 1 else 'comes'} last to {names[region]!r}, where the other warps wait "

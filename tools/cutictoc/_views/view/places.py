@@ -35,7 +35,7 @@ def place_of(finding: Finding, capture: Capture, usual: Launch, launches: dict[i
     figures = finding.figures
     launch = launches.get(figures.get("launch", usual.id), usual)
     place = Place(launch.id, ranges=_selection(finding))
-    if "tail_ns" in figures:
+    if finding.code == "idle_tail":
         place.ranges["time"] = [launch.end_ns - figures["tail_ns"], launch.end_ns]
     if finding.code in _OF_LAUNCHES or finding.region not in capture.info.regions:
         return place
