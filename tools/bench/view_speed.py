@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from processes import CUTICTOC, cost_of, write_apart
@@ -37,6 +38,33 @@ _PAN = """async (canvas) => {
 }"""
 
 
+def repeat(path: Path, copies: int) -> None:
+    """Makes the capture's launches follow each other several times. Making so many at once would take more memory."""
+    import numpy as np
+
+    import cutictoc
+    from cutictoc._data.capture import columns_of, make_capture
+
+    capture = cutictoc.load(path)
+    once, count = columns_of(capture), len(capture.info.launches)
+    period_ns = float((once.start_ns + once.duration_ns).max()) + 5000
+    columns = once._make(np.tile(column, copies) for column in once)
+    launches = []
+    for copy in range(copies):
+        shift_ns = copy * period_ns
+        columns.launch.reshape(copies, -1)[copy] += copy * count
+        columns.start_ns.reshape(copies, -1)[copy] += shift_ns
+        # Equal copies would compress far too well.
+        duration_ns = once.duration_ns * np.random.default_rng(copy).uniform(0.9, 1, len(capture))
+        columns.duration_ns.reshape(copies, -1)[copy] = duration_ns
+        columns.cycles.reshape(copies, -1)[copy] = np.rint(duration_ns * capture.info.devices[0].measured_hz / 1e9)
+        launches += (
+            replace(each, id=each.id + copy * count, start_ns=each.start_ns + shift_ns, end_ns=each.end_ns + shift_ns)
+            for each in capture.info.launches
+        )
+    make_capture(replace(capture.info, launches=launches), columns).save(path)
+
+
 def measure(path: Path) -> tuple[float, float, float, float]:
     """The seconds to the first picture and to the whole one, the lowest frame rate, and the seconds of a selection."""
     from pages import Page, chromium
@@ -61,14 +89,16 @@ def measure(path: Path) -> tuple[float, float, float, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to `cutictoc view`.")
     parser.add_argument("--shape", action="append", choices=SHAPES)
-    parser.add_argument("--regions", type=int, default=10_000_000)
+    parser.add_argument("--copies", type=int, default=1, help="so many times ten million regions")
     args, options = parser.parse_known_args()
     met = True
     print(f"{'shape':14}", *(f"{each:>9}" for each in _COLUMNS))
     with tempfile.TemporaryDirectory() as folder:
         capture, page = Path(folder, "capture.arrows"), Path(folder, "capture.html")
         for shape in args.shape or SHAPES:
-            write_apart(write, shape, args.regions, capture)
+            write_apart(write, shape, 10_000_000, capture)
+            if args.copies > 1:
+                write_apart(repeat, capture, args.copies)
             wall, _, peak = cost_of(*CUTICTOC, "view", capture, "--no-open", *options)
             size = page.stat().st_size
             first_s, all_s, rate, select_s = measure(page)
