@@ -267,6 +267,12 @@ def sampling_weight(info: Info, device: int) -> float:
     )
 
 
+def launch_weights(info: Info) -> list[float]:
+    """How many passes a sample of each of `info.launches` stands for, by its draw and the option `sampling`."""
+    sampled = {device.id: sampling_weight(info, device.id) for device in info.devices}
+    return [launch.one_block_in * sampled.get(launch.device, 1.0) for launch in info.launches]
+
+
 def launch_labels(info: Info) -> dict[int, str]:
     """The label of each launch that was made under a `measure` or a `label`, by the launch's id."""
     labels = {measure.id: measure.label for measure in info.measures}

@@ -31,6 +31,7 @@ from cutictoc._data.info import (
     RegionTotal,
     cycles_per_ns,
     launch_labels,
+    launch_weights,
     sampling_weight,
 )
 from cutictoc._data.load import Source, load
@@ -192,7 +193,7 @@ def observe(source: Source, name: str, cycles: bool, filters: dict[str, Choice |
         capture = with_columns(capture, duration_ns=columns_of(capture).cycles.astype(np.float64))
 
     names = _launch_names(info)
-    weights = {each.id: each.one_block_in * sampling_weight(info, each.device) for each in info.launches}
+    weights = dict(zip((each.id for each in info.launches), launch_weights(info), strict=True))
     timed = {site.region for site in info.sites if site.kind == "timer"}
     lasting = {site.region for site in info.sites if site.kind != "mark"}
     runs: dict[str, Runs] = defaultdict(Runs)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from cutictoc._data.capture import Capture, as_table, columns_of, statistics_arrays, with_columns
 from cutictoc._data.columns import MISSING, Array
-from cutictoc._data.info import sampling_weight
+from cutictoc._data.info import launch_weights
 from cutictoc._data.names import LAUNCH_KEYS, by_launch
 from cutictoc._data.totals import TOTAL_KEYS
 from cutictoc._native import Summary, SummaryRow
@@ -46,8 +46,7 @@ def groups_table(capture: Capture, keys: Sequence[str], self_ns: Array | None) -
 def _estimates(capture: Capture, keys: Sequence[str], groups: dict[str, Array]) -> dict[str, Array]:
     """Each sample stands for as many passes as its launch's draw and the option `sampling` say."""
     info, columns = capture.info, columns_of(capture)
-    by_device = {device.id: sampling_weight(info, device.id) for device in info.devices}
-    by_launch = np.array([launch.one_block_in * by_device.get(launch.device, 1.0) for launch in info.launches])
+    by_launch = np.array(launch_weights(info))
     if len(set(by_launch.tolist())) <= 1:
         weight = by_launch.max(initial=1.0)
         return {"estimated_count": weight * groups["count"], "estimated_total_ns": weight * groups["sum_ns"]}

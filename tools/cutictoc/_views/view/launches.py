@@ -7,7 +7,7 @@ import numpy as np
 from cutictoc._base.text import counted, ranges_text
 from cutictoc._data.capture import Capture, columns_of
 from cutictoc._data.columns import Array
-from cutictoc._data.info import sampling_weight
+from cutictoc._data.info import launch_weights
 from cutictoc._data.key_runs import run_lengths, run_starts
 from cutictoc._data.names import for_rows
 from cutictoc._data.ranks.layout import rank_of
@@ -24,9 +24,8 @@ class Launches:
         self.id = np.array([each.id for each in info.launches], dtype=np.uint32)
         self.rank = rank_of(info, self.id)
         self.device = np.array([each.device for each in info.launches], dtype=np.int64)
-        sampled = {device.id: sampling_weight(info, device.id) for device in info.devices}
         #: How many passes each sample stands for.
-        self.weight = np.array([each.one_block_in * sampled.get(each.device, 1.0) for each in info.launches])
+        self.weight = np.array(launch_weights(info))
 
         runs = run_starts(columns.launch)
         owners = self.place(columns.launch[runs])

@@ -12,6 +12,7 @@ from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import is_barrier, is_waiting
 from cutictoc._analysis.intervals import to_ticks
 from cutictoc._analysis.report import report
+from cutictoc._analysis.report.single import Report
 from cutictoc._analysis.report.text import gaps_remarks
 from cutictoc._base.progress import progress
 from cutictoc._base.text import counted, one_line
@@ -36,7 +37,8 @@ _WEIGHT_UNITS = 1024
 class Side:
     def __init__(self, whole: Capture, filters: Mapping[str, Any], max_samples: int) -> None:
         self._report = report(whole, **filters)
-        self.capture = whole.filter(**filters)
+        # The report on one process has filtered and summarised the capture already.
+        self.capture = self._report._capture if isinstance(self._report, Report) else whole.filter(**filters)
         self._info = self.capture.info
         self._summary = self.capture.summary()
         self.kernels = Kernels(self._info, self._summary)

@@ -54,7 +54,7 @@ export function refill(parent, children) {
   if (focused >= 0 && now.length) now[Math.min(focused, now.length - 1)].focus({ preventScroll: true });
 }
 
-export const FONT = '11px Inter, system-ui, "Segoe UI", sans-serif';
+const FONT = '11px Inter, system-ui, "Segoe UI", sans-serif';
 
 /**
  * Clears a canvas, and returns a pen whose unit is the CSS pixel.

@@ -26,6 +26,14 @@ export function moved([from, to], part) {
   return [from + part * (to - from), to + part * (to - from)];
 }
 
+/**
+ * The middle of a track, in the units of the state's `rows`.
+ * @param {Subject} subject @param {import("./tracks").Track} track
+ */
+function middleOf({ layer }, track) {
+  return track.unit + (track.slot + (track.row + 0.5) / layer.rows.length) / layer.slots;
+}
+
 /** @param {Session} session @param {Subject} subject */
 function shiftOf(session, subject) {
   return subject.side ? session.state.shift : 0;
@@ -63,13 +71,12 @@ export function launchView(session, steps = 0) {
  * The marked pass, or else the one nearest to the middle of the view.
  * @param {Session} session
  */
-export function focusOf(session) {
+function focusOf(session) {
   const pinned = session.pinned();
-  const subject = session.subjects.find(({ side }) => side === session.state.side) || session.subjects[0];
+  const subject = session.subjectInFocus();
   if (pinned || !subject) return pinned;
   const { view, rows } = session.state;
   const [time, unit] = [(view[0] + view[1]) / 2 + shiftOf(session, subject), (rows[0] + rows[1]) / 2];
-  const { slots, rows: ofSlot } = subject.layer;
   /** @type {{subject: Subject, pass: Pass} | null} */
   let best = null;
   let least = Infinity;
@@ -77,8 +84,7 @@ export function focusOf(session) {
     const { start, end, launch } = track.samples;
     const index = Math.min(firstAfter(end, track.first, track.last, time), track.last - 1);
     const across = Math.max(start[index] - time, time - end[index], 0) / (view[1] - view[0]);
-    const down =
-      Math.abs(track.unit + (track.slot + (track.row + 0.5) / ofSlot.length) / slots - unit) / (rows[1] - rows[0]);
+    const down = Math.abs(middleOf(subject, track) - unit) / (rows[1] - rows[0]);
     if (across + down < least && subject.recording.belongs(launch[index], subject.entry)) {
       [best, least] = [{ subject, pass: { track, index } }, across + down];
     }
@@ -163,7 +169,7 @@ export function marking(session, subject, pass) {
   const [start, end] = [track.samples.start[index], track.samples.end[index]].map(
     (time) => time - shiftOf(session, subject),
   );
-  const unit = track.unit + (track.slot + (track.row + 0.5) / subject.layer.rows.length) / subject.layer.slots;
+  const unit = middleOf(subject, track);
   const around = (/** @type {number[]} */ range, /** @type {number} */ middle) =>
     range.map((each) => each + middle - (range[0] + range[1]) / 2);
   return {

@@ -232,6 +232,11 @@ export class Session {
     }
   }
 
+  /** The chosen kernel in the capture that the reader is looking at, or else in the other. */
+  subjectInFocus() {
+    return this.subjects.find(({ side }) => side === this.state.side) || this.subjects[0];
+  }
+
   /** The marked pass, with its capture. */
   pinned() {
     const subject = this.subjects.find(({ side }) => side === this.state.side);

@@ -56,7 +56,7 @@ export class SourcePanel {
   show() {
     const { session } = this;
     const { state } = session;
-    const subject = session.subjects.find(({ side }) => side === state.side) || session.subjects[0];
+    const subject = session.subjectInFocus();
     const sites = subject ? sitesOf(subject) : [];
     const focus =
       sites.find(({ site }) => site === state.pin[3]) ||

@@ -55,7 +55,7 @@ function showPinned(session) {
  * @param {Session} session
  */
 function goToLongest(session) {
-  const subject = session.subjects.find(({ side }) => side === session.state.side) || session.subjects[0];
+  const subject = session.subjectInFocus();
   const pass = subject && subject.tally && subject.tally.longest;
   if (pass) session.go({ ...marking(session, subject, pass), ...passView(session, subject, pass) });
 }
