@@ -142,6 +142,17 @@ u64 attached_code::attach(probed_code added) {
   return reinterpret_cast<u64>(found.anchor);
 }
 
+std::string attached_code::sources_in(probed_code attached) {
+  CUmodule module = std::visit([](auto code) { return module_of(code); }, attached);
+  CUdeviceptr address = 0;
+  std::size_t bytes = 0;
+  if (driver().module_global(&address, &bytes, module, "cutictoc_sources") != CUDA_SUCCESS) return {};
+  std::string text(bytes, '\0');
+  check(driver().copy_to_host(text.data(), address, bytes, stream_), "reading a kernel's source text");
+  CUTICTOC_CHECK(cudaStreamSynchronize(stream_));
+  return text;
+}
+
 bool attached_code::detach(probed_code leaving) {
   const bool is_unit = std::holds_alternative<const unit*>(leaving);
   if (!is_unit) drop_unloaded();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <string>
 
 #include "host/cuda/driver.hpp"
 #include "host/cuda/gpu_collector.hpp"
@@ -21,6 +22,8 @@ class attached_code {
 
   /// Returns the address of its anchor; zero if it is attached already, or has no code for this device.
   u64 attach(probed_code added);
+  /// As in `gpu_collector`.
+  std::string sources_in(probed_code attached);
   bool detach(probed_code leaving);
   void set_recording(bool on, cudaStream_t stream);
   /// The same in a stream that is being captured. Replays do nothing once `profiler`, a marker log's serial, has ended.

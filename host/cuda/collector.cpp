@@ -127,6 +127,11 @@ class cuda_collector final : public gpu_collector {
     return true;
   }
 
+  std::string sources_in(probed_code attached) override {
+    const in_context current = use_device();
+    return code_->sources_in(attached);
+  }
+
   bool detach(probed_code leaving) override {
     if (context_.is_gone()) return false;
     if (std::holds_alternative<const unit*>(leaving)) return code_->detach(leaving);  // CUDA may have ended.

@@ -45,6 +45,8 @@ class gpu_collector {
   /// Points code at the rings, and returns whether the code is new to them. A unit is passed over if it has no code for
   /// this device, or if CUDA does not know it yet.
   virtual bool attach(probed_code added) = 0;
+  /// The JSON that the PTX pass has left in attached code, with its sources and line spans. Empty for other code.
+  virtual std::string sources_in(probed_code /*attached*/) { return {}; }
   /// Returns whether it was attached. Its sites are kept until `forget_sites`.
   virtual bool detach(probed_code leaving) = 0;
   virtual void forget_sites() = 0;

@@ -84,15 +84,19 @@ constexpr auto fields_of() {
                          FIELD(notes));
   } else if constexpr (std::is_same_v<T, binary_info>) {
     return all_fields<T>(FIELD(path), FIELD(bytes), FIELD(modified_ns));
+  } else if constexpr (std::is_same_v<T, source_info>) {
+    return all_fields<T>(FIELD(path), FIELD(text));
+  } else if constexpr (std::is_same_v<T, line_span>) {
+    return all_fields<T>(FIELD(function), FIELD(region), FIELD(file), FIELD(first_line), FIELD(last_line));
   } else if constexpr (std::is_same_v<T, capture_info>) {
     return all_fields<T>(FIELD(host), FIELD(pid), FIELD(rank), FIELD(world_size), FIELD(origin_steady_ns),
                          FIELD(origin_unix_ns), FIELD(regions), FIELD(roles), FIELD(sites), FIELD(devices),
                          FIELD(launches), FIELD(measures), FIELD(value_names), FIELD(sampling), FIELD(running),
                          FIELD(notes), FIELD(totals));
   } else if constexpr (std::is_same_v<T, file_info>) {
-    return std::tuple_cat(
-        fields_of<capture_info>(),
-        all_fields<T, 1>(FIELD(streamed), FIELD(thinned), FIELD(cut_launches), FIELD(ranks), FIELD(binaries)));
+    return std::tuple_cat(fields_of<capture_info>(),
+                          all_fields<T, 1>(FIELD(streamed), FIELD(thinned), FIELD(cut_launches), FIELD(ranks),
+                                           FIELD(binaries), FIELD(sources), FIELD(line_spans)));
   } else if constexpr (std::is_same_v<T, statistics>) {
     return all_fields<T>(FIELD(count), FIELD(sum_ns), FIELD(min_ns), FIELD(max_ns), FIELD(mean_ns), FIELD(stddev_ns),
                          FIELD(p10_ns), FIELD(p50_ns), FIELD(p90_ns), FIELD(p99_ns), FIELD(p999_ns));

@@ -174,6 +174,8 @@ std::string changes_json(const file_info& before, const file_info& now) {
   grown("roles", &file_info::roles);
   grown("sites", &file_info::sites);
   grown("notes", &file_info::notes);
+  grown("sources", &file_info::sources);
+  grown("line_spans", &file_info::line_spans);
   replaced("devices", &file_info::devices);
   replaced("value_names", &file_info::value_names);
   replaced("binaries", &file_info::binaries);
@@ -193,6 +195,8 @@ std::string devices_json(const std::vector<device_info>& devices) { return dump(
 std::vector<device_info> devices_from_json(std::string_view text) {
   return parse_as<std::vector<device_info>>(text, "devices");
 }
+
+file_info sources_from_json(std::string_view text) { return parse_as<file_info>(text, "sources"); }
 
 std::string summary_json(const summary& value) { return dump(write(summary_data::of(value))); }
 

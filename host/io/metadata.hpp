@@ -37,6 +37,9 @@ std::string devices_json(const std::vector<device_info>& devices);
 /// Throws `format_error` if `text` is not a list of devices.
 std::vector<device_info> devices_from_json(std::string_view text);
 
+/// Reads an object that has only `sources` and `line_spans`. Throws `format_error` for a field of the wrong type.
+file_info sources_from_json(std::string_view text);
+
 /// A summary with all its sums, for another process that runs the same build. This is not a file format.
 std::string summary_json(const summary& value);
 /// Throws `format_error` for a field of the wrong type. It trusts the figures to agree with each other.

@@ -25,9 +25,11 @@ constexpr std::size_t other_queue_bytes = std::size_t{24} << 20;
 std::size_t bytes_of(const capture_data& part) {
   const file_info& info = part.info;
   std::size_t records = info.launches.size() + info.measures.size() + info.running.size() + info.sites.size() +
-                        info.value_names.size() + info.notes.size();
+                        info.value_names.size() + info.notes.size() + info.line_spans.size();
   for (const kernel_total& kernel : info.totals) records += 1 + kernel.regions.size();
-  return 65536 + 54 * part.samples.view.size + 400 * records;
+  std::size_t text = 0;
+  for (const source_info& source : info.sources) text += source.text.size();
+  return 65536 + text + 54 * part.samples.view.size + 400 * records;
 }
 
 /// Updates `known` from a part that has been through `whole_run_info::add_part`. The running warps stay until a later

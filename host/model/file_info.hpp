@@ -39,6 +39,21 @@ struct binary_info {
   std::int64_t modified_ns = 0;
 };
 
+/// A source file of a kernel that the PTX pass gave probes, as the pass read it.
+struct source_info {
+  std::string path;
+  std::string text;
+};
+
+/// Lines whose instructions lie in a region that the PTX pass placed.
+struct line_span {
+  std::string function;  ///< As in `site_info`.
+  std::string region;
+  std::string file;
+  std::uint32_t first_line = 0;
+  std::uint32_t last_line = 0;
+};
+
 struct file_info : capture_info {
   bool streamed = false;  ///< The rings were drained while the program ran.
   bool thinned = false;   ///< A filter, or another program, removed some of a block's samples.
@@ -46,6 +61,8 @@ struct file_info : capture_info {
   std::vector<std::uint32_t> cut_launches;
   std::vector<rank_info> ranks;       ///< By rising rank. Empty unless this is a merge.
   std::vector<binary_info> binaries;  ///< Empty with no GPU.
+  std::vector<source_info> sources;
+  std::vector<line_span> line_spans;
 };
 
 /// Returns the index in `ranks` of the rank that owns a launch or a measure, or zero if `ranks` is empty. `first` is

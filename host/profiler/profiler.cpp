@@ -77,7 +77,7 @@ struct profiler::state {
     const std::lock_guard lock(mutex);
     gpu_collector* const gpu = sources.open_current_gpu();
     if (gpu == nullptr) throw usage_error("cutictoc: attach needs a current device that the profiler covers");
-    gpu->attach(code);
+    sources.attach(*gpu, code);
   }
 
   void detach(detail::probed_code code) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cutictoc/errors.hpp>
+#include <tuple>
 
 #include "host/base/images.hpp"
+#include "host/io/metadata.hpp"
 #include "host/live/decoded_batch.hpp"
 #include "host/model/concatenate.hpp"
 #include "host/model/notes.hpp"
@@ -12,6 +14,19 @@
 #include "host/profiler/versions.hpp"
 
 namespace cutictoc::detail {
+
+namespace {
+
+/// Appends each of `added` whose key is not that of an element yet.
+template <class T, class Key>
+void add_missing(std::vector<T>& all, std::vector<T> added, Key key) {
+  for (T& each : added) {
+    const auto same = [&](const T& known) { return key(known) == key(each); };
+    if (std::none_of(all.begin(), all.end(), same)) all.push_back(std::move(each));
+  }
+}
+
+}  // namespace
 
 #if !CUTICTOC_WITH_CUDA
 gpu_platform* find_cuda(std::string& why_not) {
@@ -84,6 +99,16 @@ void recorders::open_gpus_in_use() {
   for (const int id : platform_->in_use()) open_gpu(id);
 }
 
+void recorders::attach(gpu_collector& gpu, probed_code loaded) {
+  const std::string json = gpu.attach(loaded) ? gpu.sources_in(loaded) : "";
+  if (json.empty()) return;
+  file_info held = sources_from_json(json);
+  const std::lock_guard lock(mutex_);
+  add_missing(process_.sources, std::move(held.sources), [](const auto& s) { return std::tie(s.path, s.text); });
+  add_missing(process_.line_spans, std::move(held.line_spans),
+              [](const auto& s) { return std::tie(s.first_line, s.last_line, s.function, s.region, s.file); });
+}
+
 void recorders::set_recording(bool on, stream_handle stream) {
   open_current_gpu();
   const int current = has_gpu() ? platform_->current() : cpu_device;
@@ -101,11 +126,7 @@ void recorders::note_binaries() {
   if (!has_gpu()) return;
   std::vector<binary_info> loaded = instrumented_binaries();
   const std::lock_guard lock(mutex_);
-  auto& all = process_.binaries;
-  for (binary_info& each : loaded) {
-    const auto same = [&](const binary_info& known) { return known.path == each.path; };
-    if (std::none_of(all.begin(), all.end(), same)) all.push_back(std::move(each));
-  }
+  add_missing(process_.binaries, std::move(loaded), [](const binary_info& each) { return std::tie(each.path); });
 }
 
 void recorders::name_value(value_name named) {

@@ -27,6 +27,8 @@ class recorders {
   gpu_collector* open_current_gpu();
   /// Opens the devices that the process has begun to use, unless the options name the devices.
   void open_gpus_in_use();
+  /// Attaches code that was loaded at run time, and keeps the source text that it holds for the captures.
+  void attach(gpu_collector& gpu, probed_code loaded);
   /// Pauses or resumes all recorders. The current GPU switches in `stream`, and the others in their default streams.
   void set_recording(bool on, stream_handle stream);
 

@@ -913,7 +913,13 @@ class warp_writer {
   }
   template <u32 Counter>
   __device__ __forceinline__ void record(const closed_pass& pass, u32 start_high, u32 end_high) {
-    pass_counter& own = counters_[Counter];
+    record_in(counters_[Counter], Counter, pass, start_high, end_high);
+  }
+ private:
+  friend struct pasted_probe;
+  warp_writer() = default;
+  __device__ __forceinline__ void record_in(pass_counter& own, u32 index, const closed_pass& pass, u32 start_high,
+                                            u32 end_high) {
     if (!pass.is_opening) {
       if (own.is_used() && own.region.name != pass.region.name) evict(own);
       own.region = pass.region;
@@ -928,12 +934,11 @@ class warp_writer {
     if (CUTICTOC_DETAIL_SAMPLED) pass.append_to(fits & (head_.next != 0), head_, 0);
     u32 cycles = low(pass.cycles);
     if (!usual) {
-      record_unusual<Counter>(pass.never_negative(), fits);
+      record_unusual(own, index, pass.never_negative(), fits);
       cycles = recent_passes::nothing;
     }
     if (!pass.is_opening) own.recent.add(cycles);
   }
- private:
   static constexpr u32 holds_flag = 1, recorder_flag = 16;
   static constexpr u32 flushed_flag = 32;
   static constexpr u32 evicted_flag = 64;
@@ -984,9 +989,7 @@ class warp_writer {
     if (head.next != 0) store(state.identity, identity_record{who, kernel_address(), level}.pack());
     store(state.claim.holder, {who.hash(), cursor_word()});
   }
-  template <u32 Counter>
-  CUTICTOC_DETAIL_LONG void record_unusual(const closed_pass& pass, bool fits) {
-    pass_counter& own = counters_[Counter];
+  CUTICTOC_DETAIL_LONG void record_unusual(pass_counter& own, u32 index, const closed_pass& pass, bool fits) {
     const u32 lanes = __activemask();
     const bool held = __any_sync(lanes, holds_slot()) != 0;
     const bool acts = held ? holds_slot() : is_first_of(lanes);
@@ -994,7 +997,7 @@ class warp_writer {
     if (!pass.is_opening) {
       row = row_of(pass.site_address());
       own.recent.longest = max(own.recent.longest, 1U);
-      if (holds_slot()) store(slot_passes(Counter), load(slot_passes(Counter)) + own.recent.passes() + 1);
+      if (holds_slot()) store(slot_passes(index), load(slot_passes(index)) + own.recent.passes() + 1);
       flags_ |= flushed_flag;
       flush(own, row, 1, pass.cycles, acts);
     }

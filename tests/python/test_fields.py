@@ -20,6 +20,8 @@ LEAST = {
     "running": [{}],
     "notes": [{}],
     "binaries": [{}],
+    "sources": [{}],
+    "line_spans": [{}],
     "ranks": [{"devices": [{"id": 0}], "notes": [{}]}],
     "totals": [{"device": 0, "rank": 0, "regions": [{}]}],
 }

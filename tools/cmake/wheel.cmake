@@ -1,4 +1,5 @@
-# What the Python package holds beside its native module: the library that `cutictoc run` preloads, and the headers.
+# What the Python package holds beside its native module: the library that `cutictoc run` preloads, the headers, and
+# the probe as PTX.
 include(CheckLinkerFlag)
 
 cutictoc_sources(run_sources tools/run)
@@ -12,6 +13,23 @@ set_source_files_properties(tools/run/driver_hooks.cpp PROPERTIES COMPILE_OPTION
 check_linker_flag(CXX "-static-libstdc++;-static-libgcc" cutictoc_has_static_runtime)
 if(cutictoc_has_static_runtime)
   target_link_options(cutictoc_run PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+
+if(CUTICTOC_WITH_CUDA)
+  foreach(architecture 75 80)  # The probe's stores take a cache hint from sm_80 on.
+    set(target cutictoc_pasted_${architecture})
+    add_library(${target} OBJECT kernels/pasted/probe.cu)
+    set_target_properties(${target} PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES ${architecture}-virtual)
+    target_include_directories(${target} PRIVATE include)
+    if(SKBUILD)
+      install(FILES $<TARGET_OBJECTS:${target}> DESTINATION cutictoc RENAME probe_${architecture}.ptx)
+    else()
+      set(copy ${PROJECT_SOURCE_DIR}/tools/cutictoc/probe_${architecture}.ptx)
+      add_custom_target(${target}_copy ${CMAKE_COMMAND} -E copy_if_different $<TARGET_OBJECTS:${target}> ${copy})
+      add_dependencies(${target}_copy ${target})
+      add_dependencies(cutictoc_native ${target}_copy)
+    endif()
+  endforeach()
 endif()
 
 if(SKBUILD)

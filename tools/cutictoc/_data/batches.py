@@ -19,7 +19,7 @@ _FILE_MAGIC = b"ARROW1\0\0"
 _CONTINUATION = b"\xff\xff\xff\xff"
 _END_OF_STREAM = _CONTINUATION + b"\0\0\0\0"
 #: A batch extends these lists of the metadata, and replaces any other field that it carries.
-_GROWING = ("regions", "roles", "sites", "notes")
+_GROWING = ("regions", "roles", "sites", "notes", "sources", "line_spans")
 #: What pyarrow raises for bytes that it cannot parse. A damaged length makes it ask for more memory than there is.
 _UNREADABLE = (pa.ArrowException, OSError, MemoryError)
 _NO_METADATA = (

@@ -185,6 +185,21 @@ class Binary:
     modified_ns: int = 0
 
 
+@dataclass(frozen=True)
+class Source:
+    path: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class LineSpan:
+    function: str = ""
+    region: str = ""
+    file: str = ""
+    first_line: int = 0
+    last_line: int = 0
+
+
 @dataclass(frozen=True, repr=False)
 class Info:
     host: str = ""
@@ -209,6 +224,8 @@ class Info:
     ranks: list[Rank] = field(default_factory=list)
     totals: list[KernelTotal] = field(default_factory=list)
     binaries: list[Binary] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    line_spans: list[LineSpan] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"Info(host={self.host!r}, regions={self.regions!r}, launches=<{len(self.launches)}>, ...)"
