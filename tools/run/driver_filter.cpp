@@ -1,16 +1,15 @@
 #include "tools/run/driver_filter.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <set>
 #include <vector>
 
+#include "tools/run/driver_calls.hpp"
+
 namespace cutictoc::run {
 namespace {
 
-// The driver's types and constants, spelt out as in driver_hooks.cpp.
-using handle = void*;
+// The driver's types and constants, spelt out as in driver_calls.hpp.
 struct kernel_node {
   handle function;
   unsigned grid[3], block[3], shared_bytes;
@@ -20,24 +19,9 @@ struct kernel_node {
 constexpr unsigned event_without_timing = 2;
 constexpr int kernel_node_type = 0, child_graph_type = 4, conditional_type = 13;
 
-std::atomic<void*> library;
-
-/// Calls a function of the driver, and returns whether it succeeded. Each place of call passes its own lambda, which
-/// returns the name, and so has its own cached address.
-template <class Name, class... Arguments>
-bool call(Name name, Arguments... arguments) {
-  static const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name()));
-  return function != nullptr && function(arguments...) == 0;
-}
-#define DRIVER(name, ...) call([] { return #name; }, __VA_ARGS__)
-
 class cuda_streams final : public detail::stream_driver {
  public:
-  std::uint64_t context_id() override {
-    std::uint64_t id = 0;
-    DRIVER(cuCtxGetId, handle{}, &id);
-    return id;
-  }
+  std::uint64_t context_id() override { return current_context_id(); }
 
   std::uint64_t stream_id(handle stream) override {
     std::uint64_t id = 0;
@@ -54,11 +38,10 @@ class cuda_streams final : public detail::stream_driver {
   bool set_recording(bool on, handle stream) override { return switch_recording(on, stream); }
 };
 
-/// The runtime launches either a CUfunction or a CUkernel. One whose name cannot be read is recorded.
+/// A kernel whose name cannot be read is recorded.
 bool kernel_matches(detail::launch_filter& filter, handle kernel) {
-  const char* symbol = nullptr;
-  return !(DRIVER(cuFuncGetName, &symbol, kernel) || DRIVER(cuKernelGetName, &symbol, kernel)) ||
-         filter.matches(symbol);
+  const char* const symbol = symbol_of(kernel);
+  return symbol == nullptr || filter.matches(symbol);
 }
 
 bool graph_matches(detail::launch_filter& filter, handle graph) {
@@ -92,8 +75,6 @@ graph_list& graphs() {
 }
 
 }  // namespace
-
-void filter_through(void* driver_library) { library = driver_library; }
 
 void filter_kernel_launch(detail::launch_filter& filter, void* kernel, void* stream,
                           const std::function<void()>& submit) {

@@ -10,9 +10,6 @@ namespace cutictoc::run {
 detail::launch_filter* filter_of_process() noexcept;
 bool switch_recording(bool on, void* stream) noexcept;
 
-/// Must come before the calls below.
-void filter_through(void* driver_library);
-
 /// Each calls `submit`, which makes the launch. A graph counts as one launch, which matches if any of its kernels does.
 void filter_kernel_launch(detail::launch_filter& filter, void* kernel, void* stream,
                           const std::function<void()>& submit);

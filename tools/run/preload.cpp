@@ -16,9 +16,10 @@
 #include "host/io/metadata.hpp"
 #include "host/profiler/versions.hpp"
 #include "tools/run/driver_filter.hpp"
-#include "tools/run/driver_hooks.hpp"
+#include "tools/run/driver_wrappers.hpp"
 #include "tools/run/endings.hpp"
 #include "tools/run/last_thread.hpp"
+#include "tools/run/loaded_code.hpp"
 #include "tools/run/recording.hpp"
 #include "tools/run/settings.hpp"
 
@@ -38,6 +39,7 @@ struct process_state {
   std::atomic<phase> now{phase::waiting};
   std::unique_ptr<recording> active;
   const std::unique_ptr<detail::launch_filter> filter = command->make_filter();
+  loaded_code code{*command, filter.get()};
   bool saw_launch = false;
   bool attached = false;  // To a GPU.
   std::vector<const unit*> units_at_launch;
@@ -136,12 +138,14 @@ void loaded(const unit* added) {
   renew_launch_notice();
 }
 
-void unloading(const unit* leaving) {
+void detach(detail::probed_code leaving) noexcept {
   if (own->now != process_state::phase::recording) return;
   locked([&](process_state& s) {
-    if (s.now == process_state::phase::recording) s.active->detach(*leaving);
+    if (s.now == process_state::phase::recording) s.active->detach(leaving);
   });
 }
+
+void unloading(const unit* leaving) { detach(leaving); }
 
 constexpr detail::hooks entry_points{record, lap, enter, cpu_recorder::leave, loaded, unloading};
 
@@ -183,17 +187,25 @@ void before_launch() noexcept {
     const std::vector<const unit*> units = program_units();
     if (!std::exchange(s.saw_launch, true)) command->report("launched");
     const bool any = std::any_of(units.begin(), units.end(), [](const unit* u) { return u->locate != nullptr; });
-    if (!any || !start(s)) return;
-    s.active->attach_to_current_gpu(units);
-    s.attached = true;
+    const std::vector<handle> modules = s.code.take_modules();
+    if (!modules.empty()) command->report("device_code");
+    if ((!any && modules.empty()) || !start(s)) return;
+    s.active->attach_to_current_gpu(units, modules);
+    const bool is_first = !std::exchange(s.attached, true);
     // The driver, and the runtime that each unit brought, have registered their exit handlers by now.
-    if (std::exchange(s.units_at_launch, units) != units) finish_before_other_handlers();
+    if (std::exchange(s.units_at_launch, units) != units || is_first) finish_before_other_handlers();
   });
 }
 
 detail::launch_filter* filter_of_process() noexcept {
   return own == nullptr || own->now == process_state::phase::over ? nullptr : own->filter.get();
 }
+
+loaded_code* code_of_process() noexcept {
+  return own == nullptr || own->now == process_state::phase::over ? nullptr : &own->code;
+}
+
+void detach_module(handle module) noexcept { detach(static_cast<CUmod_st*>(module)); }
 
 bool switch_recording(bool on, void* stream) noexcept {
   bool switched = false;

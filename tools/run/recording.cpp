@@ -47,9 +47,11 @@ recording::recording(const profiler_options& options, detail::u64 origin_ns)
 
 recording::~recording() { detail::cpu_recorder::install(nullptr); }
 
-void recording::attach_to_current_gpu(const std::vector<const detail::unit*>& units) {
+void recording::attach_to_current_gpu(const std::vector<const detail::unit*>& units,
+                                      const std::vector<void*>& modules) {
   if (gpu_collector* const gpu = sources_.open_current_gpu()) {
     for (const detail::unit* each : units) gpu->attach(each);
+    for (void* each : modules) sources_.attach(*gpu, static_cast<CUmod_st*>(each));
   }
 }
 
@@ -59,9 +61,9 @@ bool recording::set_recording(bool on, stream_handle stream) {
   return gpu != nullptr;
 }
 
-void recording::detach(const detail::unit& leaving) {
+void recording::detach(detail::probed_code leaving) {
   detail::cpu_recorder::forget_sites();
-  streamer_.detach(&leaving);
+  streamer_.detach(leaving);
 }
 
 std::vector<note> recording::wait_for_kernels(std::chrono::seconds limit) {

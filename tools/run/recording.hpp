@@ -18,13 +18,13 @@ class recording {
   /// Waits for the devices.
   ~recording();
 
-  /// Records `units` on the calling thread's device, unless the options name others.
-  void attach_to_current_gpu(const std::vector<const detail::unit*>& units);
+  /// Records `units` and `modules` on the calling thread's device, unless the options name others.
+  void attach_to_current_gpu(const std::vector<const detail::unit*>& units, const std::vector<void*>& modules);
   /// Switches the calling thread's device alone. Returns false if the options name others.
   bool set_recording(bool on, stream_handle stream);
   void add_note(note added) { sources_.add_note(std::move(added)); }
-  /// Decodes the regions of a unit that is about to be unloaded. Waits for the GPUs where the unit was attached.
-  void detach(const detail::unit& leaving);
+  /// Decodes the regions of code that is about to be unloaded. Waits for the GPUs where the code was attached.
+  void detach(detail::probed_code leaving);
 
   [[nodiscard]] const std::filesystem::path& path() const { return streamer_.path(); }
   void decode_until(std::chrono::steady_clock::time_point deadline) { streamer_.decode_until(deadline); }

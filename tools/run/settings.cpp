@@ -43,7 +43,10 @@ std::optional<T> number(const std::string& name) {
 
 bool settings::given() { return *variable("FOLDER") != 0; }
 
-settings::settings() : folder_(variable("FOLDER")), command_pid_(number<long>("PID").value_or(0)) {
+settings::settings()
+    : folder_(variable("FOLDER")),
+      command_pid_(number<long>("PID").value_or(0)),
+      places_probes_(number<int>("AUTO") == 1) {
   options_.streaming = streaming_options{variable("OUTPUT")};
   options_.bytes = number<std::size_t>("BYTES");
   options_.regions_per_warp = number<std::size_t>("REGIONS_PER_WARP");

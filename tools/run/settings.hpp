@@ -27,6 +27,11 @@ class settings {
   /// Returns null if every launch is to record. Throws as `check` does.
   [[nodiscard]] std::unique_ptr<detail::launch_filter> make_filter() const;
 
+  /// Returns whether kernels that have PTX are to get probes.
+  [[nodiscard]] bool places_probes() const { return places_probes_; }
+  /// Holds the journal, and the socket of the PTX pass.
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+
   /// Returns the file of this process's rank, or an empty path if no launcher has started the process.
   [[nodiscard]] std::filesystem::path file_of_rank() const;
 
@@ -41,6 +46,7 @@ class settings {
   profiler_options options_;
   detail::launch_choice choice_;
   long command_pid_;
+  bool places_probes_;
 };
 
 }  // namespace cutictoc::run
