@@ -12,6 +12,7 @@ import cutictoc
 from cutictoc._analysis.check import _compared
 from cutictoc._analysis.check.result import CheckedKernel, Resources
 from cutictoc._analysis.sass.instruction import parse
+from toolchain import compiler, run
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ("nvcc", "cuobjdump", "nvdisasm"))), reason="needs nvcc, cuobjdump and nvdisasm"
@@ -271,3 +272,15 @@ def test_a_region_with_no_cursor_holds_all_its_tensor_instructions(tmp_path):
     (kernel,) = cutictoc.check(tmp_path / "a.o").kernels
 
     assert work(kernel, "tensor") == [("math", 64)]
+
+
+def test_sources_of_one_name_keep_their_kernels_with_lineinfo(tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "kernel.cu").write_text(
+            f"#include <cutictoc/cutictoc.cuh>\n__global__ void {name}(float* x) {{ TIC(a); *x *= 2; TOC(a); }}\n"
+        )
+        run(*compiler("nvcc"), "-lineinfo", "-c", tmp_path / name / "kernel.cu", "-o", tmp_path / f"{name}.o")
+    run("ld", "-r", "first.o", "second.o", "-o", "both.o", cwd=tmp_path)
+    found = cutictoc.check(tmp_path / "both.o").kernels
+    assert [(each.name, len(each.regions)) for each in found] == [("first(float*)", 1), ("second(float*)", 1)]

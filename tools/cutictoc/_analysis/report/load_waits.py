@@ -1,11 +1,10 @@
 """Says which regions hold the wait for another's load, if the profiled program and a disassembler are at hand."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from cutictoc._analysis.sass.binary import cubins
+from cutictoc._analysis.sass.binary import cubins, unchanged
 from cutictoc._analysis.sass.loads import EarlyLoad, early_loads
 from cutictoc._base.errors import Error
 from cutictoc._base.text import qualified
@@ -47,7 +46,7 @@ def load_waits(info: Info, summary: Summary) -> tuple[list[LoadWait], list[str]]
     problems = []
     for binary in info.binaries if wanted else ():
         try:
-            loads |= _read(_unchanged(binary), wanted)
+            loads |= _read(_small(unchanged(binary)), wanted)
         except (Error, OSError) as error:  # noqa: PERF203
             problems.append(f"{binary.path}: {error.strerror}" if isinstance(error, OSError) else str(error))
 
@@ -75,10 +74,7 @@ def _waits_of(kernel: str, row: SummaryRow, loads: frozenset[EarlyLoad]) -> Iter
             yield LoadWait(kernel, row.region, row.share, name, file, line)
 
 
-def _unchanged(binary: Binary) -> Binary:
-    status = os.stat(binary.path)
-    if (status.st_size, status.st_mtime_ns) != (binary.bytes, binary.modified_ns):
-        raise Error(f"{binary.path} has changed since the capture was made")
+def _small(binary: Binary) -> Binary:
     if not 0 < binary.bytes <= _MOST_BINARY_BYTES:
         raise Error(f"{binary.path} is too large to read for every report")
     return binary

@@ -1,1 +1,1 @@
-"""Reads the machine code of instrumented kernels, for `cutictoc check`."""
+"""Reads the machine code of instrumented kernels, for `check`, `explain` and the report."""

@@ -3,8 +3,10 @@
 import os
 import re
 import shutil
+import struct
 import subprocess
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,11 +14,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cutictoc._base.errors import Error, FormatError
+from cutictoc._data.info import Binary
 
-from .sites import SIGNATURE, Site, sites_by_operand
+from .sites import SIGNATURE, Site, SiteTable, read_sites
 
 _SECTION = re.compile(r"^\s*\.section\s+([^,\s]+).*$", re.MULTILINE)
 _USAGE = re.compile(r"Function (\S+):\s+REG:(\d+) STACK:(\d+)")
+_EXTRACTED = re.compile(r"ELF file\s+\d+: (.*)")
+#: Where an ELF file's tables of segments and of sections start, and for each the size and number of its entries.
+_ELF_TABLES = struct.Struct("<32xQQ6xHHHH")
 
 
 class Function(NamedTuple):
@@ -65,16 +71,46 @@ class Cubin:
     def code(self, function: Function) -> str:
         return self._sections.get(f".text.{function.symbol}", "")
 
-    @cached_property
+    @property
     def sites(self) -> dict[str, Site]:
-        """The call sites, by each SASS operand that stands for the low half of a site's address."""
+        return self.site_table.sites
+
+    @cached_property
+    def site_table(self) -> SiteTable:
         with open(self._path, "rb") as file:
-            return sites_by_operand(file)
+            return read_sites(file)
 
     @cached_property
     def _sections(self) -> dict[str, str]:
-        _, *parts = _SECTION.split(_run("nvdisasm", "--no-dataflow", "--print-line-info", self._path))
+        _, *parts = _SECTION.split(_run("nvdisasm", "--no-dataflow", "--print-line-info-inline", self._path))
         return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def unchanged(binary: Binary) -> Binary:
+    """Raises unless the file is still the one that the capture came from."""
+    status = os.stat(binary.path)
+    if (status.st_size, status.st_mtime_ns) != (binary.bytes, binary.modified_ns):
+        raise Error(f"{binary.path} has changed since the capture was made")
+    return binary
+
+
+def _extract_namesakes(binary: Path, name: str) -> None:
+    """With -lineinfo, cuobjdump names a cubin after its source, so cubins overwrite those of sources with their name.
+
+    Here that name leads to a pipe, from which the cubins come one after another.
+    """
+    path = binary.with_name(name)
+    path.unlink()
+    path.symlink_to("/dev/stderr")
+    command = ["cuobjdump", "-xelf", "all", binary.name]
+    joined = subprocess.run(command, cwd=binary.parent, capture_output=True, check=True).stderr
+    path.unlink()
+    end = 0
+    while (start := joined.find(b"\x7fELF", end)) >= 0:
+        segments, sections, *sizes = _ELF_TABLES.unpack_from(joined, start)
+        end = start + max(segments + sizes[0] * sizes[1], sections + sizes[2] * sizes[3])
+        # The name must not be one that a later extraction writes to.
+        path.with_name(f"{start} {name}").write_bytes(joined[start:end])
 
 
 @contextmanager
@@ -85,10 +121,13 @@ def cubins(path: str | os.PathLike[str]) -> Iterator[Sequence[Cubin]]:
         link = Path(folder, "input")
         link.symlink_to(Path(path).resolve())
         try:
-            _run("cuobjdump", "-xelf", "all", link.name, cwd=folder)
+            listing = _run("cuobjdump", "-xelf", "all", link.name, cwd=folder)
         except FormatError as error:
             cause = re.sub(rf"(File )?'[^']*{link.name}'", "it", str(error).split(" : ", 1)[-1])
             raise FormatError(f"{os.fspath(path)}: {cause}") from None
+        for name, count in Counter(_EXTRACTED.findall(listing)).items():
+            if count > 1:
+                _extract_namesakes(link, name)
         found = [Cubin(each) for each in sorted(Path(folder).glob("*.sm_*.cubin"))]
         if not found:
             raise FormatError(f"{os.fspath(path)}: it has no SASS, at most PTX; compile it with -arch=sm_XX")

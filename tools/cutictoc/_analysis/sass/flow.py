@@ -21,8 +21,9 @@ def closure(seeds: Iterable[_Node], neighbours: Callable[[_Node], Iterable[_Node
 
 
 class Flow:
-    def __init__(self, code: list[Instruction], successors: list[list[int]]) -> None:
+    def __init__(self, code: list[Instruction], successors: list[list[int]], labels: dict[str, int]) -> None:
         self.code = code
+        self.labels = labels
         self.next = successors
         self.previous: list[list[int]] = [[] for _ in code]
         for index, after in enumerate(successors):
@@ -44,7 +45,7 @@ class Flow:
             after = [labels[label] for label in instruction.targets if label in labels]
             after += [index + 1] * instruction.falls_through
             successors.append([each for each in after if each < len(code)])
-        return cls(code, successors)
+        return cls(code, successors, labels)
 
     def block_start(self, index: int) -> int:
         """The first instruction of the straight run of code that holds `index`."""

@@ -3,17 +3,16 @@
 A warp does not stop at a load, but at the first instruction that needs the loaded value.
 """
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from .flow import Flow
+from .lines import frames_by_address, line_in
 from .probes import Probes
 from .sites import Site
 
 #: A load that is followed by more work than this, or by a barrier, is a prefetch, and has likely landed by its use.
 _MOST_WORK = 64
-_LINE_OR_ADDRESS = re.compile(r'//## File "(.*)", line (\d+)|^\s*/\*([0-9a-f]+)\*/', re.MULTILINE)
 
 
 class EarlyLoad(NamedTuple):
@@ -29,18 +28,17 @@ def early_loads(listing: str, sites: dict[str, Site]) -> set[EarlyLoad]:
     probes = Probes(Flow.of(listing), sites)
     flow = probes.usual
     spans = sorted((each for each in probes.spans if each.site.kind == "region"), key=lambda each: len(each.inside))
-    places = dict(_places(listing))
+    frames = frames_by_address(listing)
     found = set()
     for load, instruction in enumerate(flow.code):
         if instruction.kind != "global load" or load in probes.own:
             continue
         issuer = next((each.site for each in spans if load in each.inside), None)
-        file, line = places.get(instruction.address, ("", 0))
         for use in _first_uses(flow, load, probes.own):
             waiter = next((each for each in spans if use in each.inside), None)
             if waiter and load not in waiter.inside and waiter.site != issuer:
-                same_file = file.rpartition("/")[2] == waiter.site.file.rpartition("/")[2]
-                found.add(EarlyLoad(waiter.site, issuer, line if same_file else 0))
+                _, line = line_in(frames.get(instruction.address, ()), [waiter.site.file])
+                found.add(EarlyLoad(waiter.site, issuer, line))
     return found
 
 
@@ -57,13 +55,3 @@ def _first_uses(flow: Flow, load: int, own: set[int]) -> Iterator[int]:
             fresh = [after for after in flow.next[index] if after not in work_before]
             work_before |= dict.fromkeys(fresh, work)
             queue += fresh
-
-
-def _places(listing: str) -> Iterator[tuple[int, tuple[str, int]]]:
-    """Yields each instruction's address, with the file and the line that nvdisasm printed last before it."""
-    place = ("", 0)
-    for file, line, address in _LINE_OR_ADDRESS.findall(listing):
-        if address:
-            yield int(address, 16), place
-        else:
-            place = file, int(line)

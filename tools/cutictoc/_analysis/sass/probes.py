@@ -50,8 +50,9 @@ class Probes:
         #: The function as a drawn warp usually runs it.
         self.usual = self._usual_flow(gates)
         self.spans = list(self._spans())
+        self.gates = set(gates)
         #: The probes' own instructions.
-        self.own = self._bodies | self._preparations(set(gates)) | self._ties()
+        self.own = self._bodies | self._preparations(self.gates) | self._ties()
 
     def _follow_sites(self, sites: Mapping[str, Site]) -> None:
         for index, each in enumerate(self._flow.code):
@@ -117,7 +118,7 @@ class Probes:
                 while index != head and index not in successors[came_from[index]]:
                     successors[came_from[index]].append(index)
                     index = came_from[index]
-        return Flow(flow.code, successors)
+        return Flow(flow.code, successors, flow.labels)
 
     def _spans(self) -> Iterator[Span]:
         flow = self._flow

@@ -10,7 +10,9 @@ from elftools.elf.sections import Symbol, SymbolTableSection
 
 #: The first bytes and the layout of `struct site` in include/cutictoc/detail/site.hpp.
 SIGNATURE = b"CTICTOC2"
-_LAYOUT = struct.Struct("<8sII128s96s16x256s")
+_LAYOUT = struct.Struct("<8sII128s96s8xQ256s")
+_FULL_NAME_OFFSET = 240
+_VARIABLES = ".nv.global.init"
 _KINDS = ("region", "mark", "token", "cursor")
 
 
@@ -21,30 +23,53 @@ class Site(NamedTuple):
     line: int
 
 
-def sites_by_operand(cubin: BinaryIO) -> dict[str, Site]:
+class SiteTable(NamedTuple):
+    """Both members go by each SASS operand that stands for the low half of a site's address."""
+
+    sites: dict[str, Site]
+    #: The full name of the function that holds the site. It tells the instances of a template apart.
+    holders: dict[str, str]
+
+
+def read_sites(cubin: BinaryIO) -> SiteTable:
     """Code names a site either by its symbol, or by the slot of constant bank 4 that holds the site's address."""
     elf = ELFFile(cubin)
     table = elf.get_section_by_name(".symtab")
     symbols = list(table.iter_symbols()) if isinstance(table, SymbolTableSection) else []
-    sites = dict(_sites(elf, symbols))
-    operands = {f"32@lo({symbols[number].name})": site for number, site in sites.items()}
-    for name in (".rel.nv.constant4", ".rela.nv.constant4"):
-        if isinstance(slots := elf.get_section_by_name(name), RelocationSection):
-            for slot in slots.iter_relocations():
-                if slot["r_info_sym"] in sites:
-                    operands[f"c[0x4][{slot['r_offset']:#x}]"] = sites[slot["r_info_sym"]]
-    return operands
+    found = {number: (site, holder) for number, site, holder in _sites(elf, symbols)}
+    operands = {f"32@lo({symbols[number].name})": number for number in found}
+    for offset, number in _relocations(elf, ".nv.constant4"):
+        if number in found:
+            operands[f"c[0x4][{offset:#x}]"] = number
+    return SiteTable(
+        {operand: found[number][0] for operand, number in operands.items()},
+        {operand: found[number][1] for operand, number in operands.items()},
+    )
 
 
-def _sites(elf: ELFFile, symbols: list[Symbol]) -> Iterator[tuple[int, Site]]:
-    """Each site with the number of its symbol. The sites lie among the initialised `__device__` variables."""
-    section = elf.get_section_index(".nv.global.init")
+def _relocations(elf: ELFFile, section: str) -> Iterator[tuple[int, int]]:
+    """Each offset in a section that holds a symbol's address, with the symbol's number."""
+    for kind in (".rel", ".rela"):
+        if isinstance(table := elf.get_section_by_name(kind + section), RelocationSection):
+            yield from ((each["r_offset"], each["r_info_sym"]) for each in table.iter_relocations())
+
+
+def _sites(elf: ELFFile, symbols: list[Symbol]) -> Iterator[tuple[int, Site, str]]:
+    """Each site with its symbol's number and its holder. The sites lie among the initialised `__device__` variables."""
+    section = elf.get_section_index(_VARIABLES)
     if section is None:
         return
     data = elf.get_section(section).data()
+    pointers = dict(_relocations(elf, _VARIABLES))
     for number, symbol in enumerate(symbols):
         offset = symbol["st_value"]
         if symbol["st_shndx"] == section and symbol["st_size"] == _LAYOUT.size and data.startswith(SIGNATURE, offset):
-            _, line, kind, *texts = _LAYOUT.unpack_from(data, offset)
-            name, _, file = (text.partition(b"\0")[0].decode(errors="replace") for text in texts)
-            yield number, Site(name.strip(), _KINDS[kind], file, line)
+            _, line, kind, name, holder, size, file = _LAYOUT.unpack_from(data, offset)
+            if (pointer := pointers.get(offset + _FULL_NAME_OFFSET)) is not None:
+                start = symbols[pointer]["st_value"]
+                holder = data[start : start + size]
+            yield number, Site(_text(name).strip(), _KINDS[kind], _text(file), line), _text(holder)
+
+
+def _text(stored: bytes) -> str:
+    return stored.partition(b"\0")[0].decode(errors="replace")
