@@ -7,7 +7,9 @@ import captures
 import cutictoc
 
 FAULTS = captures.DATA / "faults"
-HEALTHY = ["steps", "waves", "values", "nested", "pipeline", "memory"]
+HEALTHY = ["steps", "waves", "values", "nested", "pipeline", "memory", "barriers"]
+#: These have few blocks only to keep their files small.
+FEW_BLOCKS = {"healthy_pipeline", "role_wait", "no_overlap", "drift", "outliers", "too_short"}
 
 #: The fault that each kernel was built with: its region, the share of the time that it wastes, and some figures.
 BUILT = {
@@ -20,11 +22,15 @@ BUILT = {
     "drift": ("step", 0.38, {}),
     "outliers": ("step", 29 / 157, {"count": 16}),
     "no_region": ("tile", 6 / 10, {}),
+    "small_grid": ("step", 124 / 132, {"block_count": 8, "sm_count": 132}),
+    "straggler": ("work", 16 / 20, {"warps": [2], "barrier": "meet"}),
+    "serial_tail": ("finish", 12 / 20, {"running_warps": approx(1, abs=0.01)}),
 }
 
 
 def findings(name):
-    return cutictoc.report(FAULTS / f"{name}.arrows").findings
+    found = cutictoc.report(FAULTS / f"{name}.arrows").findings
+    return [each for each in found if each.code != "small_grid" or name not in FEW_BLOCKS]
 
 
 @pytest.mark.parametrize("name", HEALTHY)

@@ -174,6 +174,39 @@ __global__ void scale(float4* data) {
   }
 }
 
+constexpr int team_threads = 4 * warp_size;
+constexpr unsigned late_warp = 2;
+
+/// A block whose warps meet at a barrier after each step.
+__global__ void lockstep(int late_fmas) {
+  TICTOC_KERNEL();
+  auto x = static_cast<float>(threadIdx.x);
+  for (int i = 0; i < 2; ++i) {
+    TIC(work, cutictoc::tie(x));
+    x = churn(x, threadIdx.x / warp_size == late_warp ? late_fmas : 4 * unit);
+    TOC(work, cutictoc::tie(x));
+    TIC(meet);
+    __syncthreads();
+    TOC(meet);
+  }
+  consume(x);
+}
+
+/// All warps work, and then the first finishes alone.
+__global__ void finisher(int last_fmas) {
+  TICTOC_KERNEL();
+  auto x = static_cast<float>(threadIdx.x);
+  TIC(together, cutictoc::tie(x));
+  x = churn(x, 8 * unit);
+  TOC(together, cutictoc::tie(x));
+  if (threadIdx.x < warp_size) {
+    TIC(finish, cutictoc::tie(x));
+    x = churn(x, last_fmas);
+    TOC(finish, cutictoc::tie(x));
+  }
+  consume(x);
+}
+
 class recorder {
  public:
   explicit recorder(std::filesystem::path folder) : folder_(std::move(folder)) {
@@ -250,6 +283,13 @@ void record_all(recorder& out) {
   out.record("outliers", [&] { stepper<<<16, warp_size>>>(fault::outliers, 128); });
   out.record("too_short", [&] { tiny_regions<<<8, warp_size>>>(256); });
   out.record("no_region", [&] { nested<<<sms, warp_size>>>(6 * unit); });
+  out.record("small_grid", [&] { stepper<<<8, warp_size>>>(fault::none, 16); });
+  out.record("healthy_barriers", [&] { lockstep<<<sms, team_threads>>>(4 * unit); });
+  out.record("straggler", [&] { lockstep<<<sms, team_threads>>>(20 * unit); });
+  out.record("serial_tail", [&] { finisher<<<sms, team_threads>>>(12 * unit); });
+  // The pipeline of role_wait, with each of its two regions of work halved.
+  out.record("halved_load", [&] { pipeline<<<16, 2 * warp_size>>>(4, 3 * unit / 2, unit); });
+  out.record("halved_math", [&] { pipeline<<<16, 2 * warp_size>>>(4, 3 * unit, unit / 2); });
 #if CUTICTOC_HAVE_CUBLAS
   record_throttled(out, sms);  // Last, since it leaves the chip hot.
 #else

@@ -13,11 +13,12 @@ __version__ = "0.1.0"
 
 __all__ = ["Capture", "CaptureWarning", "CudaError", "Error", "FormatError", "Profiler", "UsageError"]
 __all__ += ["check", "diff", "export", "get_include", "load", "merge", "overlay", "plot", "report", "summary", "trace"]
-__all__ += ["view"]
+__all__ += ["explain", "view"]
 
 if _typing.TYPE_CHECKING:
     from cutictoc._analysis.check import check
     from cutictoc._analysis.diff import diff
+    from cutictoc._analysis.explain import explain
     from cutictoc._analysis.report import report
     from cutictoc._data.capture import Capture
     from cutictoc._data.load import load
@@ -40,6 +41,7 @@ else:
         "get_include": "_recording.include",
         "check": "_analysis.check",
         "diff": "_analysis.diff",
+        "explain": "_analysis.explain",
         "report": "_analysis.report",
         "export": "_views.export",
         "overlay": "_views.overlay",

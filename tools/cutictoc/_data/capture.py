@@ -4,7 +4,8 @@ The class has what users may call. The functions after it are for the rest of th
 capture's private members.
 """
 
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import cached_property
@@ -22,6 +23,7 @@ from cutictoc._native import KernelRow, Metadata, Summary
 
 from . import names, subset
 from .columns import KEYS, MISSING, Array, Columns
+from .counters import KernelCounters, copy_with_counters, counters_metadata
 from .info import METADATA_KEY, SAMPLE_COUNT, Info, Note, info_from_native, info_to_json, with_note
 from .ranks import layout
 from .select import NAMED_KEYS, Choice, Item, as_keys, as_list, as_typed, has_value, key_column, names_of, select
@@ -49,6 +51,7 @@ class Capture:
     _columns: Columns
     _metadata: Metadata
     _native: NativeCapture
+    _counters: tuple[KernelCounters, ...] = ()
 
     def __init__(self) -> None:
         raise TypeError("a Capture comes from cutictoc.load, cutictoc.merge or a Profiler")
@@ -85,7 +88,7 @@ class Capture:
             indices, texts = names.column(self._info, key, self._columns.launch), names.known(self._info, key)
             arrays[key] = pa.DictionaryArray.from_arrays(indices, pa.array(texts, pa.string()), safe=False)
         metadata = info_to_json(self._info, **{SAMPLE_COUNT: len(self)})
-        return pa.table(arrays, metadata={METADATA_KEY: metadata})
+        return pa.table(arrays, metadata={METADATA_KEY: metadata} | counters_metadata(self._counters))
 
     @cached_property
     def totals(self) -> pa.Table:
@@ -179,14 +182,20 @@ class Capture:
             text += " Totals cannot follow this filter, so the figures are over the kept samples."
         if choices.keys() & _PASS_KEYS:
             text += " Shares are these samples' part of their warps' whole lifetime."
-        return make_capture(with_note(info, Note("filtered", text)), columns, loaded=self._native.loaded)
+        part = make_capture(with_note(info, Note("filtered", text)), columns, loaded=self._native.loaded)
+        return with_counters(part, self._counters)
 
     def save(self, path: StrPath) -> Path:
         """Writes an Arrow IPC stream, and returns where. If it fails, an earlier file at `path` is intact.
 
         Each of several ranks saves what it recorded under its own name: run.rank3.arrows, or as `{rank}` says.
         """
-        return self._native.save(path)
+        if not self._counters:
+            return self._native.save(path)
+        target = self._native.path_for(path)
+        with tempfile.TemporaryDirectory(prefix="cutictoc-") as folder:
+            copy_with_counters(self._native.save(Path(folder, "plain.arrows")), target, self._counters)
+        return target
 
     @cached_property
     def _summary(self) -> Summary:
@@ -246,6 +255,18 @@ def capture_from_native(native: NativeCapture) -> Capture:
 def columns_of(capture: Capture) -> Columns:
     """The samples as read-only NumPy arrays."""
     return capture._columns
+
+
+def counters_of(capture: Capture) -> tuple[KernelCounters, ...]:
+    """What `cutictoc explain` added, if anything."""
+    return capture._counters
+
+
+def with_counters(capture: Capture, counters: Sequence[KernelCounters]) -> Capture:
+    """The same capture, with these counters in place of its own."""
+    result = _assemble(capture._info, capture._columns, capture._metadata, capture._native)
+    result._counters = tuple(counters)
+    return result
 
 
 def native_of(capture: Capture) -> NativeCapture:

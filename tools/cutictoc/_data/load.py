@@ -10,9 +10,10 @@ from cutictoc._base.text import counted
 
 from . import subset
 from .batches import Batch, Reader, joined_metadata, reading
-from .capture import Capture, StrPath, make_capture
+from .capture import Capture, StrPath, make_capture, with_counters
 from .column_builder import ColumnBuilder
 from .columns import DTYPES, Columns
+from .counters import read_counters
 from .info import Info, Note, info_from_native, with_note
 from .select import Choice
 from .window import Window
@@ -43,8 +44,9 @@ def load(
             capture = _read_part(path, reader, window)
         else:
             capture = _read_streamed(path, reader)
+        counters = read_counters(reader.schema)
     warn_of_damage(path, reader)
-    return window.cut(capture)
+    return with_counters(window.cut(capture), counters)
 
 
 def as_capture(source: Source) -> Capture:

@@ -16,6 +16,18 @@ LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
+class Gain:
+    """The range of the time that a change would save, as parts of the kernel's time."""
+
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        low, high = f"{self.low:.0%}", f"{self.high:.0%}"
+        return high if low == high else f"{low} to {high}"
+
+
+@dataclass(frozen=True)
 class Finding:
     code: str  # stable, for scripts
     kernel: str
@@ -28,6 +40,7 @@ class Finding:
     text: str
     figures: dict[str, Any]
     rank: int | None = None  # set in a report on several ranks
+    gain: Gain | None = None  # only for the kinds whose estimates have been checked against mended kernels
 
 
 def finding(kernel: Kernel | KernelTotals, code: str, site: int, share: float, text: str, **figures: Any) -> Finding:

@@ -21,6 +21,8 @@ _MANY_BARRIERS = 8
 _MOST_BLOCKS = 0.6
 #: A block's tail begins when at most one warp in this many is left.
 _FEW = 4
+#: Loads that land at different times leave some warp last by up to this long, and each time another one.
+_SCATTER_NS = 5000
 
 
 def find(kernel: Kernel) -> Iterator[Finding]:
@@ -118,7 +120,8 @@ def _serial_tail(kernel: Kernel, warps: _Warps) -> Iterator[Finding]:
     unseen_ns = max((kernel.life_ns.sum() - kernel.span_ns.sum()) / kernel.warps.sum() - CURSOR_NS, 0)
     share = (tail_ns.sum() - unseen_ns * len(firsts)) / warps.life_ns
     inside = np.clip(warps.end_ns - begins_ns[warps.block[warps.warp]], 0, warps.own_ns)
-    if share < LEAST_SERIAL or not inside.any():
+    is_same_warp = np.bincount(warps.id[order[firsts + sizes - 1]]).max() >= _MOST_BLOCKS * len(firsts)
+    if share < LEAST_SERIAL or not inside.any() or not (is_same_warp or tail_ns.mean() > _SCATTER_NS):
         return
     region = int(np.bincount(warps.region, inside).argmax())
     running = np.maximum(warps.last_ns - begins_ns[warps.block], 0).sum() / tail_ns.sum()

@@ -7,21 +7,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutictoc._analysis.counted import Counters, summarise
 from cutictoc._analysis.elapsed import KernelTime, kernel_times
-from cutictoc._analysis.findings import diagnose, diagnose_totals, pauses, trust
+from cutictoc._analysis.findings import counters, diagnose, diagnose_totals, pauses, trust
 from cutictoc._analysis.findings.finding import Finding, region_name
 from cutictoc._analysis.findings.grids import SmallGrids
 from cutictoc._analysis.findings.roles import Overlap, Roles, Wait
 from cutictoc._analysis.kernel import Kernel, kernels
 from cutictoc._analysis.kernel_totals import KernelTotals
+from cutictoc._analysis.replay import WhatIf, what_ifs
 from cutictoc._base.progress import progress
-from cutictoc._data.capture import Capture, Coverage, columns_of, coverage_of
+from cutictoc._data.capture import Capture, Coverage, columns_of, counters_of, coverage_of
 from cutictoc._data.columns import Array
 from cutictoc._data.info import Info, Launch
+from cutictoc._data.names import short_kernels
 
 from .request import Request
 
 _KernelKey = tuple[int, str]  # the device and the full name
+#: A replay is slow, so only a kernel with this part of the launches' time gets one.
+_LEAST_REPLAYED = 0.1
 
 
 class MainSite(NamedTuple):
@@ -39,6 +44,8 @@ class Examination:
     waits: list[Wait] = field(default_factory=list)
     overlaps: list[Overlap] = field(default_factory=list)
     kernel_times: list[KernelTime] = field(default_factory=list)
+    what_ifs: list[WhatIf] = field(default_factory=list)
+    counters: list[Counters] = field(default_factory=list)
     #: By the kernel's full name, and the region.
     main_sites: dict[tuple[str, str], MainSite] = field(default_factory=dict)
     #: Each sample's self time. None where nothing nests.
@@ -73,13 +80,14 @@ def examine(whole: Capture, shown: Info, request: Request) -> Examination:
         if (key := (row.device, row.kernel)) in with_gaps or row.launches_lost
     }
 
+    replayed_ns = _LEAST_REPLAYED * sum(each.end_ns - each.start_ns for each in shown.launches)
     small_grids = SmallGrids(whole.info)
     with progress("analysing", len(whole), "sample") as advance:
         for kernel in kernels(whole, shown.launches):
             key = _key(kernel.launches[0])
             result.findings += small_grids.find(kernel)
             if key not in totals:
-                _add(result, kernel, request)
+                _add(result, kernel, request, replayed_ns)
             else:
                 result.findings += pauses.find(kernel)
             if key in totals and labels[key] == 1:
@@ -101,14 +109,19 @@ def examine(whole: Capture, shown: Info, request: Request) -> Examination:
         for kernel in kernels(whole, some):
             key, own = _key(kernel.launches[0]), _warps(kernel.launches)
             missing = max(totals[key].recorded_warps - intact_warps[key], 0)
-            _add(result, kernel, request, own / max(own + missing, 1))
+            _add(result, kernel, request, replayed_ns, own / max(own + missing, 1))
     for row in rows:
         if (key := (row.device, row.kernel)) in chosen_kernels:
             result.findings += trust.probe_effect(whole.info, row, show_label=labels[key] > 1)
+    for measured in counters_of(whole):
+        if any(kernel == measured.kernel for _, kernel in chosen_kernels):
+            name = short_kernels(whole.info)[measured.kernel]
+            result.counters.append(summarise(measured, name))
+            result.findings += counters.find(shown, measured, name)
     return result
 
 
-def _add(result: Examination, kernel: Kernel, request: Request, kept: float = 1) -> None:
+def _add(result: Examination, kernel: Kernel, request: Request, replayed_ns: float, kept: float = 1) -> None:
     """Adds what follows from launches that have no gaps, unless the kernel's totals have said it already."""
     roles = Roles(kernel, request.waits)
     known = {(each.kernel, each.device, each.code) for each in result.findings if kept < 1}
@@ -117,6 +130,8 @@ def _add(result: Examination, kernel: Kernel, request: Request, kept: float = 1)
     if kept == 1 or all(wait.kernel != kernel.name for wait in result.waits):
         result.waits += roles.waits
     result.kernel_times += kernel_times(kernel, request.waits)
+    if kernel.time_ns >= replayed_ns * kept:
+        result.what_ifs += what_ifs(kernel, roles.waits, request.waits)
     pairs = request.pairs
     result.overlaps += roles.overlaps if pairs is None else filter(None, (roles.overlap(*pair) for pair in pairs))
 

@@ -10,9 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from cutictoc import _native
+from cutictoc._analysis.counted import Counters
 from cutictoc._analysis.elapsed import KernelTime
 from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
+from cutictoc._analysis.replay import WhatIf
 from cutictoc._base.errors import CaptureWarning, NoMatchError
 from cutictoc._data.capture import Capture
 from cutictoc._data.info import Info
@@ -60,6 +62,8 @@ class RankResult:
     waits: list[Wait] = field(default_factory=list)
     overlaps: list[Overlap] = field(default_factory=list)
     kernel_times: list[KernelTime] = field(default_factory=list)
+    what_ifs: list[WhatIf] = field(default_factory=list)
+    counters: list[Counters] = field(default_factory=list)
     load_waits: list[LoadWait] = field(default_factory=list)
 
 
@@ -93,6 +97,7 @@ def _analyse_rank(process: Process, capture: Capture, request: Request, most_gro
     result.samples, result.summary = len(report._capture), report._capture.summary()
     result.findings, result.waits, result.overlaps = report.findings, report.waits, report.overlaps
     result.kernel_times, result.load_waits = report.kernel_times, report.load_waits
+    result.what_ifs, result.counters = report.what_ifs, report.counters
     result.kept_only, result.with_gaps = are_kept_only(report._capture, report._keys), report._with_gaps
     result.nests = report._self_ns is not None
 

@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cutictoc._analysis.counted import Counters
 from cutictoc._analysis.elapsed import KernelTime
 from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
+from cutictoc._analysis.replay import WhatIf
 from cutictoc._base.errors import UsageError
 from cutictoc._base.text import listed
 from cutictoc._data.capture import (
     Capture,
     Coverage,
     columns_of,
+    counters_of,
     coverage_of,
     make_capture,
     statistics_arrays,
     with_columns,
+    with_counters,
 )
 from cutictoc._data.columns import Array
 from cutictoc._data.info import ValueName, value_name
@@ -44,6 +48,8 @@ class Report:
     waits: list[Wait]
     overlaps: list[Overlap]
     kernel_times: list[KernelTime]
+    what_ifs: list[WhatIf]
+    counters: list[Counters]
     load_waits: list[LoadWait]
     _unread: list[str]  # why binaries could not be read
     _self_ns: Array | None  # by group; None where nothing nests
@@ -78,15 +84,17 @@ class Report:
             "findings": [dataclasses.asdict(each) for each in self.findings],
         } | text.details(self, info)
 
-    def _text(self, top: int = 40) -> str:
+    def _text(self, top: int = 40, with_summary: bool = True) -> str:
         """The printed report. It shows the `top` groups with the most time."""
-        parts = [str(self.summary).rstrip()]
+        parts = [str(self.summary).rstrip() * with_summary]
         if self._by is not None or (self._self_ns is not None and not np.isnan(self._self_ns).all()):
             parts.append(self._groups_text(top))
         parts += [
             text.kernel_times_text(self.kernel_times, self.summary),
             text.load_waits_text(self.load_waits, self._unread),
+            text.counters_text(self.counters),
             text.roles_text(self.waits, self.overlaps),
+            text.what_ifs_text(self.what_ifs),
             text.findings_text(self.findings, self.summary, self._with_gaps),
         ]
         return "\n\n".join(filter(None, parts))
@@ -162,8 +170,10 @@ def analyse(whole: Capture, request: Request) -> Report:
     if found.with_gaps and (self_ns is not None or any(not row.samples for row in shown.summary().rows)):
         self_ns = _unknown_in_gaps(whole, shown, default_keys(shown.summary()) if keys is None else keys, self_ns)
     findings.sort(key=lambda each: -each.stake_ns)
-    lists = findings, found.waits, found.overlaps, found.kernel_times, *load_waits(shown.info, shown.summary())
-    return Report(shown, keys, *lists, self_ns, found.main_sites, found.with_gaps)
+    lists = findings, found.waits, found.overlaps, found.kernel_times, found.what_ifs, found.counters
+    return Report(
+        shown, keys, *lists, *load_waits(shown.info, shown.summary()), self_ns, found.main_sites, found.with_gaps
+    )
 
 
 def _unknown_in_gaps(whole: Capture, shown: Capture, keys: Sequence[str], self_ns: Array | None) -> Array | None:
@@ -187,4 +197,5 @@ def _with_names(capture: Capture, given: Mapping[tuple[str, int], str]) -> Captu
         if (entry.region, entry.value) not in given and ("", entry.value) not in given
     ]
     added = [ValueName(region, int(value), name) for (region, value), name in given.items()]
-    return make_capture(dataclasses.replace(capture.info, value_names=kept + added), columns_of(capture))
+    named = make_capture(dataclasses.replace(capture.info, value_names=kept + added), columns_of(capture))
+    return with_counters(named, counters_of(capture))

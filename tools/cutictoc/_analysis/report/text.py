@@ -9,9 +9,11 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
+from cutictoc._analysis.counted import Counters, counter_cells
 from cutictoc._analysis.elapsed import KernelTime
 from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.findings.roles import Overlap, Wait
+from cutictoc._analysis.replay import WhatIf
 from cutictoc._base.table import table
 from cutictoc._base.text import counted, listed, members, one_line, qualified
 from cutictoc._data.columns import Array
@@ -26,6 +28,7 @@ TIMES = {"total": "sum_ns", "self": "self_ns", "mean": "mean_ns", "p50": "p50_ns
 KEPT_ONLY = "\nThese groups cover only the kept samples, since the totals cannot be divided so."
 _MOST_FINDINGS = 8
 _MOST_LINES = 24
+_UNITS = {"dram": "DRAM", "l2": "L2", "l1": "L1"}
 
 
 class _Details(Protocol):
@@ -36,6 +39,10 @@ class _Details(Protocol):
     @property
     def kernel_times(self) -> list[KernelTime]: ...
     @property
+    def what_ifs(self) -> list[WhatIf]: ...
+    @property
+    def counters(self) -> list[Counters]: ...
+    @property
     def load_waits(self) -> list[LoadWait]: ...
 
 
@@ -44,6 +51,8 @@ def details(found: _Details, info: Info) -> dict[str, Any]:
         "waits": [asdict(each) for each in found.waits],
         "overlaps": [asdict(each) | {"of_shorter": each.of_shorter} for each in found.overlaps],
         "kernel_times": [asdict(each) for each in found.kernel_times],
+        "what_ifs": [asdict(each) for each in found.what_ifs],
+        "counters": [asdict(each) for each in found.counters],
         "load_waits": [asdict(each) for each in found.load_waits],
         "devices": [asdict(each) for each in info.devices],
         "sampling": asdict(info.sampling),
@@ -158,6 +167,24 @@ def kernel_times_text(times: list[KernelTime], summary: Summary) -> str:
     return _short_table(["kernel", "region", "of the kernel's time", "with no other work on the SM"], rows, "<<>>")
 
 
+def counters_text(counters: list[Counters]) -> str:
+    parts = []
+    for each in (each for each in counters if each.regions):
+        launch = f", from a launch of {time_text(each.duration_ns)}" if each.duration_ns else ""
+        lines = [one_line(f"Counters of {each.kernel}{launch}:")]
+        if busy := [f"{_UNITS.get(unit, unit)} {part:.0%}" for unit, part in each.usage.items()]:
+            lines.append(one_line(f"busy: {', '.join(busy)}"))
+        rows = [[found.region or "(no region)", *counter_cells(found).values()] for found in each.regions]
+        lines += _short_table(["region", *counter_cells(each.regions[0])], rows, "<>>>>><").split("\n")
+        parts.append("\n  ".join(lines))
+    return "\n\n".join(parts)
+
+
+def what_ifs_text(what_ifs: list[WhatIf]) -> str:
+    rows = [[each.kernel, each.region, f"{each.critical:.0%}", str(each.halved)] for each in what_ifs]
+    return _short_table(["kernel", "region", "of the critical path", "saved if it took half as long"], rows, "<<>>")
+
+
 def load_waits_text(waits: list[LoadWait], unread: list[str]) -> str:
     lines = [*map(str, waits[:_MOST_LINES]), *(f"Waits were not traced to their loads: {why}." for why in unread[:1])]
     return "\n".join(map(one_line, lines))
@@ -181,6 +208,10 @@ def gaps_remarks(with_gaps: Sequence[str]) -> list[str]:
     return [remark] if with_gaps else []
 
 
+def finding_text(finding: Finding) -> str:
+    return finding.text + (f" Mending this should save {finding.gain} of the kernel's time." if finding.gain else "")
+
+
 def _findings_list(findings: list[Finding]) -> str:
     if not findings:
         return "No findings."
@@ -190,7 +221,7 @@ def _findings_list(findings: list[Finding]) -> str:
         of += "" if each.rank is None else f" on rank {each.rank}"
         source = f", at {each.file}:{each.line}" if each.file else ""
         lines.append(one_line(f"{number}. {each.code}: {time_text(each.stake_ns)}, {each.share:.0%}{of}{source}"))
-        lines += textwrap.wrap(one_line(each.text), 100, initial_indent="   ", subsequent_indent="   ")
+        lines += textwrap.wrap(one_line(finding_text(each)), 100, initial_indent="   ", subsequent_indent="   ")
     if len(findings) > _MOST_FINDINGS:
         lines.append(f"--json has {counted(len(findings) - _MOST_FINDINGS, 'smaller one')} too.")
     return "\n".join(lines)

@@ -14,11 +14,12 @@ from cutictoc._analysis.diff.result import Diff
 from cutictoc._base.errors import UsageError
 from cutictoc._base.output import format_of, replacing
 from cutictoc._base.text import one_line
-from cutictoc._data.capture import Capture, StrPath, output_path
+from cutictoc._data.capture import Capture, StrPath, counters_of, output_path
 from cutictoc._data.info import Note
 from cutictoc._data.load import Source, as_capture
 from cutictoc._data.select import Choice
 
+from .counters import describe_counters
 from .kernels import partners
 from .packing import Tables
 from .page import page_pieces
@@ -92,6 +93,7 @@ def view(
     for number, (side, each, own) in enumerate(zip(sides, given, described, strict=True)):
         folders = [Path(folder) for folder in (source_root, ".", _folder_of(each)) if folder is not None]
         own["sources"] = read_sources(side.capture.info, folders) if source else []
+        own["counters"] = [describe_counters(kernel, with_code=source) for kernel in counters_of(side.capture)]
         own["title"] = one_line(titles[number] if number < len(titles) else _title_of(each, number, len(given)))
     data = {"sides": described, "pairs": _pairs(sides), "comparison": comparison, "sass": sass}
     pieces = list(page_pieces(" and ".join(each["title"] for each in described), data, tables.texts))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cutictoc._analysis.findings import counters
 from cutictoc._analysis.findings.finding import Finding
 from cutictoc._analysis.intervals import TICKS_PER_NS
 from cutictoc._data.capture import Capture, columns_of
@@ -12,6 +13,7 @@ from cutictoc._data.info import Launch
 
 #: The findings that concern a whole launch, and those that show over the whole life of a block.
 _OF_LAUNCHES = {"small_grid", "probe_effect", "slow_rank", "slow_sm", "slow_block", "idle_tail", "time_slices"}
+_OF_LAUNCHES |= counters.CODES
 _OF_LIVES = {"drift", "serial_tail"}
 #: How many passes of a loop the other findings show.
 _PASSES = 6

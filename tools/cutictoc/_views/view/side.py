@@ -13,7 +13,7 @@ from cutictoc._analysis.findings.roles import is_barrier, is_waiting
 from cutictoc._analysis.intervals import to_ticks
 from cutictoc._analysis.report import report
 from cutictoc._analysis.report.single import Report
-from cutictoc._analysis.report.text import gaps_remarks
+from cutictoc._analysis.report.text import finding_text, gaps_remarks
 from cutictoc._base.progress import progress
 from cutictoc._base.text import counted, one_line
 from cutictoc._data.capture import Capture, coverage_of
@@ -188,7 +188,8 @@ class Side:
         return max((int(part.blocks.slot.max()) + 1 for part in self._parts[layer]), default=1)
 
     def _describe_finding(self, finding: Finding, entry: int | None, place: Place | None) -> dict[str, Any]:
-        return {name: one_line(getattr(finding, name)) for name in ("code", "kernel", "region", "file", "text")} | {
+        return {name: one_line(getattr(finding, name)) for name in ("code", "kernel", "region", "file")} | {
+            "text": one_line(finding_text(finding)),
             "line": finding.line,
             "stake_ns": finding.stake_ns,
             "share": finding.share,

@@ -94,6 +94,22 @@ export interface SourceFile {
   lacking?: string;
 }
 
+/** The counters of an instruction, a line or a region, as text under the `titles` of `Counters`. */
+export interface Counted {
+  /** The part of the kernel's stall samples. */
+  share: number;
+  cells: string[];
+}
+
+/** What `cutictoc explain` measured of one kernel. */
+export interface Counters {
+  kernel: string;
+  titles: string[];
+  regions: (Counted & { region: string; code: (Counted & { text: string; line: number })[] })[];
+  /** `remark` names what is amiss on the line, if anything. */
+  lines: (Counted & { file: string; line: number; remark: string })[];
+}
+
 export interface Side {
   title: string;
   samples: number;
@@ -116,6 +132,7 @@ export interface Side {
   entries: Entry[];
   layers: Layer[];
   findings: Finding[];
+  counters: Counters[];
   sources: SourceFile[];
 }
 

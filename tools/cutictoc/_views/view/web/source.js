@@ -1,4 +1,6 @@
-// The source of the chosen kernel, with each region's share in the margin, and its SASS if the page has that.
+// The source of the chosen kernel, with each region's share in the margin, and its SASS and counters if the page has
+// those.
+import { countedCode, stallBar } from "./counters.js";
 import { button, byId, element, refill } from "./dom.js";
 import { regionButton } from "./statistics.js";
 import { percentText } from "./text.js";
@@ -77,6 +79,8 @@ export class SourcePanel {
         line === focus.line &&
         region === focus.region,
     );
+    const counters = subject.recording.side.counters.find(({ kernel }) => kernel === subject.entry.kernel);
+    const counted = counters && counters.regions.find(({ region }) => region === focus.region);
     const toggle = () => {
       this.showsSass = !this.showsSass;
       this.show();
@@ -84,11 +88,14 @@ export class SourcePanel {
     refill(this.title, [
       element("span", { title: focus.file }, `${focus.file.split("/").slice(-2).join("/")}:${focus.line}`),
       session.recordings.length > 1 && element("small", {}, `with the shares of ${subject.recording.side.title}`),
-      sass.length > 0 &&
+      (sass.length > 0 || counted !== undefined) &&
         button("", "Switch between the source and the region's SASS", toggle, this.showsSass ? "Source" : "SASS"),
     ]);
     const file = subject.recording.side.sources.find(({ name }) => name === focus.file);
-    if (this.showsSass && sass.length) {
+    if (this.showsSass && counters && counted) {
+      refill(this.text, [countedCode(counters, counted)]);
+      this.text.scrollTop = 0;
+    } else if (this.showsSass && sass.length) {
       refill(
         this.text,
         sass.flatMap(({ kernel, arch, code }) => [
@@ -102,6 +109,7 @@ export class SourcePanel {
         file,
         sites.filter((each) => each.file === focus.file),
         focus.site,
+        counters,
       );
     } else {
       const why = file ? `${file.name} ${file.lacking}.` : "This page was made without source text.";
@@ -119,17 +127,25 @@ export class SourcePanel {
     return element("span.share", {}, made);
   }
 
-  /** @param {import("./data").SourceFile} file @param {ReturnType<typeof sitesOf>} sites @param {number} focus */
-  showLines({ lines = [], spans = {} }, sites, focus) {
-    const rows = lines.map((text, number) =>
-      element(
+  /**
+   * @param {import("./data").SourceFile} file @param {ReturnType<typeof sitesOf>} sites @param {number} focus
+   * @param {import("./data").Counters | undefined} counters
+   */
+  showLines({ name, lines = [], spans = {} }, sites, focus, counters) {
+    const own = counters ? counters.lines.filter(({ file }) => file === name) : [];
+    const countedLines = new Map(own.map((each) => [each.line, each]));
+    const rows = lines.map((text, number) => {
+      const counted = countedLines.get(number + 1);
+      const remark = counted ? counted.remark : "";
+      return element(
         "div.line",
         {},
         element("span.share"),
+        counters ? stallBar("span", counters, counted) : null,
         element("span.number", {}, `${number + 1}`),
-        element("code", {}, text),
-      ),
-    );
+        element("code", {}, text, remark !== "" && element("span.amiss", {}, remark)),
+      );
+    });
     const length = (/** @type {number} */ site) => spans[site][1] - spans[site][0];
     // Inner regions come last, and so their colours show.
     for (const each of [...sites].sort((a, b) => length(b.site) - length(a.site))) {
