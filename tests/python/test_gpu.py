@@ -1,23 +1,21 @@
 """Recording on a GPU from PyTorch, CuPy and cuda-python. Each test skips if it lacks the GPU or its package."""
 
+import ctypes
 import gc
-import importlib
 import json
 import os
-import runpy
 import signal
 import threading
 import time
 import weakref
 from contextlib import suppress
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import cutictoc
-from cutictoc import _native
-from toolchain import ROOT, run, tool
+from gpus import example, needed, require_gpu
+from toolchain import run, tool
 
 SOURCE = r"""
 #include <cutictoc/cutictoc.cuh>
@@ -47,28 +45,9 @@ extern "C" __global__ void held(volatile int* released) {
 """
 
 
-def skip(reason):
-    if os.environ.get("CUTICTOC_REQUIRE_GPU") == "1":
-        pytest.fail(reason)
-    pytest.skip(reason)
-
-
-def needed(package):
-    try:
-        return importlib.import_module(package)
-    except ImportError:
-        pytest.skip(f"no {package}")
-
-
-def example(name):
-    return SimpleNamespace(**runpy.run_path(str(ROOT / "kernels" / "examples" / "python" / f"{name}.py")))
-
-
 @pytest.fixture(scope="module", autouse=True)
 def gpu():
-    with cutictoc.Profiler() as profiler:
-        if not profiler.has_gpu:
-            skip("no GPU")
+    require_gpu()
 
 
 @pytest.fixture(scope="module")
@@ -149,14 +128,30 @@ def test_a_measure_times_the_stream_that_does_the_work(torch, cupy, softmax, mod
     assert 100e3 < measure.span_ns < measure.event_ns
 
 
-def test_forgetting_attach_is_explained(module, steps):
-    with cutictoc.Profiler() as profiler, profiler.measure("steps"):
+def test_cupys_code_needs_no_attach_whenever_it_was_loaded(cupy, options, steps):
+    steps(2)
+    with cutictoc.Profiler() as profiler:
         steps(3)
+        cupy.RawKernel(SOURCE + "// Another module.", "steps", options)((2,), (32,), (np.int32(4),))
+    assert profiler.collect().statistics("launch")["count"].to_pylist() == [6, 8]
+
+
+def test_cuda_pythons_code_needs_no_attach_and_may_be_unloaded():
+    core, driver = needed("cuda.core"), needed("cuda.bindings.driver")
+    device = core.Device()
+    device.set_current()
+    settings = core.ProgramOptions(std="c++17", arch=f"sm_{device.arch}", include_path=cutictoc.get_include())
+    code = core.Program(SOURCE, "c++", settings).compile("cubin")
+    with cutictoc.Profiler() as profiler:
+        core.launch(device.default_stream, core.LaunchConfig(grid=2, block=32), code.get_kernel("steps"), np.int32(3))
+        profiler.detach(code)
+        core.launch(device.default_stream, core.LaunchConfig(grid=2, block=32), code.get_kernel("steps"), np.int32(9))
+        _, loaded = driver.cuModuleLoadData(code.code)
+        _, function = driver.cuModuleGetFunction(loaded, b"steps")
+        driver.cuLaunchKernel(function, 2, 1, 1, 32, 1, 1, 0, 0, ((4,), (ctypes.c_int,)), 0)
+        driver.cuModuleUnload(loaded)
     capture = profiler.collect()
-    assert len(capture) == 0
-    assert "attach()" in str(capture.summary())
-    could_have_recorded = _native.any_library_has_kernels()  # The PyTorch extension, if an earlier test loaded it.
-    assert ("not_attached" in [note.code for note in capture.info.notes]) != could_have_recorded
+    assert (capture.statistics("launch")["count"].to_pylist(), capture.info.regions) == ([6, 8], ["step"])
 
 
 def test_only_launches_between_attach_and_detach_record(module, steps):
@@ -177,7 +172,6 @@ def test_a_cubin_from_nvcc_records_if_it_is_attachable(cupy, options, tmp_path):
     run(tool("nvcc"), *options, "-DCUTICTOC_ATTACHABLE", "-arch=native", "-cubin", "steps.cu", cwd=tmp_path)
     cubin = cupy.RawModule(path=str(tmp_path / "steps.cubin"))
     with cutictoc.Profiler() as profiler:
-        profiler.attach(cubin)
         cubin.get_function("steps")((2,), (32,), (np.int32(3),))
     assert profiler.collect().statistics("value")["count"].to_pylist() == [2, 2, 2]
 

@@ -9,7 +9,7 @@ from toolchain import ROOT
 
 PACKAGE = ROOT / "tools" / "cutictoc"
 #: From the bottom. Each layer's `__init__.py` says what the layer holds.
-LAYERS = ["_native", "_base", "_data", "_recording", "_analysis", "_views", "_command"]
+LAYERS = ["_native", "_base", "_ptx", "_languages", "_data", "_recording", "_analysis", "_views", "_command"]
 MODULES = {
     path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py")
 }

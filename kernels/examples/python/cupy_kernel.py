@@ -36,10 +36,9 @@ def record() -> cutictoc.Capture:
     data = (cupy.arange(1 << 22) % 256).astype(cupy.uint8)
     totals = cupy.zeros(256, cupy.uint32)
 
-    with cutictoc.Profiler() as profiler:
-        profiler.attach(histogram)
-        with profiler.measure("histogram"):
-            histogram((BLOCKS,), (256,), (data, cupy.int32(data.size), totals))
+    histogram.compile()
+    with cutictoc.Profiler() as profiler, profiler.measure("histogram"):
+        histogram((BLOCKS,), (256,), (data, cupy.int32(data.size), totals))
 
     assert totals.tolist() == [data.size // 256] * 256
     return profiler.collect()

@@ -23,6 +23,7 @@ from cutictoc._base.text import one_line
 COMMANDS: tuple[str, ...] = (
     # One a line, in the order of `--help`.
     "run",
+    "explain",
     "report",
     "summary",
     "view",
@@ -33,6 +34,7 @@ COMMANDS: tuple[str, ...] = (
     "merge",
     "export",
     "check",
+    "instrument",
 )
 
 #: Status 1 is left for a command's verdict, such as a regression.

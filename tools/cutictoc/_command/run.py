@@ -1,4 +1,4 @@
-"""Profile a program whose only change is TIC and TOC.
+"""Profile a program whose only change is its regions, or with --auto one with no change.
 
 The program needs no host code and no link flag. Each process that records streams to a file of its own: the first to
 OUT, a rank of several to OUT with .rank3 before its ending, any other with .pid1234. The command passes signals on,
@@ -8,6 +8,7 @@ examples:
   cutictoc run -o gemm.arrows -- ./gemm 4096
   cutictoc run -o step.arrows --kernel attention --skip 24 --count 12 -- ./train
   cutictoc run -o serve.arrows --one-block-in 16 --watchdog 2s -- python serve.py
+  cutictoc run -o train.arrows --auto --kernel attention -- python train.py
   mpirun -n 8 cutictoc run -o job.arrows -- ./solver
 """
 
@@ -98,6 +99,8 @@ _OPTIONS = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     common.add_output(parser, "the capture (.arrows)")
+    text = "give regions at loops, barriers and waits to each kernel that has PTX and no regions of its own"
+    parser.add_argument("--auto", action="store_true", help=text)
     for name, (parse, metavar, text) in _OPTIONS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=parse, metavar=metavar, help=text)
     text = "where the rings lie; on the host they are slow, but outlive a GPU fault (default: device)"
@@ -126,12 +129,15 @@ def _advice(file: "File") -> str | None:
 def _describe(outcome: "Outcome", began: float) -> None:
     from cutictoc import _native
     from cutictoc._base.option_names import as_flags
+    from cutictoc._languages.kernels import describe
 
     def warn(text: str) -> None:
         warnings.warn(text, CaptureWarning, stacklevel=1)
 
     if summaries := [file.summary for file in outcome.files if file.summary and file.passes]:
         print(as_flags(str(reduce(_native.merge_summaries, summaries))), end="", file=sys.stderr)
+    for line in describe(outcome.kernels):
+        print(f"cutictoc: {line}", file=sys.stderr)
     for text in dict.fromkeys([*outcome.events.get("foreign", []), *outcome.events.get("error", [])]):
         warn(as_flags(text))
     for file in outcome.files:
@@ -161,7 +167,8 @@ def run(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise UsageError("no program to run; write `cutictoc run -o OUT -- PROGRAM ...`")
-    options = {name: getattr(args, name) or [] for name in _OPTIONS} | {"host_rings": [int(args.memory == "host")]}
+    options = {name: getattr(args, name) or [] for name in _OPTIONS}
+    options |= {"host_rings": [int(args.memory == "host")], "auto": [int(args.auto)]}
     began = time.time()
     outcome = program.run(command, args.output, options)
     try:

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from enum import Enum
@@ -13,9 +13,12 @@ from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
 from cutictoc import _native
 from cutictoc._base.errors import Error, UsageError, require_one_of
 from cutictoc._base.option_names import as_arguments
+from cutictoc._languages import driver, front_ends, probing
+from cutictoc._languages.kernels import ProbedKernel
 
 from . import handles
 from .handles import CodeKind
+from .slowdown import slowdown
 
 if TYPE_CHECKING:
     from cutictoc._data.capture import Capture, StrPath
@@ -24,7 +27,8 @@ _Choice = TypeVar("_Choice", bound=Enum)
 
 _NOT_ATTACHED = (
     "No kernel could record: nothing was attached, and no loaded library has kernels with this release's probe. "
-    "Give code that is loaded at run time, such as a CuPy RawKernel, to Profiler.attach() before launching it."
+    "Profiler(auto=True) gives probes to kernels that have no regions. Code that neither CuPy nor cuda-python loads "
+    "must be given to Profiler.attach() before it is launched."
 )
 
 #: After Ctrl-C, kernels get this long to end.
@@ -58,12 +62,16 @@ class Profiler:
         warps: Iterable[int] = (),
         streaming: "bool | StrPath" = False,
         watchdog: "tuple[float | timedelta, StrPath] | None" = None,
+        auto: bool = False,
+        kernel: str = "",
     ) -> None:
         """The options are those of C++'s `profiler_options`, which docs/api.md lists.
 
         `streaming` is the capture file's path, or True for statistics alone. `watchdog` is a limit in seconds and
-        the path for a snapshot.
+        the path for a snapshot. With `auto`, kernels from Python that have no regions get some. `kernel` is a regular
+        expression, and only such kernels get probes as have a match in their name.
         """
+        is_chosen = front_ends.chooser(kernel)
         options = _native.ProfilerOptions()
         numbers = dict(
             bytes=bytes,
@@ -105,9 +113,21 @@ class Profiler:
         self._changing = threading.RLock()
         self._last_capture: _native.Capture | None = None
         self._last_summary: _native.Summary | None = None
+        self._kernels: list[ProbedKernel] = []
+        own = weakref.proxy(self)
+        self._probing = probing.Probing(
+            auto,
+            is_chosen,
+            lambda module, owner: own._attach(handles.Code("module", module), owner),
+            lambda module: own.detach(module, kind="module"),
+            lambda each: own._note_kernel(each),
+        )
         # A finalizer also runs at exit, while CUDA and the attached code are still there.
-        self._release = weakref.finalize(self, _release, self._native, self._attached)
+        self._release = weakref.finalize(self, _release, self._native, self._attached, self._probing)
         Profiler._latest = weakref.ref(self)
+        if self._has_gpu:
+            front_ends.install()
+            probing.begin(self._probing)
 
     def __enter__(self) -> "Profiler":
         self._in_block = True
@@ -124,6 +144,22 @@ class Profiler:
     def has_gpu(self) -> bool:
         """False where there is no GPU, or the package was built without CUDA. Only CPU threads record then."""
         return self._has_gpu
+
+    @property
+    def kernels(self) -> list[ProbedKernel]:
+        """The kernels from Python that were to get probes: their resources with and without, or why they got none."""
+        return list(self._kernels)
+
+    def slowdown(self, launch: Callable[[], object], stream: object = None, *, repeats: int = 9) -> float:
+        """Measures how much the probes slow the kernels from Python that `launch` starts in `stream`: 0.05 for 5%.
+
+        It calls `launch` ten times for each repeat. Half of those launches record.
+        """
+        if repeats < 1:
+            raise UsageError(f"repeats must be at least 1, not {repeats}")
+        if not (self._has_gpu and self._release.alive):
+            raise UsageError("slowdown needs an open profiler that has a GPU")
+        return slowdown(launch, self._stream(stream), repeats)
 
     def measure(self, label: str, stream: object = None) -> AbstractContextManager[None]:
         """Labels what its `with` block launches in `stream`, and times it with cudaEvents. Does not wait."""
@@ -152,18 +188,30 @@ class Profiler:
         `code` is CuPy's RawKernel or RawModule, cuda-python's ObjectCode, CUmodule or CUlibrary, or a raw handle,
         whose `kind` must be given. Raises `UsageError` if it has no probe.
         """
-        loaded, owner = handles.loaded_code(code, kind)
+        self._attach(*handles.loaded_code(code, kind))
+
+    def _attach(self, loaded: handles.Code, owner: object) -> None:
         with self._changing:
             self._native.attach(loaded.handle, loaded.kind == "library")
             self._attached.setdefault(loaded, owner)
             self._has_attached = True
 
+    def _note_kernel(self, kernel: ProbedKernel) -> None:
+        self._kernels.append(kernel)
+        probing.say(kernel)
+
     def detach(self, code: object, *, kind: CodeKind | None = None) -> None:
         """Call it before unloading attached code. Waits for the device; the regions come with the next collect."""
         loaded, _ = handles.loaded_code(code, kind)
         with self._changing:
-            self._native.detach(loaded.handle, loaded.kind == "library")
-            self._attached.pop(loaded, None)
+            module = loaded
+            if loaded.kind == "library" and self._has_gpu:  # Its launches may have attached it as a module too.
+                with suppress(Error):
+                    module = handles.Code("module", driver.module_of_library(loaded.handle))
+            self._probing.pass_over(module.handle)
+            for each in dict.fromkeys([loaded, module]):
+                self._native.detach(each.handle, each.kind == "library")
+                self._attached.pop(each, None)
 
     def collect(self) -> "Capture":
         """Waits for the device, takes everything recorded, and leaves the rings empty.
@@ -205,6 +253,7 @@ class Profiler:
         with self._changing:
             if not self._release.alive:
                 return
+            probing.end(self._probing)
             waiting = self._native.begin_wait()
             try:
                 if not interrupted:
@@ -271,8 +320,9 @@ def _wait(waiting: _native.DeviceWait) -> None:
         pass
 
 
-def _release(native: _native.Profiler, attached: dict[handles.Code, object]) -> None:
+def _release(native: _native.Profiler, attached: dict[handles.Code, object], probes: probing.Probing) -> None:
     """Ends a profiler that was never closed."""
+    probing.end(probes)
     waiting = native.begin_wait()
     try:
         # At a prompt, `last_value` can be left from long ago.

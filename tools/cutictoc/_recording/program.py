@@ -7,16 +7,21 @@ import signal
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from cutictoc import _native
 from cutictoc._base.errors import Error, UsageError
 from cutictoc._base.option_names import as_flags
+from cutictoc._languages.kernels import NO_PTX, ProbedKernel
+from cutictoc._ptx.names import name_of
 
 from .earlier import EarlierFiles
+from .pass_server import PassServer
 
 LIBRARY = Path(__file__).parents[1] / "libcutictoc_run.so"
+_STARTUP = Path(__file__).parents[1] / "_languages" / "startup"
 
 #: Job control reaches the program from the terminal, and must stop this process too.
 _PASSED_ON = {
@@ -57,6 +62,8 @@ class Outcome:
     events: Mapping[str, list[str]]
     #: The files of an earlier run that this one did not replace. Their names now end in .old.
     set_aside: Sequence[Path] = ()
+    #: The kernels that the PTX pass was to give probes.
+    kernels: Sequence[ProbedKernel] = ()
 
     def why_nothing(self) -> str:
         events = self.events
@@ -64,18 +71,18 @@ class Outcome:
             return "the profiler could not be preloaded; the program must be linked dynamically, and not be setuid"
         if "own_profiler" in events:
             return "the program makes its own profiler, so its regions went there"
-        if "error" in events or "foreign" in events:
+        if "error" in events or "foreign" in events or (self.kernels and "device_code" not in events):
             return "see above"
         if "none_chosen" in events and "launched" in events:
             return events["none_chosen"][0].removesuffix(".")
         if "device_code" in events and "launched" in events:
             return "kernels were launched, but none reached a TOC, or sampling left all of them out"
         if "device_code" in events:
-            return "the program has instrumented kernels, but launched none through the CUDA runtime"
+            return "the program has instrumented kernels, but launched none"
         if "host_code" in events:
             return "the program includes cutictoc.cuh, but reached no TOC"
         return "no process had code that was compiled with cutictoc.cuh and without CUTICTOC_DISABLE" + (
-            "; code that is compiled at run time needs a profiler's `attach`" if "launched" in events else ""
+            "; --auto gives probes to kernels that have PTX" if "launched" in events else ""
         )
 
 
@@ -92,24 +99,34 @@ def _environment(folder: str, output: Path, options: Mapping[str, Sequence[int |
         append(b"LD_PRELOAD", LIBRARY.name)
     else:
         append(b"LD_PRELOAD", LIBRARY)
+    if options.get("auto") == [1]:
+        environment[b"PYTHONPATH"] = b":".join(filter(None, [os.fsencode(_STARTUP), environment.get(b"PYTHONPATH")]))
     settings = {name: " ".join(map(str, numbers)) for name, numbers in options.items()}
     settings |= {"folder": folder, "output": str(output.absolute()), "pid": str(os.getpid())}
     return environment | {f"CUTICTOC_RUN_{name.upper()}".encode(): os.fsencode(text) for name, text in settings.items()}
 
 
-def _supervise(command: Sequence[str], environment: Mapping[bytes, bytes]) -> int:
+def _supervise(
+    command: Sequence[str], environment: Mapping[bytes, bytes], meanwhile: AbstractContextManager[None]
+) -> int:
     """Leaves the signals blocked, so that a second Ctrl-C cannot cut off what the command says afterwards."""
     awaited = _PASSED_ON | {signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     before = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    try:
-        # Python ignores these two signals, and the program must not inherit that.
-        child = os.posix_spawnp(
-            command[0], list(command), environment, setsigmask=before, setsigdef=[signal.SIGPIPE, signal.SIGXFSZ]
-        )
-    except OSError:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-        raise
+    with ExitStack() as running:
+        try:
+            running.enter_context(meanwhile)
+            # Python ignores these two signals, and the program must not inherit that.
+            child = os.posix_spawnp(
+                command[0], list(command), environment, setsigmask=before, setsigdef=[signal.SIGPIPE, signal.SIGXFSZ]
+            )
+        except OSError:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+            raise
+        return _wait_for(child, awaited)
+
+
+def _wait_for(child: int, awaited: set[signal.Signals]) -> int:
     while True:
         got = signal.sigwaitinfo(awaited)
         if got.si_signo == signal.SIGCHLD:
@@ -157,8 +174,15 @@ def run(command: Sequence[str], output: Path, options: Mapping[str, Sequence[int
     with tempfile.TemporaryDirectory(prefix="cutictoc-run-", ignore_cleanup_errors=True) as folder:
         journal = Path(folder, "journal")
         journal.touch()
-        status = _supervise(command, _environment(folder, output, options))
+        server = PassServer()
+        serving = server.serving(folder) if options.get("auto") == [1] else nullcontext()
+        status = _supervise(command, _environment(folder, output, options), serving)
         outcome = _read_journal(status, journal.read_bytes())
+    outcome.kernels = [
+        *server.kernels,
+        *map(ProbedKernel.from_json, outcome.events.get("kernel", ())),
+        *(ProbedKernel(name_of(symbol).plain, NO_PTX) for symbol in outcome.events.get("no_ptx", ())),
+    ]
     if "refused" in outcome.events:
         raise UsageError(as_flags(outcome.events["refused"][0]))
     of_rank = outcome.events.get("preloaded", [""])[0]

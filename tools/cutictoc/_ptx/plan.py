@@ -1,0 +1,133 @@
+"""Where the probes of a kernel stand. The three ways of placing regions all end in a `Plan`."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .flow import EXIT, Edge, Flow, Loop
+
+#: The predecessor of a kernel's first block.
+ENTRY = -2
+
+
+class Region(NamedTuple):
+    name: str
+    file: str = ""
+    line: int = 0
+
+
+#: Regions in each other, from the outermost.
+Nest = tuple[Region, ...]
+
+
+@dataclass(eq=False)
+class Cursor:
+    """The blocks that warps of one role run. A warp begins the cursor as it enters them, and ends it as it leaves."""
+
+    role: str
+    blocks: Collection[int]
+
+
+@dataclass
+class Probe:
+    """One reading of the clock, which ends some regions and begins others."""
+
+    ends: Sequence[Region] = ()
+    begins: Sequence[Region] = ()
+    #: The start of a lap is the last lap's end, whichever that was.
+    lap: Region | None = None
+
+
+@dataclass
+class Plan:
+    cursors: list[Cursor]
+    #: By the step that they stand before.
+    before: dict[int, Probe] = field(default_factory=dict)
+    on_edge: dict[Edge, Probe] = field(default_factory=dict)
+    #: The source lines whose instructions lie in each region.
+    lines: dict[Region, set[tuple[str, int]]] = field(default_factory=lambda: defaultdict(set))
+
+
+def _shared(a: Nest, b: Nest) -> Nest:
+    size = next((i for i, pair in enumerate(zip(a, b, strict=False)) if pair[0] != pair[1]), min(len(a), len(b)))
+    return a[:size]
+
+
+def _change(before: Nest, after: Nest, kept: int | None = None) -> Probe:
+    kept = min(len(_shared(before, after)), len(before) if kept is None else kept)
+    return Probe(before[kept:][::-1], after[kept:])
+
+
+def plan_nests(
+    flow: Flow, cursors: list[Cursor], nests: Mapping[int, Sequence[Nest]], around: Mapping[Loop, Nest]
+) -> Plan:
+    """Puts a probe wherever the regions change.
+
+    `nests` has the regions of each step of some blocks. Any other block stays in those regions that all its
+    predecessors are in, so that it adds no pass. A loop's other regions than those `around` it end in each iteration.
+    """
+    cursor_of = {number: cursor for cursor in cursors for number in cursor.blocks}
+    states = _fill(flow, cursor_of, nests)
+    plan = Plan(cursors)
+    kept: dict[Edge, int] = {}
+    for loop, outer in around.items():
+        kept |= _restarts(flow, loop, states, outer)
+    for number, steps in states.items():
+        block = flow.blocks[number]
+        for step, before, after in zip(block.steps[1:], steps, steps[1:], strict=False):
+            if before != after:
+                plan.before[step] = _change(before, after)
+    edges = [(ENTRY, 0), *((n, each) for n in sorted(flow.reached) for each in flow.blocks[n].successors)]
+    for edge in edges:
+        source, target = edge
+        keeps = kept.get(edge) if cursor_of.get(source) is cursor_of.get(target) else 0
+        probe = _change(states.get(source, [()])[-1], states.get(target, [()])[0], keeps)
+        if probe.ends or probe.begins:
+            plan.on_edge[edge] = probe
+    return plan
+
+
+def _fill(
+    flow: Flow, cursor_of: Mapping[int, Cursor], nests: Mapping[int, Sequence[Nest]]
+) -> dict[int, Sequence[Nest]]:
+    states = {number: steps for number, steps in nests.items() if number in cursor_of}
+    pending = sorted(cursor_of.keys() - states.keys(), reverse=True)
+    while pending:
+        block = flow.blocks[pending.pop()]
+        entered = block.number == 0 or any(cursor_of.get(n) is not cursor_of[block.number] for n in block.predecessors)
+        incoming = [()] if entered else [states[n][-1] for n in block.predecessors if n in states]
+        if not incoming:
+            continue
+        nest = incoming[0]
+        for other in incoming:
+            nest = _shared(nest, other)
+        if block.number not in states or states[block.number][0] != nest:
+            states[block.number] = [nest]
+            pending += [n for n in block.successors if n != EXIT and n in cursor_of and n not in nests]
+    for number in (
+        states.keys() - nests.keys()
+    ):  # Where ways join, the one that stays in its regions need not leave them.
+        block = flow.blocks[number]
+        onward = [n for n in block.successors if n in states and (not block.loop or n in block.loop.blocks)]
+        if len(onward) == 1 and onward[0] in nests and (block.loop or len(block.successors) == 1):
+            ahead = states[onward[0]][0]
+            if any(states[n][-1] == ahead for n in block.predecessors if n in states):
+                states[number] = [ahead]
+    return states
+
+
+def _restarts(flow: Flow, loop: Loop, states: Mapping[int, Sequence[Nest]], outer: Nest) -> dict[Edge, int]:
+    """For each back edge that an iteration can reach without leaving a region of the loop, the regions that go on."""
+    found: dict[Edge, int] = {}
+    for latch, head in flow.back_edges(loop):
+        if latch not in states or head not in states:
+            continue
+        nest = _shared(states[latch][-1], states[head][0])
+        depth = len(_shared(nest, outer))
+        inner = nest[: depth + 1]
+        leaving = {n for n in loop.blocks if any(each[: depth + 1] != inner for each in states.get(n, [()]))}
+        outside = {s for n in loop.blocks for s in flow.blocks[n].successors if s not in loop.blocks}
+        if depth < len(nest) and latch in flow.reachable([head], leaving | outside):
+            found[latch, head] = depth
+    return found
