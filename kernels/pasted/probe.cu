@@ -49,7 +49,7 @@ struct pasted_probe {
   /// Records the pass from `start` to the last reading. The pass renames the registers for each region.
   __device__ __forceinline__ void record() {
     pass_counter own{};
-    u32 index = 0;
+    u32 index = 0, timer = 0;
     u64 start = 0;
     reading end;
     GET_WIDE(own.region.where, "site");
@@ -58,7 +58,8 @@ struct pasted_probe {
     GET(index, "index");
     GET_WIDE(start, "start");
     GET_WIDE(end.clock, "clock");
-    GET_WIDE(end.timer, "timer");
+    GET(timer, "timer");
+    end.timer = u64{timer} << timer_shift;
     writer.record_in(own, index, closed_pass::of(own.region, start, end, {}), high(start), high(end.clock));
     keep();
     PUT("sums", own.recent.sums);
@@ -90,14 +91,15 @@ struct pasted_probe {
         ".reg .b32 cutictoc_drawn, cutictoc_flags, cutictoc_next, cutictoc_limit, cutictoc_epoch, cutictoc_index;" \
         ".reg .b32 cutictoc_sums, cutictoc_longest, cutictoc_sums<31>, cutictoc_longest<31>;"                      \
         ".reg .b64 cutictoc_kernel, cutictoc_site, cutictoc_site<31>, cutictoc_start, cutictoc_clock;"             \
-        ".reg .b64 cutictoc_timer;");                                                                              \
+        ".reg .b32 cutictoc_timer;");                                                                              \
     __VA_ARGS__;                                                                                                   \
   }
 
 PIECE(piece_begin, const site* kernel = nullptr; GET_WIDE(kernel, "kernel"); const pasted_probe begun(kernel))
 PIECE(piece_hold, wait_for_barrier())
 PIECE(piece_read_start, PUT_WIDE("clock", read_clock()))
-PIECE(piece_read_end, const reading now = read_end(); PUT_WIDE("clock", now.clock); PUT_WIDE("timer", now.timer))
+PIECE(piece_read_end, const reading now = read_end(); PUT_WIDE("clock", now.clock);
+      PUT("timer", low(now.timer >> timer_shift)))
 PIECE(piece_record, pasted_probe().record())
 PIECE(piece_end_2, pasted_probe().end<2>())
 PIECE(piece_end_8, pasted_probe().end<8>())

@@ -61,7 +61,7 @@ def test_auto_changes_no_result_of_a_program(unedited, tmp_path):
         "together",
         "with_shared",
     ]
-    assert "indirect runs without probes, because it takes the address of a function" in done.stderr
+    assert "indirect gets no probes, because it takes the address of a function" in done.stderr
     assert [Path(source.path) for source in capture.info.sources] == [UNEDITED]
     in_loop = [row for row in capture.summary().rows if "multiply<32>" in row.kernel and "wait" in row.region]
     assert in_loop

@@ -68,7 +68,9 @@ def test_regions_follow_a_pipelined_product_and_change_no_bit(torch, kernels, fl
     assert counts(capture)["dot"] == tiles * warps * (SIZE // 64 + flatten)  # There the last wait stands apart.
     roles = {row.role for row in capture.summary().rows}
     assert roles == ({"producer", "consumer"} if specialise else {""})
-    assert (len(capture.info.launches), capture.info.notes) == (1, [])
+    assert len(capture.info.launches) == 1
+    assert {note.code for note in capture.info.notes} <= {"local_memory"}
+    assert len(capture) == sum(counts(capture).values())
 
 
 def test_each_partition_of_gluon_has_its_role(torch, kernels, x):
@@ -100,7 +102,7 @@ def test_a_region_with_no_instruction_gets_one_line_and_the_plain_kernel(torch, 
     with cutictoc.Profiler() as profiler:
         for _ in range(2):
             assert torch.equal(apply(kernels.empty_region, x), x * 3)
-    said = "cutictoc: empty_region runs without probes, because none of its regions holds an instruction\n"
+    said = "cutictoc: empty_region gets no probes, because none of its regions holds an instruction\n"
     assert (capsys.readouterr().err, len(profiler.collect())) == (said, 0)
 
 

@@ -13,6 +13,7 @@ LAYERS = ["_native", "_base", "_ptx", "_languages", "_data", "_recording", "_ana
 MODULES = {
     path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py")
 }
+PUBLIC = ["__init__.py", "__main__.py", "cute.py", "numba.py", "triton.py"]
 CAPTURE = "_data/capture.py"
 
 
@@ -58,7 +59,7 @@ def private_uses(tree):
 
 
 def test_every_module_is_in_a_layer():
-    assert {file.split("/")[0] for file in MODULES} == {"__init__.py", "__main__.py", *LAYERS} - {"_native"}
+    assert {file.split("/")[0] for file in MODULES} == {*PUBLIC, *LAYERS} - {"_native"}
 
 
 def test_no_module_imports_a_higher_layer():

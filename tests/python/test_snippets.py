@@ -1,7 +1,7 @@
 """Compiles or runs the fenced code of the README and the manual.
 
 - A `c`, `cpp` or `cuda` block whose first line is a comment with a file name is a program, which is built and run.
-- A block under the comment `<!-- excerpt of PATH -->` must repeat lines of that file, which the build compiles.
+- A block under the comment `<!-- excerpt of PATH -->` must repeat lines of that file, which other tests cover.
 - The other blocks of one language on one page are compiled as one file.
 - The `python` blocks of a page run in order. Those that use PyTorch or CuPy run apart, and need a GPU.
 - Of `sh` and `console` blocks, the lines that start with `cutictoc` run. A block with `cutictoc run` needs a GPU, and
@@ -179,7 +179,7 @@ def build_cubins():
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCKS = [block for page in PAGES for block in blocks_of(page)]
 SOURCES = [block for block in BLOCKS if block.language in COMPILERS and not block.excerpt_of]
-PYTHON = [block for block in BLOCKS if block.language == "python"]
+PYTHON = [block for block in BLOCKS if block.language == "python" and not block.excerpt_of]
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import captures
 import cutictoc
 from captures import DATA, call_cli, with_info
 from cutictoc._data.capture import columns_of
-from cutictoc._data.info import Site
+from cutictoc._data.info import LineSpan, Site, Source
 from toolchain import compiler, run
 
 SOURCE = """\
@@ -198,6 +198,15 @@ def test_a_file_that_is_not_the_captures_source_stays_out(name, text, why, tmp_p
     result = cutictoc.view(with_source(str(tmp_path / name)), tmp_path / "a.html")
     assert (result.sources, b"secret" in result.path.read_bytes()) == ([], False)
     assert data_of(result.path)["sides"][0]["sources"][0]["lacking"].startswith(why)
+
+
+def test_source_that_the_capture_holds_needs_no_file(tmp_path):
+    capture = with_source("/gone/kernel.py")
+    site = capture.info.sites[0]
+    span = LineSpan(site.function, capture.info.regions[site.region], site.file, site.line - 1, site.line + 1)
+    held = with_info(capture, sources=[Source(site.file, SOURCE)], line_spans=[span]).save(tmp_path / "run.arrows")
+    (file,) = data_of(cutictoc.view(held, tmp_path / "a.html").path)["sides"][0]["sources"]
+    assert (file["lines"], file["spans"]["0"]) == (SOURCE.splitlines(), [site.line - 1, site.line + 1])
 
 
 def test_moved_sources_are_found_under_the_given_root(tmp_path):

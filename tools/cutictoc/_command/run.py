@@ -130,13 +130,14 @@ def _describe(outcome: "Outcome", began: float) -> None:
     from cutictoc import _native
     from cutictoc._base.option_names import as_flags
     from cutictoc._languages.kernels import describe
+    from cutictoc._ptx.rewrite import HAS_PROBE
 
     def warn(text: str) -> None:
         warnings.warn(text, CaptureWarning, stacklevel=1)
 
     if summaries := [file.summary for file in outcome.files if file.summary and file.passes]:
         print(as_flags(str(reduce(_native.merge_summaries, summaries))), end="", file=sys.stderr)
-    for line in describe(outcome.kernels):
+    for line in describe(each for each in outcome.kernels if each.reason != HAS_PROBE):
         print(f"cutictoc: {line}", file=sys.stderr)
     for text in dict.fromkeys([*outcome.events.get("foreign", []), *outcome.events.get("error", [])]):
         warn(as_flags(text))

@@ -29,7 +29,7 @@ class ProbedKernel:
 
     def __str__(self) -> str:
         if self.plain is None or self.probed is None:
-            return one_line(f"{self.name} runs without probes, because {self.reason}")
+            return one_line(f"{self.name} gets no probes, because {self.reason}")
         (a, b, c), (x, y, z) = dataclasses.astuple(self.plain), dataclasses.astuple(self.probed)
         return one_line(
             f"{self.name} without and with probes: {a} and {x} registers, {b} and {y} bytes of local memory, "
@@ -56,7 +56,7 @@ def describe(kernels: Iterable[ProbedKernel], most: int = 12) -> Iterator[str]:
     # The driver also sees the plain kernels of a front end that has their PTX.
     seen = {each.name.partition("<")[0] for each in unique if each.reason != NO_PTX}
     if lacking := list(dict.fromkeys(each.name for each in unique if each.name not in seen and each.reason == NO_PTX)):
-        yield one_line(f"{counted(len(lacking), 'kernel')} had no PTX, and ran without probes: {', '.join(lacking)}")
+        yield one_line(f"{counted(len(lacking), 'kernel')} had no PTX, and got no probes: {', '.join(lacking)}")
 
 
 def _harm(kernel: ProbedKernel) -> tuple[int, int]:

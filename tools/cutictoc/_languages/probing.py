@@ -155,7 +155,7 @@ def _make(probing: Probing, original: Callable[[], Original], make: Maker) -> _M
             if not probing.is_chosen(name.partition("<")[0]):
                 return None
             before = driver.build_of(function, threads, shared_bytes)
-            loaded = make(Request(probing.auto, registers=before.registers, threads=threads))
+            loaded = make(Request(probing.auto, registers=before.registers, threads=threads, blocks=before.blocks))
             if loaded is None:
                 return _Made()
             driver.take_attributes(loaded.function, function)

@@ -24,11 +24,11 @@ def plan_by_lines(flow: Flow, cursors: list[Cursor], sources: Sources) -> Plan |
     wanted = [sources.nest(each.frames) for each in flow.body]
     if not any(wanted):
         return None
-    _lend_waits(flow, wanted, sources)
+    unplaced = _lend_waits(flow, wanted, sources)
     around = {loop: _around(flow, loop, wanted) for loop in flow.loops}
     nests: dict[int, list[Nest]] = {}
     for cursor in cursors:
-        weights = _weights(flow, cursor, wanted, around)
+        weights = _weights(flow, cursor, wanted, around, unplaced)
         for number in cursor.blocks:
             block = flow.blocks[number]
             if sum(weights[step] for step in block.steps) > 2 * _PRICE_OF_CUT:
@@ -39,12 +39,13 @@ def plan_by_lines(flow: Flow, cursors: list[Cursor], sources: Sources) -> Plan |
     return plan
 
 
-def _lend_waits(flow: Flow, wanted: list[Nest], sources: Sources) -> None:
+def _lend_waits(flow: Flow, wanted: list[Nest], sources: Sources) -> set[int]:
     """The waits that Triton adds to a loop have the loop's line or the kernel's.
 
     A wait for a copy goes to the region that starts the loop's copies, if there is just one. Any other wait goes to the
-    work after it.
+    work after it. Returns the other steps of loops that have such lines, which may lie in any region.
     """
+    unplaced = set()
     copying: dict[Loop | None, set[Nest]] = defaultdict(set)
     for block in flow.blocks:
         copying[block.loop] |= {wanted[step] for step in block.steps if starts_load(flow.body[step])}
@@ -52,13 +53,15 @@ def _lend_waits(flow: Flow, wanted: list[Nest], sources: Sources) -> None:
         following: Nest | None = None
         for step in reversed(block.steps if block.loop else ()):
             statement = flow.body[step]
-            if not statement.frames or effect(statement).kind == "math":
-                continue
-            if not sources.is_head(statement.frames[0]):
-                following = wanted[step]
-            elif following is not None and effect(statement).kind == "wait":
+            kind = effect(statement).kind
+            if not statement.frames or not sources.is_head(statement.frames[0]):
+                following = wanted[step] if statement.frames and kind != "math" else following
+            elif following is not None and kind == "wait":
                 is_for_copy = len(copying[block.loop]) == 1 and waits_for_copy(statement)
                 wanted[step] = min(copying[block.loop]) if is_for_copy else following
+            else:
+                unplaced.add(step)
+    return unplaced
 
 
 def _around(flow: Flow, loop: Loop, wanted: list[Nest]) -> Nest:
@@ -67,7 +70,9 @@ def _around(flow: Flow, loop: Loop, wanted: list[Nest]) -> Nest:
     return next((wanted[step] for step in steps if flow.body[step].frames), ())
 
 
-def _weights(flow: Flow, cursor: Cursor, wanted: list[Nest], around: dict[Loop, Nest]) -> Counter[int]:
+def _weights(
+    flow: Flow, cursor: Cursor, wanted: list[Nest], around: dict[Loop, Nest], unplaced: set[int]
+) -> Counter[int]:
     """How much it matters that each step lies in its own region."""
     weights: Counter[int] = Counter()
     depths: dict[int, int] = {}
@@ -75,7 +80,7 @@ def _weights(flow: Flow, cursor: Cursor, wanted: list[Nest], around: dict[Loop, 
     for number in sorted(cursor.blocks):
         for step in flow.blocks[number].steps:
             cycles = effect(flow.body[step]).cycles
-            if not flow.body[step].frames or not cycles:
+            if not flow.body[step].frames or not cycles or step in unplaced:
                 continue
             weights[step] = cycles + _SURELY_KEPT * takes_unknown_time(flow.body[step])
             if wanted[step]:

@@ -14,7 +14,7 @@ from .sources import own_frame
 from .syntax import Frame
 
 #: A loop gets one region for this many cycles of its iteration's work.
-_CYCLES_A_REGION = 400
+_CYCLES_A_REGION = 700
 #: A loop that waits gets two regions from this many cycles on, and another loop gets its one from `_LONG_ITERATION`.
 _WAITING_ITERATION = 200
 _LONG_ITERATION = 1000

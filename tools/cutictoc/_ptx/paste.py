@@ -43,6 +43,8 @@ class Paster:
         in_groups = any(opcode(each) in _OF_WARP_GROUPS for each in flow.instructions(flow.reached))
         whole = len(plan.cursors) == 1 and len(plan.cursors[0].blocks) == len(flow.reached)
         self._has_copy = whole and not in_groups and len(flow.body) <= _LONGEST_COPIED
+        deferred = (probe for probe in (*plan.before.values(), *plan.on_edge.values()) if probe.is_deferred)
+        self._deferred = {probe: f"cutictoc_later{n}_" for n, probe in enumerate(deferred)}
         self._labels = 0
         self._detours: dict[Edge, str] = {}
         self._tables = {
@@ -55,12 +57,15 @@ class Paster:
         counters = self._pieces.counter_counts[-1]
         lines = [
             ".reg .pred cutictoc_skips;",
-            ".reg .b32 cutictoc_drawn, cutictoc_flags, cutictoc_next, cutictoc_limit, cutictoc_epoch;",
+            ".reg .b32 cutictoc_drawn, cutictoc_flags, cutictoc_next, cutictoc_limit, cutictoc_epoch, cutictoc_timer;",
             f".reg .b32 cutictoc_sums<{counters}>, cutictoc_longest<{counters}>;",
-            f".reg .b64 cutictoc_kernel, cutictoc_clock, cutictoc_timer, cutictoc_lap, cutictoc_site<{counters}>;",
+            f".reg .b64 cutictoc_kernel, cutictoc_clock, cutictoc_lap, cutictoc_site<{counters}>;",
             f".reg .b64 cutictoc_start<{len(self._starts)}>;",
-            *self._crossing((ENTRY, 0), after_barrier=False),
         ]
+        for probe, slot in self._deferred.items():
+            lines.append(f".reg .pred {slot}due; .reg .b32 {slot}timer;")
+            lines.append(f".reg .b64 {slot}clock, {slot}start<{len(probe.ends) + 1}>;")
+        lines += self._crossing((ENTRY, 0), after_barrier=False)
         for block in self._flow.blocks:
             lines += self._block(block)
         for edge, label in self._detours.items():
@@ -132,7 +137,7 @@ class Paster:
             yield from self._probe(probe, leaving, after_barrier) if probe and leaving else ()
             return
         if leaving:
-            yield from self._probe(Probe(probe.ends), leaving, after_barrier) if probe and probe.ends else ()
+            yield from self._probe(Probe(probe.ends, records=probe.records), leaving, after_barrier) if probe else ()
             yield from self._end(leaving) if edge[1] != EXIT else ()
         if entering:
             yield from self._begin(entering)
@@ -145,10 +150,11 @@ class Paster:
         if self._has_copy:
             yield f"@cutictoc_skips bra {_PLAIN};"
         yield "mov.b64 cutictoc_lap, cutictoc_clock;"
+        yield from (f"mov.pred {slot}due, 0;" for slot in self._deferred.values())
         for index in range(len(self._counters[cursor])):
             yield f"mov.b32 cutictoc_sums{index}, 0; mov.b32 cutictoc_longest{index}, 0;"
 
-    def _end(self, cursor: Cursor) -> Iterator[str]:
+    def _end(self, cursor: Cursor) -> list[str]:
         regions = self._counters[cursor]
         count = next(count for count in self._pieces.counter_counts if count >= len(regions))
         unused = {f"{name}{i}": "0" for name in ("site", "sums", "longest") for i in range(len(regions), count)}
@@ -157,24 +163,41 @@ class Paster:
 
     def _probe(self, probe: Probe, cursor: Cursor, after_barrier: bool) -> Iterator[str]:
         """A warp runs on past a barrier until a branch or a side effect, so a read that follows one is held."""
-        passes = [(region, self._starts[region]) for region in probe.ends]
-        passes += [(probe.lap, "cutictoc_lap")] if probe.lap else []
-        if after_barrier and (self._has_copy or not passes):
+        starts = self._starts_of(probe)
+        records_now = bool(starts) and not probe.is_deferred
+        code = [self._pieces.paste("read_end" if starts else "read_start")] if starts or probe.begins else []
+        if code and after_barrier and (self._has_copy or not records_now):
             yield self._pieces.paste("hold")
-        if not passes:
-            yield self._pieces.paste("read_start")
-            yield from self._starting(probe.begins)
-            return
-        code = [self._pieces.paste("read_end"), self._kernel_site(cursor)]
+        if probe.is_deferred:
+            slot = self._deferred[probe]
+            code += [f"mov.b64 {slot}start{n}, {start};" for n, (_, start) in enumerate(starts)]
+            code += [f"mov.b64 {slot}clock, cutictoc_clock;", f"mov.b32 {slot}timer, cutictoc_timer;"]
+            code.append(f"not.pred {slot}due, cutictoc_skips;")
+        for earlier in probe.records:
+            slot = self._deferred[earlier]
+            passes = [(region, f"{slot}start{n}") for n, (region, _) in enumerate(self._starts_of(earlier))]
+            code += self._skipped_if(f"!{slot}due", self._records(passes, slot, cursor))
+            code.append(f"mov.pred {slot}due, 0;")
+        code += self._records(starts, "cutictoc_", cursor) if records_now else []
+        code += ["mov.b64 cutictoc_lap, cutictoc_clock;"] if probe.lap else []
+        code += self._starting(probe.begins)
+        yield from self._if_drawn(code) if records_now else code
+
+    def _starts_of(self, probe: Probe) -> list[tuple[Region, str]]:
+        """The regions that a probe ends, each with the register that has its start."""
+        return [(each, self._starts[each]) for each in probe.ends] + (
+            [(probe.lap, "cutictoc_lap")] if probe.lap else []
+        )
+
+    def _records(self, passes: list[tuple[Region, str]], reading: str, cursor: Cursor) -> list[str]:
+        """`reading` begins the names of the registers that have the passes' end."""
+        code = [self._kernel_site(cursor)]
         for region, start in passes:
             index = self._counters[cursor].index(region)
-            own = {name: f"cutictoc_{name}{index}" for name in ("site", "sums", "longest")}
-            code += [
-                self._site(index, region),
-                self._pieces.paste("record", own | {"index": str(index), "start": start}),
-            ]
-        code += ["mov.b64 cutictoc_lap, cutictoc_clock;"] if probe.lap else []
-        yield from self._if_drawn([*code, *self._starting(probe.begins)])
+            operands = {name: f"cutictoc_{name}{index}" for name in ("site", "sums", "longest")}
+            operands |= {"index": str(index), "start": start, "clock": f"{reading}clock", "timer": f"{reading}timer"}
+            code += [self._site(index, region), self._pieces.paste("record", operands)]
+        return code
 
     def _starting(self, regions: Sequence[Region]) -> list[str]:
         return [f"mov.b64 {self._starts[region]}, cutictoc_clock;" for region in regions]
@@ -185,10 +208,12 @@ class Paster:
     def _site(self, index: int, region: Region) -> str:
         return f"cvta.global.u64 cutictoc_site{index}, {self._sites[region]};"
 
-    def _if_drawn(self, code: list[str]) -> Iterator[str]:
+    def _if_drawn(self, code: list[str]) -> list[str]:
+        return code if self._has_copy else self._skipped_if("cutictoc_skips", code)
+
+    def _skipped_if(self, predicate: str, code: list[str]) -> list[str]:
         self._labels += 1
-        label = f"$Lcutictoc_skip{self._labels}"
-        return iter(code if self._has_copy else [f"@cutictoc_skips bra {label};", *code, f"{label}:"])
+        return [f"@{predicate} bra $Lcutictoc_skip{self._labels};", *code, f"$Lcutictoc_skip{self._labels}:"]
 
     def _plain_copy(self) -> Iterator[str]:
         """It shares the declarations of the body before it."""

@@ -29,7 +29,7 @@ class Cursor:
     blocks: Collection[int]
 
 
-@dataclass
+@dataclass(eq=False)
 class Probe:
     """One reading of the clock, which ends some regions and begins others."""
 
@@ -37,6 +37,10 @@ class Probe:
     begins: Sequence[Region] = ()
     #: The start of a lap is the last lap's end, whichever that was.
     lap: Region | None = None
+    #: Whether it only notes its readings, for a later probe to record.
+    is_deferred: bool = False
+    #: The deferred probes whose passes it records, if they have run since it last did, from the earliest.
+    records: Sequence["Probe"] = ()
 
 
 @dataclass

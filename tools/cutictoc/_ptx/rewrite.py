@@ -9,6 +9,7 @@ from .by_lines import plan_by_lines
 from .by_markers import plan_by_markers
 from .by_structure import plan_by_structure
 from .data import Data, KernelName
+from .defer import REGISTERS_NEEDED, defer_records
 from .effects import may_wait_for_blocks
 from .extract import AddressOf, Sharing, needed_by, share_variables, with_addresses
 from .flow import Flow, opcode
@@ -22,6 +23,7 @@ from .syntax import Item, Module, RefusedError
 #: The registers of one lane of one of an SM's four schedulers, the step in which they are given out, and the most
 #: that a thread can have.
 _LANE_REGISTERS, _REGISTER_STEP, _MOST_REGISTERS = 512, 8, 255
+HAS_PROBE = "its code has the probe already"
 _OWN_LIMIT = re.compile(r"\.maxnreg\s+(\d{1,9})")
 
 
@@ -31,9 +33,10 @@ class Request:
     auto: bool = False
     name: KernelName | None = None
     sources: Sources = field(default_factory=Sources)
-    #: Of the original, and of one of its blocks, where they are known.
+    #: The original's registers, the threads of its block, and how many blocks fit on an SM. Zero if unknown.
     registers: int = 0
     threads: int = 0
+    blocks: int = 0
     #: Without it, the copy has its own variables.
     address_of: AddressOf | None = None
 
@@ -107,10 +110,11 @@ def _settings(module: Module) -> str:
 
 
 def _check(module: Module, kernel: Item, items: list[Item]) -> None:
-    if any("cutictoc_" in name or "8cutictoc6detail" in name for item in items for name in item.names if item.space):
-        raise RefusedError("it has the probe already")
-    if any("cutictoc_anchor" in item.names for item in module.items):
-        raise RefusedError("its module has the probe already")
+    used = (name for item in items if item.space for name in item.names)
+    if any("8cutictoc6detail" in name for name in used) or any(
+        "cutictoc_anchor" in item.names for item in module.items
+    ):
+        raise RefusedError(HAS_PROBE)
     if module.settings.get("address_size") != "64":
         raise RefusedError("its addresses do not have 64 bits")
     if "debug" in module.settings["target"]:
@@ -136,13 +140,21 @@ def _rewrite(module: Module, kernel: Item, items: list[Item], request: Request, 
     cursors = cursors_of(flow, request.sources)
     plan = plan_by_markers(flow, cursors) or plan_by_lines(flow, cursors, request.sources)
     name = request.name or name_of(kernel.names[0])
-    body = Paster(flow, plan or plan_by_structure(flow, cursors), _pieces(module), data, name).body()
-    return _limited(kernel, _register_limit(flow, request)), body
+    plan = plan or plan_by_structure(flow, cursors)
+    own = _OWN_LIMIT.search(kernel.header)
+    limit = min(_register_limit(flow, request), int(own[1]) if own else _MOST_REGISTERS)
+    if 0 < request.registers <= limit - REGISTERS_NEEDED:
+        defer_records(flow, plan)
+    body = Paster(flow, plan, _pieces(module), data, name).body()
+    return _limited(kernel, limit), body
 
 
 def _register_limit(flow: Flow, request: Request) -> int:
-    """A block must still fit an SM. Blocks that may wait for each other must still fit as many to an SM."""
-    warps = -(-request.threads // 128)
+    """As many blocks must fit on an SM as before, since the probe's spills cost less than a lost block.
+
+    For blocks that may wait for each other, that must hold whatever the size of a later launch's blocks.
+    """
+    warps = -(-max(request.blocks, 1) * -(-request.threads // 32) // 4)
     if request.registers and may_wait_for_blocks(flow):
         warps = max(warps, _LANE_REGISTERS // (-(-request.registers // _REGISTER_STEP) * _REGISTER_STEP))
     return _LANE_REGISTERS // min(max(warps, 1), 16) // _REGISTER_STEP * _REGISTER_STEP

@@ -11,7 +11,7 @@ from .plan import Nest, Region
 from .syntax import Frame
 
 MOST_BYTES = 1 << 20
-#: PTX can name any path, so a capture takes only what a compiler would.
+#: PTX or a capture can name any path, so only what a compiler would take is read.
 ENDINGS = {".cu", ".cuh", ".c", ".h", ".cc", ".hh", ".cpp", ".hpp", ".cxx", ".hxx", ".inl", ".inc", ".ipp", ".py"}
 _LIBRARY = re.compile(
     r"/triton/(language|experimental|tools)/|/triton_helpers\.py$|/numba/|/cutlass/(cute|base_dsl|cutlass_dsl)/"

@@ -84,7 +84,9 @@ class PassServer:
         plain = Build(*talk.hear_numbers())
         name = name_of(symbol)
         try:
-            request = Request(True, name, registers=plain.registers, threads=threads, address_of=talk.address_of)
+            request = Request(
+                True, name, registers=plain.registers, threads=threads, blocks=plain.blocks, address_of=talk.address_of
+            )
             copy = copy_with_probes(self._module(talk, process, image, capability), symbol, request)
         except OSError:
             raise

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cutictoc._base.errors import Error, FormatError
+from cutictoc._base.site import SIGNATURE
 from cutictoc._data.info import Binary
 
-from .sites import SIGNATURE, Site, SiteTable, read_sites
+from .sites import Site, SiteTable, read_sites
 
 _SECTION = re.compile(r"^\s*\.section\s+([^,\s]+).*$", re.MULTILINE)
 _USAGE = re.compile(r"Function (\S+):\s+REG:(\d+) STACK:(\d+)")

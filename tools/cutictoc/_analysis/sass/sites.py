@@ -1,6 +1,5 @@
 """The call sites in a cubin, read from its ELF symbols and relocations."""
 
-import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
@@ -8,12 +7,9 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
-#: The first bytes and the layout of `struct site` in include/cutictoc/detail/site.hpp.
-SIGNATURE = b"CTICTOC2"
-_LAYOUT = struct.Struct("<8sII128s96s8xQ256s")
-_FULL_NAME_OFFSET = 240
+from cutictoc._base.site import FULL_NAME_WORD, KINDS, LAYOUT, SIGNATURE
+
 _VARIABLES = ".nv.global.init"
-_KINDS = ("region", "mark", "token", "cursor")
 
 
 class Site(NamedTuple):
@@ -63,12 +59,12 @@ def _sites(elf: ELFFile, symbols: list[Symbol]) -> Iterator[tuple[int, Site, str
     pointers = dict(_relocations(elf, _VARIABLES))
     for number, symbol in enumerate(symbols):
         offset = symbol["st_value"]
-        if symbol["st_shndx"] == section and symbol["st_size"] == _LAYOUT.size and data.startswith(SIGNATURE, offset):
-            _, line, kind, name, holder, size, file = _LAYOUT.unpack_from(data, offset)
-            if (pointer := pointers.get(offset + _FULL_NAME_OFFSET)) is not None:
+        if symbol["st_shndx"] == section and symbol["st_size"] == LAYOUT.size and data.startswith(SIGNATURE, offset):
+            _, line, kind, name, holder, _, size, file = LAYOUT.unpack_from(data, offset)
+            if (pointer := pointers.get(offset + 8 * FULL_NAME_WORD)) is not None:
                 start = symbols[pointer]["st_value"]
                 holder = data[start : start + size]
-            yield number, Site(_text(name).strip(), _KINDS[kind], _text(file), line), _text(holder)
+            yield number, Site(_text(name).strip(), KINDS[kind], _text(file), line), _text(holder)
 
 
 def _text(stored: bytes) -> str:

@@ -1,4 +1,4 @@
-"""The source files that a capture's sites name, as far as they are at hand and still match the capture."""
+"""The source files that a capture's sites name, as far as the capture has them, or they are at hand and unchanged."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,8 @@ from typing import Any
 
 from cutictoc._base.text import one_line
 from cutictoc._data.info import Info, Site
+from cutictoc._ptx.sources import ENDINGS
 
-#: A capture can name any path, so a page takes only what a compiler would.
-_ENDINGS = {".cu", ".cuh", ".c", ".h", ".cc", ".hh", ".cpp", ".hpp", ".cxx", ".hxx", ".inl", ".inc", ".ipp"}
 _MOST_BYTES = 2 << 20
 #: A compiler may give any line of a macro call that spans several.
 _CALL_LINES = 3
@@ -25,10 +24,14 @@ def read_sources(info: Info, folders: Sequence[Path]) -> list[dict[str, Any]]:
 
 
 def _read(name: str, sites: dict[int, Site], info: Info, folders: Sequence[Path]) -> dict[str, Any]:
-    lacking = "was not found; --source-root names its folder"
-    if PurePath(name).suffix.lower() not in _ENDINGS:
+    held = [source.text for source in info.sources if source.path.endswith(name)]
+    if len(held) == 1:
+        spans = {number: _placed_span(site, info) for number, site in sites.items()}
+        return {"lines": held[0].removesuffix("\n").split("\n"), "spans": spans}
+    lacking = "changed while the capture was made" if held else "was not found; --source-root names its folder"
+    if PurePath(name).suffix.lower() not in ENDINGS:
         return {"lacking": "does not have the ending of a source file"}
-    for path in _candidates(name, folders):
+    for path in () if held else _candidates(name, folders):
         try:
             if not path.is_file():
                 continue
@@ -39,11 +42,19 @@ def _read(name: str, sites: dict[int, Site], info: Info, folders: Sequence[Path]
         except OSError as error:
             lacking = f"cannot be read: {error.strerror}"
             continue
-        spans = {number: _span(lines, site, info.regions[site.region]) for number, site in sites.items()}
-        if all(spans.values()):
-            return {"lines": lines, "spans": spans}
+        found = {number: _span(lines, site, info.regions[site.region]) for number, site in sites.items()}
+        if all(found.values()):
+            return {"lines": lines, "spans": found}
         lacking = "has changed since the capture was made"
     return {"lacking": lacking}
+
+
+def _placed_span(site: Site, info: Info) -> tuple[int, int]:
+    """The lines around a site that the PTX pass gave to its region."""
+    own = (site.function, info.regions[site.region])
+    spans = (each for each in info.line_spans if (each.function, each.region) == own and each.file.endswith(site.file))
+    around = ((each.first_line, each.last_line) for each in spans if each.first_line <= site.line <= each.last_line)
+    return next(around, (site.line, site.line))
 
 
 def _candidates(name: str, folders: Sequence[Path]) -> Iterator[Path]:
