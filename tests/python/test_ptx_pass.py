@@ -89,6 +89,25 @@ def test_a_way_around_a_region_is_no_pass_of_it(skeleton):
     assert ways == {(False, "a"), (True, "a", "b")}
 
 
+@pytest.mark.parametrize("source", [RANDOM_SOURCE, None], ids=["regions", "auto"])
+def test_branches_with_no_work_do_not_split_a_region(skeleton, source):
+    loads = [f"@%p1 bra S{n};\n{LOAD}\nS{n}:" for n in range(4)]
+    lines = [".loc 1 8 0", STORE, BARRIER, ".loc 1 3 0", "L:", *loads, LOAD, "@%p1 bra L;", "ret;"]
+    result = probed(kernel(*lines), source, auto=True)
+    assert {tuple(recorded(result, seed)) for seed in range(12)} in (
+        {("b", "a")},
+        {("store k.py:8", "wait k.py:8", "load k.py:3")},
+    )
+
+
+def test_auto_names_a_region_by_the_outermost_line_that_is_its_own(skeleton):
+    def at(line, inner):
+        return f".loc 1 {inner} 0 // k.py:{inner}:0 @[ k.py:{line}:0 @[ k.py:1:0 ] ]"
+
+    result = probed(kernel(at(10, 50), LOAD, at(11, 60), BARRIER, at(11, 61), STORE, "ret;"), auto=True)
+    assert recorded(result) == ["load k.py:10", "wait k.py:60", "store k.py:61"]
+
+
 @pytest.mark.parametrize(
     ("first", "second"),
     [

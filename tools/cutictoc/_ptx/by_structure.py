@@ -10,7 +10,7 @@ from pathlib import PurePath
 from .effects import closed_gaps, effect
 from .flow import Flow, Loop
 from .plan import Cursor, Nest, Plan, Region, plan_nests
-from .sources import own_frame
+from .sources import own_frames
 from .syntax import Frame
 
 #: A loop gets one region for this many cycles of its iteration's work.
@@ -28,24 +28,25 @@ _MOST_DIVIDED_LOOPS = 4
 _REGIONS_AROUND_LOOPS = 3
 _MOST_SEARCHED = 64
 
+#: The lines that lead to an instruction, from the kernel's own inwards.
+_Calls = tuple[Frame, ...]
+
 
 @dataclass(eq=False)
 class _Stretch:
     steps: list[int]
     #: The worth of its instructions, by their kind and line.
-    worth: Counter[tuple[str, Frame | None]] = field(default_factory=Counter)
+    worth: Counter[tuple[str, _Calls]] = field(default_factory=Counter)
 
     @property
     def total(self) -> int:
         return self.worth.total()
 
     @property
-    def main(self) -> tuple[str, Frame | None]:
+    def main(self) -> tuple[str, _Calls]:
         """The kind and the line that have most of the work of its main kind."""
         kind = self.kinds[0]
-        return max(
-            self.worth, key=lambda key: (key[1] is not None, key[0] == kind, self.worth[key]), default=(kind, None)
-        )
+        return max(self.worth, key=lambda key: (bool(key[1]), key[0] == kind, self.worth[key]), default=(kind, ()))
 
     @property
     def kinds(self) -> list[str]:
@@ -71,12 +72,15 @@ def plan_by_structure(flow: Flow, cursors: list[Cursor]) -> Plan:
         budgets = _budgets(flow, cursor)
         divided += filter(None, budgets)
         region_of: dict[int, Region] = {}
-        for stretch in sorted(_stretches(flow, cursor, budgets), key=lambda each: min(each.steps)):
-            kinds, frame = "+".join(stretch.kinds), stretch.main[1]
+        stretches = sorted(_stretches(flow, cursor, budgets), key=lambda each: min(each.steps))
+        mains = {stretch.main[1] for stretch in stretches}
+        for stretch in stretches:
+            kinds, calls = "+".join(stretch.kinds), _telling(stretch.main[1], mains)
+            frame = calls[-1] if calls else None
             name = f"{kinds} {PurePath(frame.file).name}:{frame.line}" if frame else f"{kinds} {len(names) + 1}"
             region = names.setdefault(name, Region(name, *(frame or ("", 0))))
             region_of |= dict.fromkeys(stretch.steps, region)
-            lines.setdefault(region, set()).update(frame for _, frame in stretch.worth if frame)
+            lines.setdefault(region, set()).update(each[: max(len(calls), 1)][-1] for _, each in stretch.worth if each)
         for number in cursor.blocks:
             steps = flow.blocks[number].steps
             if (
@@ -88,6 +92,14 @@ def plan_by_structure(flow: Flow, cursors: list[Cursor]) -> Plan:
     plan = plan_nests(flow, cursors, nests, dict.fromkeys(divided, ()))
     plan.lines.update(lines)
     return plan
+
+
+def _telling(calls: _Calls, others: set[_Calls]) -> _Calls:
+    """The first calls, as many as tell these from the others."""
+    for depth in range(1, len(calls)):
+        if not any(other != calls and other[:depth] == calls[:depth] for other in others):
+            return calls[:depth]
+    return calls
 
 
 def _repeats(inner: Loop | None, outer: Loop | None) -> int:
@@ -107,7 +119,7 @@ def _budgets(flow: Flow, cursor: Cursor) -> dict[Loop | None, int]:
         loop: Loop | None = each
         while loop in work:
             assert loop
-            budgets[loop] = max(2, work[loop] // _CYCLES_A_REGION)
+            budgets[loop] = max(2, round(work[loop] / _CYCLES_A_REGION))
             loop = loop.parent
     whole = sum(cycles[n] * _repeats(flow.blocks[n].loop, None) for n in cycles)
     return budgets | {None: _REGIONS_AROUND_LOOPS if budgets else max(_REGIONS_AROUND_LOOPS, whole // _CYCLES_A_REGION)}
@@ -143,15 +155,15 @@ def _divide(flow: Flow, numbers: list[int], holder: Loop | None) -> list[_Stretc
         closed = closed_gaps(flow, block)
         for step in block.steps:
             kind, cycles = effect(flow.body[step])
-            frame = own_frame(flow.body[step].frames)
-            part = inner or (("wait", frame) if kind == "wait" else "work")
+            calls = own_frames(flow.body[step].frames)[::-1]
+            part = inner or (("wait", calls) if kind == "wait" else "work")
             if part != last and step not in closed and (cycles or step == block.steps[0]):
                 row += [_Stretch([])] if row[-1].total else []
                 last = part
             row[-1].steps.append(step)
             if cycles:
                 repeats = _repeats(block.loop, holder)
-                row[-1].worth[kind, frame] += _WORTH_OF_WAIT if kind == "wait" else cycles * repeats
+                row[-1].worth[kind, calls] += _WORTH_OF_WAIT if kind == "wait" else cycles * repeats
     joined = row[:1]
     for stretch in row[1:]:
         if min(stretch.total, joined[-1].total) < _LEAST_WORK:
@@ -177,7 +189,7 @@ def _join(
 
         def price(pair: tuple[list[_Stretch], int]) -> tuple[bool, int]:
             row, i = pair
-            same_line = row[i].main[1] is not None and row[i].main[1] == row[i - 1].main[1]
+            same_line = bool(row[i].main[1]) and row[i].main[1] == row[i - 1].main[1]
             return not same_line, worth(row[i], row) + worth(row[i - 1], row)
 
         row, i = min(pairs, key=price)

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
-from .flow import EXIT, Edge, Flow, Loop
+from .flow import Edge, Flow, Loop
 
 #: The predecessor of a kernel's first block.
 ENTRY = -2
@@ -68,8 +69,8 @@ def plan_nests(
 ) -> Plan:
     """Puts a probe wherever the regions change.
 
-    `nests` has the regions of each step of some blocks. Any other block stays in those regions that all its
-    predecessors are in, so that it adds no pass. A loop's other regions than those `around` it end in each iteration.
+    `nests` has the regions of each step of some blocks. Any other block adds no pass: it stays in the regions of
+    its predecessors, or where those differ enters the regions that follow it anyway. A loop's other regions than those `around` it end in each iteration.
     """
     cursor_of = {number: cursor for cursor in cursors for number in cursor.blocks}
     states = _fill(flow, cursor_of, nests)
@@ -96,29 +97,38 @@ def _fill(
     flow: Flow, cursor_of: Mapping[int, Cursor], nests: Mapping[int, Sequence[Nest]]
 ) -> dict[int, Sequence[Nest]]:
     states = {number: steps for number, steps in nests.items() if number in cursor_of}
-    pending = sorted(cursor_of.keys() - states.keys(), reverse=True)
+    light = cursor_of.keys() - states.keys()
+    ahead = _ahead(flow, cursor_of, states)
+    joins: set[int] = set()
+    pending = sorted(light, reverse=True)
     while pending:
         block = flow.blocks[pending.pop()]
         entered = block.number == 0 or any(cursor_of.get(n) is not cursor_of[block.number] for n in block.predecessors)
-        incoming = [()] if entered else [states[n][-1] for n in block.predecessors if n in states]
+        incoming = {states[n][-1] for n in block.predecessors if n in states} | ({()} if entered else set())
         if not incoming:
             continue
-        nest = incoming[0]
-        for other in incoming:
-            nest = _shared(nest, other)
-        if block.number not in states or states[block.number][0] != nest:
+        if len(incoming) > 1:
+            joins.add(block.number)
+        nest = ahead.get(block.number, ()) if block.number in joins else min(incoming)
+        if states.get(block.number) != [nest]:
             states[block.number] = [nest]
-            pending += [n for n in block.successors if n != EXIT and n in cursor_of and n not in nests]
-    for number in (
-        states.keys() - nests.keys()
-    ):  # Where ways join, the one that stays in its regions need not leave them.
-        block = flow.blocks[number]
-        onward = [n for n in block.successors if n in states and (not block.loop or n in block.loop.blocks)]
-        if len(onward) == 1 and onward[0] in nests and (block.loop or len(block.successors) == 1):
-            ahead = states[onward[0]][0]
-            if any(states[n][-1] == ahead for n in block.predecessors if n in states):
-                states[number] = [ahead]
+            pending += [n for n in block.successors if n in light]
     return states
+
+
+def _ahead(flow: Flow, cursor_of: Mapping[int, Cursor], states: Mapping[int, Sequence[Nest]]) -> dict[int, Nest]:
+    """For each block, the regions that the next work is in on every way on. Ways out of its loop do not count."""
+    ahead = {number: steps[0] for number, steps in states.items()}
+    pending = sorted(cursor_of.keys() - states.keys())
+    while pending:
+        block = flow.blocks[pending.pop()]
+        onward = [n for n in block.successors if not block.loop or n in block.loop.blocks]
+        own = [n for n in onward if cursor_of.get(n) is cursor_of[block.number]]
+        known = [ahead[n] for n in own if n in ahead] + ([()] if len(own) < len(onward) else [])
+        if known and ahead.get(block.number) != (nest := reduce(_shared, known)):
+            ahead[block.number] = nest
+            pending += [n for n in block.predecessors if n in cursor_of and n not in states]
+    return ahead
 
 
 def _restarts(flow: Flow, loop: Loop, states: Mapping[int, Sequence[Nest]], outer: Nest) -> dict[Edge, int]:

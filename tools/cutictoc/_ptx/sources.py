@@ -17,6 +17,7 @@ _LIBRARY = re.compile(
     r"/triton/(language|experimental|tools)/|/triton_helpers\.py$|/numba/|/cutlass/(cute|base_dsl|cutlass_dsl)/"
     r"|/cutictoc/\w+\.py$|/(cuda[^/]*|cu\d+|targets/[^/]+|usr|_core)/include/|nvrtc_builtin"
 )
+_INTRINSICS = re.compile(r"/(sm_\w+|device_\w+|math_functions)\.h(pp)?$|/cuda/(std|__\w+)/")
 
 #: Returns the text of the file that the PTX names, or None.
 Reader = Callable[[str], str | None]
@@ -27,9 +28,17 @@ class _Span(NamedTuple):
     last_line: int
 
 
+def own_frames(frames: Sequence[Frame]) -> tuple[Frame, ...]:
+    """Those that are not in a compiler's own library. A library's own kernel keeps all but those of intrinsics."""
+    return (
+        tuple(frame for frame in frames if not _LIBRARY.search(frame.file))
+        or tuple(frame for frame in frames if not _INTRINSICS.search(frame.file))
+        or tuple(frames[-1:])
+    )
+
+
 def own_frame(frames: Sequence[Frame]) -> Frame | None:
-    """The innermost frame that is not in a compiler's own library."""
-    return next((frame for frame in frames if not _LIBRARY.search(frame.file)), frames[-1] if frames else None)
+    return next(iter(own_frames(frames)), None)
 
 
 def read_file(path: str) -> str | None:
