@@ -36,7 +36,15 @@ void estimate_probe_effect(section& kernel, const device_info& device, double wa
 
   pass_counts held, bare;
   double alive_ns = 0, in_regions_ns = 0;
-  for (const role_lifetime& life : kernel.lifetimes) alive_ns += life.ns;
+  int roles = 0;
+  for (const role_lifetime& life : kernel.lifetimes) {
+    double lived_ns = life.ns;  // As far as samples were kept. A row has the totals' lifetime where they say more.
+    for (const row_data& row : kernel.rows) {
+      if (row.shown.role == life.role) lived_ns = std::max(lived_ns, row.totals.lifetime_ns);
+    }
+    alive_ns += lived_ns;
+    roles += lived_ns > 0 ? 1 : 0;
+  }
   for (const row_data& row : kernel.rows) {
     const bool is_bare = row.sampled.count > 0 ? 2 * row.totals.bare > row.sampled.count : alive_ns == 0;
     const auto recorded = static_cast<double>(row.passes.count);
@@ -47,10 +55,8 @@ void estimate_probe_effect(section& kernel, const device_info& device, double wa
   const double pass_ns = device.probe_cycles * 1e9 / hz, bare_ns = device.bare_probe_cycles * 1e9 / hz;
   const double warps_at_once = std::max((alive_ns > 0 ? alive_ns : in_regions_ns) / ns, 1.0);
   const double schedulers = std::min(warps_at_once, schedulers_an_sm * std::max(device.sm_count, 1));
-  const bool has_roles = std::count_if(kernel.lifetimes.begin(), kernel.lifetimes.end(),
-                                       [](const role_lifetime& life) { return life.ns > 0; }) > 1;
 
-  const double exposed = has_roles ? exposed_with_roles : 1;
+  const double exposed = roles > 1 ? exposed_with_roles : 1;
   // A kernel that is drawn has short warps, whose passes are nearly all their first.
   const double bare_passes = bare.recorded * exposed * (bare.skipped > 0 ? first_bare_passes : 1);
   const double held_passes = held.recorded * exposed;

@@ -132,13 +132,15 @@ TEST(kernels, that_share_a_region_have_a_row_each_and_the_longest_leads) {
 }
 
 /// The probe's effect on `warps` warps that each run `passes` passes in `ns`, on 4 SMs at 1 GHz.
-std::optional<double> effect_on(std::uint32_t warps, std::uint64_t passes, double ns, double pass_cycles = 100) {
+std::optional<double> effect_on(std::uint32_t warps, std::uint64_t passes, double ns, double pass_cycles = 100,
+                                std::uint32_t lost_warps = 0) {
   program run;
   run.launch("kernel", "", ns / 2, ns);
   run.info.devices[0].nominal_hz = run.info.devices[0].measured_hz = 1e9;
   run.info.devices[0].probe_cycles = pass_cycles;
   run.info.launches[0].grid = {warps, 1, 1};
-  run.info.launches[0].roles[0] = {0, warps, warps * ns};
+  run.info.launches[0].roles[0] = {0, warps - lost_warps, (warps - lost_warps) * ns};
+  run.info.devices[0].losses.overflowed = lost_warps * passes;
   kernel_total& total = run.info.totals[0];
   total.warps = warps;
   total.estimated_lifetime_ns = warps * ns;
@@ -154,6 +156,10 @@ TEST(kernels, state_the_probes_effect_by_this_builds_cost_and_the_warps_that_sha
   EXPECT_GT(effect_on(256, 10'000, 15e6).value_or(0), 5 * effect_on(16, 10'000, 15e6).value_or(1));
   EXPECT_GT(effect_on(1, 1, 3000).value_or(0), 0.5);  // The cursor's start and end.
   EXPECT_EQ(effect_on(1, 1000, 15e6, 0), std::nullopt);
+}
+
+TEST(kernels, state_the_same_effect_of_the_probe_when_most_warps_lost_their_samples) {
+  EXPECT_DOUBLE_EQ(effect_on(256, 1000, 15e6, 100, 255).value_or(0), effect_on(256, 1000, 15e6).value_or(1));
 }
 
 TEST(kernels, that_are_functors_go_by_their_class) {
