@@ -54,6 +54,18 @@ def test_a_serial_tail_has_half_of_the_kernels_time_and_a_ninth_of_the_warps():
     assert "of the kernel's time" in str(report)
 
 
+def test_a_short_tail_counts_only_if_the_same_warp_makes_it():
+    def last(warp_of):
+        rows = [
+            ("add", block, warp, 0, 2000 if warp == warp_of(block) else 1000)
+            for block in range(16)
+            for warp in range(8)
+        ]
+        return found(of_rows(rows), "serial_tail")
+
+    assert (len(last(lambda block: 0)), last(lambda block: block % 8)) == (1, [])
+
+
 def test_warps_that_live_on_in_no_region_make_no_tail():
     capture = serial_tail()
     (launch,) = capture.info.launches

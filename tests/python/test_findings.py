@@ -263,3 +263,10 @@ def test_filters_choose_findings_and_invent_none():
     assert codes(slow_block(), region="math") == ["slow_block"]
     assert codes(slow_block(), region="load") == []
     assert codes(loop(), iteration=3, sm="0-2") == []
+
+
+def test_a_drift_counts_in_a_kernel_with_roles_if_it_slows_the_loop():
+    steps = np.arange(32)
+    math_ns = np.concatenate((1000 + 40 * steps, np.full(32, 1620)))
+    capture = captures.build("math", math_ns, role=["first"] * 32 + ["second"] * 32, warp=np.repeat([0, 1], 32))
+    assert "drift" in {each.code for each in cutictoc.report(capture).findings}

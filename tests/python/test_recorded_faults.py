@@ -71,6 +71,13 @@ def test_a_look_at_an_open_barrier_is_no_stall():
     assert fed.findings == []
 
 
+def test_a_hidden_probe_and_time_that_moves_between_regions_are_no_faults():
+    """One block of the 4-stage GEMM on an H200, with its counters. 'mma' gets shorter as 'wait_full' gets longer."""
+    report = cutictoc.report(FAULTS / "healthy_gemm.arrows")
+    (wait,) = [row for row in report.summary.rows if row.region == "wait_full"]
+    assert (wait.duration.mean_ns < 100, len(report.counters), report.findings) == (True, 1, [])
+
+
 def test_too_short():
     assert [(finding.code, finding.region) for finding in findings("too_short")] == [("too_short", "tiny")]
 

@@ -20,10 +20,8 @@ def length_ns(source):
     return launch.end_ns - launch.start_ns
 
 
-def assert_holds(gain, before, after, noise=0.005):
-    saved = 1 - length_ns(after) / length_ns(before)
-    assert gain.low - noise <= saved <= gain.high + noise
-    assert gain.high <= 2 * gain.low + 1e-9
+def saved(before, after):
+    return 1 - length_ns(after) / length_ns(before)
 
 
 @pytest.mark.parametrize("region", ["load", "math"])
@@ -32,14 +30,14 @@ def test_a_halved_region_gains_only_until_the_other_role_sets_the_pace(region, l
     times = {"load_ns": load_ns, "math_ns": math_ns, "iterations": 40}
     before = captures.pipeline(**times)
     after = captures.pipeline(**times | {f"{region}_ns": times[f"{region}_ns"] / 2})
-    assert_holds(what_ifs(before)[region].halved, before, after)
+    assert what_ifs(before)[region].saved_at_most == approx(saved(before, after), abs=0.005)
 
 
 @pytest.mark.parametrize("region", ["load", "math"])
 def test_a_recorded_pipeline_gains_what_was_estimated(region):
     before, after = FAULTS / "role_wait.arrows", FAULTS / f"halved_{region}.arrows"
     # The captures come from different builds of the probe.
-    assert_holds(what_ifs(before)[region].halved, before, after, noise=0.03)
+    assert what_ifs(before)[region].saved_at_most == approx(saved(before, after), abs=0.03)
 
 
 def test_the_critical_path_runs_through_the_slower_role():
@@ -52,15 +50,15 @@ def test_more_stages_take_the_copies_off_the_gemms_critical_path():
     """The producer warps take turns, each with its stage, whereas all consumers take part in each step."""
     starved, fed = (what_ifs(FAULTS / f"hopper_gemm_{stages}_stages.arrows") for stages in (2, 4))
     assert (next(iter(starved)), next(iter(fed))) == ("copy", "mma")
-    assert starved["copy"].critical > 0.7 and starved["copy"].halved.low > 0.15
-    assert fed["copy"].critical < 0.05 and fed["copy"].halved.high < 0.02
+    assert starved["copy"].critical > 0.7 and starved["copy"].saved_at_most > 0.3
+    assert fed["copy"].critical < 0.05 and fed["copy"].saved_at_most < 0.02
 
 
 def test_the_report_prints_them_and_has_them_as_json():
     report = cutictoc.report(FAULTS / "role_wait.arrows")
     first = report.to_dict()["what_ifs"][0]
-    assert (first["kernel"], first["region"], set(first["halved"])) == ("pipeline", "load", {"low", "high"})
-    assert f"pipeline load 97% {report.what_ifs[0].halved}" in " ".join(str(report).split())
+    assert (first["kernel"], first["region"], first["saved_at_most"]) == ("pipeline", "load", approx(0.48, abs=0.01))
+    assert "pipeline load 97% 48%" in " ".join(str(report).split())
 
 
 def test_nothing_is_replayed_without_roles_or_with_too_few_steps_or_with_warps_cut_away():

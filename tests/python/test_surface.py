@@ -14,7 +14,7 @@ import pytest
 import captures
 import cutictoc
 from cutictoc import _command, _native
-from cutictoc._analysis import elapsed
+from cutictoc._analysis import counted, elapsed, replay
 from cutictoc._analysis.check import result as check_result
 from cutictoc._analysis.diff import result as diff_result
 from cutictoc._analysis.findings import finding, roles
@@ -29,7 +29,9 @@ RESULTS = {
     "KernelTotal RegionTotal Binary",
     single: "Report",
     ranks: "RanksReport",
-    finding: "Finding",
+    finding: "Finding Gain",
+    counted: "Counters CounterSum",
+    replay: "WhatIf",
     elapsed: "KernelTime",
     load_waits: "LoadWait",
     roles: "Wait Overlap",

@@ -8,6 +8,7 @@ import pytest
 
 import captures
 import cutictoc
+import explained
 from captures import DATA, with_info
 from cutictoc._base.text import NANOSECONDS_IN
 from cutictoc._data.capture import columns_of, make_capture
@@ -344,3 +345,18 @@ def test_regions_stay_apart_in_light_and_dark_and_with_colour_blindness(show, sc
         seen = [np.clip(sight @ linear(color), 0, 1) ** (1 / 2.2) for color in (one, other)]
         assert np.linalg.norm(seen[0] - seen[1]) > 0.12, (f"{one:06x}", f"{other:06x}")
     assert (luminance(page.click("#theme").legend()["in no region"]) < 0.1) == (scheme == "light")
+
+
+def test_a_finding_from_counters_leads_to_its_line_and_its_instructions(show):
+    page = show(explained.capture()).click('.finding:has-text("bank_conflicts")')
+    assert any(line.endswith("one bank.banks 32.0×") or "one bank.banks 32.0×;" in line for line in page.texts(".line"))
+    page.click("#source h2 button")
+    loads = page.texts('.counted tr:has-text("LDS")')
+    assert len(loads) == 4 and all("32.0×" in row for row in loads)
+
+
+def test_a_page_without_source_has_the_regions_counters_and_no_instructions(show):
+    page = show(explained.capture(), source=False).click('.finding:has-text("uncoalesced")').click("#source h2 button")
+    _, sums = page.texts(".counted tr")
+    assert "all of store" in sums and "8.0×" in sums
+    assert "STG.E" not in page.tab.content()

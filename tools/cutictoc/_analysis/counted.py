@@ -72,11 +72,22 @@ def by_line(instructions: Iterable[Counted]) -> list[list[Counted]]:
 
 
 def _in_words(reason: str, cause: Counted) -> str:
+    if reason in ("barrier", "mio") and (cause.kind == "tensor" or cause.text.startswith("WARPGROUP")):
+        return "tensor cores"
     if reason == "long_sb":
         return "barrier" if cause.kind == "barrier" else "global memory"
     if reason == "short_sb":
         return "shared memory" if cause.wavefronts or cause.kind.startswith("shared") else "slow instruction"
     return _REASONS.get(reason, reason)
+
+
+def tensor_room(counters: KernelCounters, faster_region: str | None = None) -> float:
+    """The most that can be saved while the tensor cores keep their work, which they do unless its region gets faster.
+
+    Hopper's tensor cores run on while their warps wait, so the times of regions do not show this limit.
+    """
+    regions = {each.region for each in counters.instructions if each.kind == "tensor"}
+    return 1 - counters.usage.get("arithmetic", 0) if regions and faster_region not in regions else 1
 
 
 def summed(group: Sequence[Counted], kernel_samples: int) -> CounterSum:

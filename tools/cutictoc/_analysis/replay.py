@@ -14,7 +14,6 @@ import numpy as np
 from cutictoc._data.columns import Array
 from cutictoc._data.key_runs import run_lengths, run_starts
 
-from .findings.finding import Gain
 from .findings.roles import HANDOVER_NS, Wait, is_waiting
 from .kernel import Kernel
 
@@ -24,8 +23,7 @@ _MOST_REGIONS = 6
 _FEWEST_STEPS, _MOST_LAG = 8, 32
 #: A lag must fit this part of a wait's passes. The rest allows for a warp that is slow to read its clock.
 _FITTING = 0.95
-#: The ends of a range, as parts of what the replay saves. Units that work beside the warps set limits that it lacks.
-_LOW, _HIGH = 0.55, 1.1
+_HALF = 0.5
 
 _Activity = tuple[int, int]  # a role and a region
 
@@ -36,8 +34,9 @@ class WhatIf:
     region: str
     #: The region's part of the chain of passes that sets the length of a block's life.
     critical: float
-    #: What the kernel would gain if each pass of the region took half as long.
-    halved: Gain
+    #: The part of the kernel's time that is saved if each pass of the region takes half as long. It is an upper bound,
+    #: since units that work beside the warps set limits which the replay lacks.
+    saved_at_most: float
 
 
 class _Link(NamedTuple):
@@ -119,7 +118,7 @@ class _Block:
         """Each pass's end, and the partner of each wait that had to wait. None if the links form a circle."""
         gap = self.start - np.append(0, self.end[:-1])
         gap[self.firsts] = self.start[self.firsts]
-        gaps, lengths = gap.tolist(), ((self.end - self.start) * np.where(self.region == halved, 0.5, 1)).tolist()
+        gaps, lengths = gap.tolist(), ((self.end - self.start) * np.where(self.region == halved, _HALF, 1)).tolist()
         ends = [np.inf] * len(gaps)
         held: dict[int, int] = {}
         running = [(first, last, 0.0) for first, last in zip(self.firsts, [*self.firsts[1:], len(gaps)], strict=True)]
@@ -184,8 +183,7 @@ def what_ifs(kernel: Kernel, found: Sequence[Wait], named_waits: Collection[str]
     results = []
     for region in [each for each in works if each not in others][:_MOST_REGIONS]:
         saved = 1 - sum(max(each[0]) for block in blocks if (each := block.replay(region))) / life_ns
-        halved = Gain(_LOW * max(saved, 0), _HIGH * max(saved, 0))
-        results.append(WhatIf(kernel.name, info.regions[region], float(critical_ns[region] / life_ns), halved))
+        results.append(WhatIf(kernel.name, info.regions[region], float(critical_ns[region] / life_ns), max(saved, 0)))
     return results
 
 

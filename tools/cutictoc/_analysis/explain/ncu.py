@@ -1,6 +1,5 @@
 """Runs Nsight Compute's command, `ncu`."""
 
-import codecs
 import os
 import re
 import shutil
@@ -13,7 +12,7 @@ from cutictoc._base.errors import Error, FormatError
 
 from .pages import DRAM_READS, Profile, read_pages
 
-#: Nsight Compute replays each launch about ten times, so a program with many launches needs a limit.
+#: Nsight Compute replays each launch over ten times, so a program with many launches needs a limit.
 _MOST_LAUNCHES = 16
 _REPORT_MAGIC = b"NVR\0"
 #: A user's own configuration could rename kernels, choose other launches or change the output.
@@ -72,9 +71,7 @@ def read_report(path: str | os.PathLike[str]) -> list[Profile]:
     try:
         if content == _REPORT_MAGIC:
             return read_pages(_printed(Path(path).absolute()))
-        # PowerShell redirects output as UTF-16.
-        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return read_pages(content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace"))
+        return read_pages(content.decode("utf-8-sig", errors="replace"))
     except FormatError as error:
         raise FormatError(f"{os.fspath(path)}: {error}") from None
 

@@ -58,12 +58,15 @@ class Profile(NamedTuple):
 def read_pages(text: str) -> list[Profile]:
     """`text` has the page "source" of some launches, and perhaps their page "raw". Other lines are passed over."""
     try:
-        records = list(csv.reader(io.StringIO(text, newline="")))
+        records = [each for each in csv.reader(io.StringIO(text, newline="")) if any(map(str.strip, each))]
     except csv.Error as error:
         raise FormatError(f"it is not the CSV of Nsight Compute: {error}") from None
     listings, launches = list(_listings(records)), list(_launches(records))
     if not listings:
-        raise FormatError("it has no counters of instructions; ncu collects them with --section SourceCounters")
+        raise FormatError(
+            "it has no counters of instructions in the form that ncu writes; ncu collects them with --section "
+            "SourceCounters, and prints them with --csv --page source"
+        )
     profiles = []
     for name, rows in listings:
         # The pages have one order, but spell template arguments differently.

@@ -130,6 +130,15 @@ class _Passes:
         del index
         yield from self._drift(iterations[head.stop :], counts[head.stop :], means[head.stop :])
 
+    def _moves_the_pace(self, iterations: Array, cuts: Array, change_ns: float) -> bool:
+        """Where another role sets the pace, time can move between a role's regions at no cost."""
+        kernel = self._kernel
+        if kernel.on_cpu or np.count_nonzero(kernel.warps) < 2:
+            return True
+        known, _, _, starts = _means(kernel.column("iteration", self._rows), kernel.column("start_ns", self._rows))
+        first, *_, last = (np.diff(each) for each in np.split(starts[np.isin(known, iterations)], cuts))
+        return min(len(first), len(last)) == 0 or bool((np.median(last) - np.median(first)) / change_ns >= 0.5)
+
     def _drift(self, iterations: Array, counts: Array, means: Array) -> Iterator[Finding]:
         # Quarters hold equal numbers of passes, since few warps may reach the last iterations.
         passes = np.cumsum(counts)
@@ -142,6 +151,8 @@ class _Passes:
         steady = np.all(np.diff(levels) * (1 if rising else -1) >= -0.02 * levels.max())
         excess = (levels.mean() - levels.min()) * passes[-1]
         if steady and levels.max() > _DRIFT * levels.min() and self._matters(excess):
+            if not self._moves_the_pace(iterations, cuts, levels[-1] - levels[0]):
+                return
             text = (
                 f"{self._name} {'slows' if rising else 'speeds up'} from {time_text(levels[0])} (iterations "
                 f"{iterations[0]:,} to {iterations[cuts[0] - 1]:,}) to {time_text(levels[-1])} (from iteration "

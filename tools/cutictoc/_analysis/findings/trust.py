@@ -1,6 +1,6 @@
 """Reasons to doubt the figures: a costly probe, and time that no region covers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -50,6 +50,17 @@ def probe_effect(info: Info, row: KernelRow, *, show_label: bool) -> Iterator[Fi
     yield Finding(
         "probe_effect", name, row.device, region, *place, share * row.total_ns, share, text, {"effect": effect}
     )
+
+
+def without_hidden_probes(findings: Iterable[Finding], rows: Sequence[KernelRow]) -> list[Finding]:
+    """Drops `too_short` where other work hides the probes, so that removing them all would save too little."""
+    hidden = {
+        (row.device, name)
+        for row in rows
+        if row.probe_effect is not None and row.probe_effect < LEAST_SHARE
+        for name in (row.name, qualified(row.name, row.label))
+    }
+    return [each for each in findings if each.code != "too_short" or (each.device, each.kernel) not in hidden]
 
 
 def too_short(kernel: Kernel | KernelTotals) -> Iterator[Finding]:

@@ -2,23 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cutictoc._analysis.counted import Counters, summarise
+from cutictoc._analysis.counted import Counters, summarise, tensor_room
 from cutictoc._analysis.elapsed import KernelTime, kernel_times
 from cutictoc._analysis.findings import counters, diagnose, diagnose_totals, pauses, trust
 from cutictoc._analysis.findings.finding import Finding, region_name
 from cutictoc._analysis.findings.grids import SmallGrids
-from cutictoc._analysis.findings.roles import Overlap, Roles, Wait
+from cutictoc._analysis.findings.roles import LEAST_WAIT, Overlap, Roles, Wait
 from cutictoc._analysis.kernel import Kernel, kernels
 from cutictoc._analysis.kernel_totals import KernelTotals
 from cutictoc._analysis.replay import WhatIf, what_ifs
 from cutictoc._base.progress import progress
+from cutictoc._base.text import qualified
 from cutictoc._data.capture import Capture, Coverage, columns_of, counters_of, coverage_of
 from cutictoc._data.columns import Array
+from cutictoc._data.counters import KernelCounters
 from cutictoc._data.info import Info, Launch
 from cutictoc._data.names import short_kernels
 
@@ -113,12 +115,31 @@ def examine(whole: Capture, shown: Info, request: Request) -> Examination:
     for row in rows:
         if (key := (row.device, row.kernel)) in chosen_kernels:
             result.findings += trust.probe_effect(whole.info, row, show_label=labels[key] > 1)
+    result.findings = trust.without_hidden_probes(result.findings, rows)
     for measured in counters_of(whole):
         if any(kernel == measured.kernel for _, kernel in chosen_kernels):
-            name = short_kernels(whole.info)[measured.kernel]
-            result.counters.append(summarise(measured, name))
-            result.findings += counters.find(shown, measured, name)
+            _add_counters(result, shown, measured, short_kernels(whole.info)[measured.kernel])
     return result
+
+
+def _add_counters(result: Examination, shown: Info, measured: KernelCounters, name: str) -> None:
+    """Adds the findings of one kernel's counters, and holds what its roles could gain to what the counters allow."""
+    names = {name, *(qualified(name, each.label) for each in shown.measures)}
+    room = tensor_room(measured)
+    findings = []
+    for each in result.findings:
+        if each.kernel not in names or each.code not in ("role_wait", "no_overlap") or each.share <= room:
+            findings.append(each)
+        elif room >= LEAST_WAIT:
+            findings.append(replace(each, share=room, stake_ns=each.stake_ns * room / each.share))
+    result.findings = [*findings, *counters.find(shown, measured, name)]
+    result.what_ifs = [
+        replace(each, saved_at_most=min(each.saved_at_most, tensor_room(measured, each.region)))
+        if each.kernel in names
+        else each
+        for each in result.what_ifs
+    ]
+    result.counters.append(summarise(measured, name))
 
 
 def _add(result: Examination, kernel: Kernel, request: Request, replayed_ns: float, kept: float = 1) -> None:

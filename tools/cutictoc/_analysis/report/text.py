@@ -181,8 +181,8 @@ def counters_text(counters: list[Counters]) -> str:
 
 
 def what_ifs_text(what_ifs: list[WhatIf]) -> str:
-    rows = [[each.kernel, each.region, f"{each.critical:.0%}", str(each.halved)] for each in what_ifs]
-    return _short_table(["kernel", "region", "of the critical path", "saved if it took half as long"], rows, "<<>>")
+    rows = [[each.kernel, each.region, f"{each.critical:.0%}", f"{each.saved_at_most:.0%}"] for each in what_ifs]
+    return _short_table(["kernel", "region", "of the critical path", "saved at most, if halved"], rows, "<<>>")
 
 
 def load_waits_text(waits: list[LoadWait], unread: list[str]) -> str:
