@@ -54,6 +54,20 @@ def test_awkward_ptx_is_read_with_its_scopes_and_lines():
     assert table_jump.frames == (Frame(library, 5), Frame(own, 9), Frame(own, 20))
 
 
+def test_each_line_of_inline_assembly_has_the_line_of_its_source():
+    lines = [
+        ".loc 1 5 0",
+        "// begin inline asm",
+        ".loc 1 5 0",
+        BARRIER,
+        ".loc 1 6 0",
+        LOAD,
+        "// end inline asm",
+        "ret;",
+    ]
+    assert [each.frames for each in parse(kernel(*lines)).kernels["k"].instructions()][-3:] == [(Frame("k.py", 5),)] * 3
+
+
 @pytest.mark.parametrize("name", ["load", "two words", 'a"b$c%d{e}=41\n', "größe"])
 def test_a_markers_name_may_hold_anything(name):
     body = parse(kernel(marker_text("lap", name))).kernels["k"].body

@@ -179,5 +179,5 @@ def _load_copy(function: _Function, request: Request) -> Loaded | None:
         return None
     if copy.constants:
         raise RefusedError(f"its __constant__ variable {copy.constants[0]} cannot be shared with a copy")
-    handle = driver.load_function(copy.ptx.encode(), symbol)
+    handle = driver.load_function(driver.readable(copy.ptx), symbol)
     return Loaded(handle, handle)

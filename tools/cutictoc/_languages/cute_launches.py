@@ -127,7 +127,7 @@ def _load_copy(recording: probing.Probing, own: _Compiled, request: Request) -> 
     for symbol, reason in reasons.items():
         if reason and (request.auto or "// cutictoc " in module.kernels[symbol].text):
             recording.tell(ProbedKernel(name_for(symbol).plain, reason))
-    library = driver.handle_from("cuLibraryLoadData", text.encode(), None, None, 0, None, None, 0)
+    library = driver.handle_from("cuLibraryLoadData", driver.readable(text), None, None, 0, None, None, 0)
     return Loaded(_function_in(library, main), library)
 
 

@@ -1,6 +1,7 @@
 """The few calls of the CUDA driver that loading and comparing copies needs. Handles are integers."""
 
 import ctypes
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
@@ -100,6 +101,19 @@ def during_capture() -> Iterator[None]:
         yield
     finally:
         call("cuThreadExchangeStreamCaptureMode", byref(mode))
+
+
+def readable(ptx: str) -> bytes:
+    """A compiler that is newer than the driver states its own version of PTX, though it seldom uses what is new."""
+    version = c_int()
+    call("cuDriverGetVersion", byref(version))
+    major, minor = divmod(version.value // 10, 100)
+    newest = (major - 4, minor - (major == 12 and minor > 5))  # CUDA 12.6 brought no new version.
+
+    def lowered(found: re.Match[str]) -> str:
+        return ".version {}.{}".format(*min(newest, (int(found[1]), int(found[2]))))
+
+    return re.sub(r"\.version (\d+)\.(\d+)", lowered, ptx, count=1).encode()
 
 
 def load_function(image: bytes, symbol: str) -> int:

@@ -31,6 +31,7 @@ _SETTING = re.compile(r"\.(version|address_size)\s+([\d.]{1,9})|\.(target)\s+(\w
 _FUNCTION = re.compile(r"\.(entry|func)\b\s*(?:\.attribute\s*\((?:[^()]|\([^()]*\))*\)\s*)?(?:\([^()]*\)\s*)?([\w$%]+)")
 _SPACE = re.compile(r"\.(global|const|shared|local|tex)\b")
 _DECLARATION = re.compile(r"\.(reg|local|shared|param|const|global|extern)\b")
+_ASSEMBLY = {"// begin inline asm": True, "// end inline asm": False}
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 
 
@@ -134,6 +135,7 @@ class _Parser:
         self._files = {number: locate(number, path) for number, path in named.items()}
         self._by_name = {PurePath(named[number]).name: self._files[number] for number in sorted(named, reverse=True)}
         self._frames: tuple[Frame, ...] = ()
+        self._in_assembly = False
         self._frames_at: dict[tuple[str, ...], tuple[Frame, ...]] = {}
 
     def module(self) -> Module:
@@ -215,10 +217,12 @@ class _Parser:
                 frames, inner = self._frames, self._scope(depth + 1)
                 body.append(Statement("scope", self._text[start : self._at], frames=frames, inner=inner))
             elif found := self._take(_A_COMMENT):
+                self._in_assembly = _ASSEMBLY.get(found[0].rstrip(), self._in_assembly)
                 if marker := _MARKER.match(found[0]):
                     body.append(Statement("marker", found[0], marker[1], _decoded(marker[2]), frames=self._frames))
             elif found := self._take(_LOC):
-                self._locate(found)
+                if not self._in_assembly:  # There LLVM counts the assembly's lines on from that of its source.
+                    self._locate(found)
                 body.append(Statement("directive", found[0], "loc"))
             elif found := self._take(_LABEL):
                 body.append(Statement("label", found[0], found[1]))
