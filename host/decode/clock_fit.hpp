@@ -12,6 +12,7 @@ namespace cutictoc::detail {
 /// A reading of both clocks. Its cycles count from any moment, the same for its whole track.
 struct track_pair {
   u32 track;
+  bool timer_first;  ///< If the warp was held up between its reads, the time is too early. Otherwise it is too late.
   i64 cycles;
   i64 ns;
 };
@@ -135,9 +136,46 @@ struct join_cycle_ranges {
 /// For a running maximum of the time that starts afresh with each track.
 struct latest_in_track {
   CUTICTOC_SHARED track_pair operator()(const track_pair& a, const track_pair& b) const {
-    return {b.track, b.cycles, a.track == b.track ? greater(a.ns, b.ns) : b.ns};
+    return {b.track, b.timer_first, b.cycles, a.track == b.track ? greater(a.ns, b.ns) : b.ns};
   }
 };
+
+/// For a running minimum, from a track's end backwards, of the pairs' times less the least time that their cycles take.
+struct earliest_origin {
+  u32 track;
+  double ns;
+
+  CUTICTOC_SHARED earliest_origin operator+(const earliest_origin& b) const {
+    return {b.track, track == b.track ? lesser(ns, b.ns) : b.ns};
+  }
+};
+
+/// Drops from `kept` the pairs whose time is so late that no chip could have run the cycles up to a later pair.
+/// The timer's read waits if it takes a register of a store that is still queued, which can last microseconds.
+template <class Backend>
+array<u32> without_late_pairs(Backend& backend, array<track_pair> pairs, array<u32> kept, const fit_scales scales) {
+  const double fastest = scales.nominal / 1.4;  // GeForce cards boost well past their nominal rate.
+  const double slack = 4 * scales.step_ns;
+  const auto origin = [=] CUTICTOC_SHARED(std::size_t k) -> double {
+    return static_cast<double>(pairs[kept[k]].ns) - static_cast<double>(pairs[kept[k]].cycles) * fastest;
+  };
+  const std::size_t last = kept.size - 1;
+  const bool any = any_of(backend, last, [=] CUTICTOC_SHARED(std::size_t k) {
+    return pairs[kept[k]].track == pairs[kept[k + 1]].track && origin(k) > origin(k + 1) + slack;
+  });
+  if (!any) return kept;
+  const auto earliest = allocate<earliest_origin>(backend, kept.size);
+  scan_into(
+      backend, earliest,
+      [=] CUTICTOC_SHARED(std::size_t back) -> earliest_origin {
+        const track_pair own = pairs[kept[last - back]];
+        return {own.track, own.timer_first ? HUGE_VAL : origin(last - back)};
+      },
+      add{});
+  const auto timely = select(backend, kept.size,
+                             [=] CUTICTOC_SHARED(std::size_t k) { return origin(k) <= earliest[last - k].ns + slack; });
+  return tabulate<u32>(backend, timely.size, [=] CUTICTOC_SHARED(std::size_t k) { return kept[timely[k]]; });
+}
 
 /// Sorts the pairs by track and cycles, in place, and drops the outliers.
 template <class Backend>
@@ -155,9 +193,10 @@ array<track_pair> clean_pairs(Backend& backend, array<track_pair> given, u32 tra
   const auto sorted =
       tabulate<track_pair>(backend, given.size, [=] CUTICTOC_SHARED(std::size_t i) { return given[order[i]]; });
 
-  // A warp can be held up between its two reads, which makes its time stale. The running maximum cures that.
-  const auto good =
+  const auto whole =
       select(backend, sorted.size, [=] CUTICTOC_SHARED(std::size_t i) { return !is_outlier(sorted, i, scales); });
+  const auto good = without_late_pairs(backend, sorted, whole, scales);
+  // The running maximum cures the times that are too early.
   const array<track_pair> clean{given.data, good.size};
   scan_into(backend, clean, [=] CUTICTOC_SHARED(std::size_t i) { return sorted[good[i]]; }, latest_in_track{});
   return clean;

@@ -91,7 +91,7 @@ timeline make_timeline(Backend& backend, const raw_facts& facts, double step_ns,
     const u32 v = of_event ? events[i].visit : edges[i - events.size] / 2;
     const bool of_claim = !of_event && edges[i - events.size] % 2 == 0;
     const clock_pair pair = of_event ? events[i].end : of_claim ? visits[v].claim : visits[v].exit;
-    return track_pair{track[v], unfitted.cycles(v, pair.clock), pair.ns};
+    return track_pair{track[v], of_claim && visits[v].shared, unfitted.cycles(v, pair.clock), pair.ns};
   });
   timeline fitted = unfitted;
   fitted.fit = fit_clocks(backend, pairs, members.tracks, members.measures.size(), step_ns, facts.nominal_hz);

@@ -266,6 +266,7 @@ namespace cutictoc::detail {
   }
 CUTICTOC_DETAIL_REGISTER(read_clock, u64, "l", "u64 %0, %%clock64")
 CUTICTOC_DETAIL_REGISTER(read_timer, u64, "l", "u64 %0, %%globaltimer")
+CUTICTOC_DETAIL_REGISTER(read_low_clock, u32, "r", "u32 %0, %%clock")
 CUTICTOC_DETAIL_REGISTER(sm_id, u32, "r", "u32 %0, %%smid")
 CUTICTOC_DETAIL_REGISTER(warp_slot, u32, "r", "u32 %0, %%warpid")
 CUTICTOC_DETAIL_REGISTER(grid_id, u64, "l", "u64 %0, %%gridid")
@@ -286,6 +287,16 @@ __device__ __forceinline__ bool is_first_of(u32 lanes) { return (lanes & lanes_b
 __device__ __forceinline__ reading read_clocks() {
   const u64 clock = read_clock();
   return {clock, read_timer()};
+}
+__device__ __forceinline__ reading read_clocks_together(u32 lanes) {
+  constexpr u32 most_cycles = 256, most_tries = 3;
+  reading now = read_clocks();
+#pragma unroll 1
+  for (u32 tries = 1; tries < most_tries; ++tries) {
+    if (__all_sync(lanes, read_low_clock() - static_cast<u32>(now.clock) <= most_cycles) != 0) break;
+    now = read_clocks();
+  }
+  return now;
 }
 __device__ __forceinline__ void wait_for_barrier() { __syncwarp(__activemask()); }
 __device__ __forceinline__ u32 disagreement(u32 a, u32 b, u32 c) {
@@ -901,9 +912,8 @@ class warp_writer {
   warp_writer& operator=(const warp_writer&) = delete;
   CUTICTOC_DETAIL_FN ~warp_writer() {
     if (!is_drawn_warp()) return;
-    const reading now = read_clocks();
     const u32 lanes = __activemask();
-    flush_all(lanes, leave(now, lanes));
+    flush_all(lanes, leave(read_clocks_together(lanes), lanes));
   }
   [[nodiscard]] __device__ __forceinline__ bool is_drawn_warp() const { return drawn_ != 0; }
   __device__ __forceinline__ u64 next_lap(u64 now) {

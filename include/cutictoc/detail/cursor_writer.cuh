@@ -47,9 +47,8 @@ class warp_writer {
 
   CUTICTOC_DETAIL_FN ~warp_writer() {
     if (!is_drawn_warp()) return;
-    const reading now = read_clocks();
     const u32 lanes = __activemask();
-    flush_all(lanes, leave(now, lanes));
+    flush_all(lanes, leave(read_clocks_together(lanes), lanes));
   }
 
   /// A warp that is not drawn branches over every probe, since an instruction that is predicated off costs as much as

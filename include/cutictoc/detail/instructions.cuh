@@ -22,6 +22,7 @@ namespace cutictoc::detail {
   }
 CUTICTOC_DETAIL_REGISTER(read_clock, u64, "l", "u64 %0, %%clock64")
 CUTICTOC_DETAIL_REGISTER(read_timer, u64, "l", "u64 %0, %%globaltimer")
+CUTICTOC_DETAIL_REGISTER(read_low_clock, u32, "r", "u32 %0, %%clock")
 CUTICTOC_DETAIL_REGISTER(sm_id, u32, "r", "u32 %0, %%smid")
 CUTICTOC_DETAIL_REGISTER(warp_slot, u32, "r", "u32 %0, %%warpid")
 // These never change. They are read anew at each use, so that no register holds them while the kernel runs.
@@ -46,6 +47,19 @@ __device__ __forceinline__ bool is_first_of(u32 lanes) { return (lanes & lanes_b
 __device__ __forceinline__ reading read_clocks() {
   const u64 clock = read_clock();
   return {clock, read_timer()};
+}
+
+/// A read that takes a register of a queued store waits for that store, so the two readings can lie microseconds apart.
+/// Then this reads again, into registers that are now free. Totals need that, since no later fit can mend their times.
+__device__ __forceinline__ reading read_clocks_together(u32 lanes) {
+  constexpr u32 most_cycles = 256, most_tries = 3;
+  reading now = read_clocks();
+#pragma unroll 1
+  for (u32 tries = 1; tries < most_tries; ++tries) {
+    if (__all_sync(lanes, read_low_clock() - static_cast<u32>(now.clock) <= most_cycles) != 0) break;
+    now = read_clocks();
+  }
+  return now;
 }
 
 /// A warp runs on past a barrier until it meets an instruction with a side effect, and a clock read is none.
