@@ -118,7 +118,7 @@ def threads(regions=None, *, count=4, **rest):
     return loop(regions, blocks=count, warps=1, sms=count, sm=0, device=CPU_DEVICE, **rest)
 
 
-def pipeline(*, blocks=4, consumers=2, iterations=12, load_ns=900, math_ns=600):
+def pipeline(*, blocks=4, consumers=2, iterations=12, load_ns=900, math_ns=600, signal_lead_ns=0):
     """A producer warp that loads tiles into two slots, and consumer warps that wait for them. A value is a tile."""
     rows = []
     for block in range(blocks):
@@ -129,7 +129,7 @@ def pipeline(*, blocks=4, consumers=2, iterations=12, load_ns=900, math_ns=600):
             rows.append(("wait_empty", "producer", block, 0, producer, begin - producer + 20, -1))
             rows.append(("load", "producer", block, 0, begin + 20, load_ns, step))
             producer = begin + 20 + load_ns
-            ready = max(consumer, producer) + 20
+            ready = max(consumer, producer - signal_lead_ns) + 20
             for warp in range(1, consumers + 1):
                 rows.append(("wait_full", "consumer", block, warp, consumer, ready - consumer, -1))
                 rows.append(("math", "consumer", block, warp, ready, math_ns, step))

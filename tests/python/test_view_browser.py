@@ -142,8 +142,9 @@ def test_lost_undrawn_and_left_out_time_look_unlike_idle_time_and_each_other(sho
     assert len({(patch == -1).tobytes() for patch in patches.values()}) == len(pages)
 
 
-def test_an_arrow_goes_from_a_wait_to_the_pass_that_ended_it(show):
-    capture = captures.pipeline()
+@pytest.mark.parametrize("signal_lead_ns", [0, 100], ids=["ended before the wait", "ended just after"])
+def test_an_arrow_goes_from_a_wait_to_the_pass_that_ended_it(show, signal_lead_ns):
+    capture = captures.pipeline(signal_lead_ns=signal_lead_ns)
     wait = capture.filter(region="wait_full", block=1, warp=2, iteration=5)
     pin = f"1_1_2_{columns_of(wait).site[0]}_{columns_of(wait).start_ns[0]}"
     page = show(capture, f"#kernel=0&rows=1_2&pin={pin}")

@@ -6,6 +6,8 @@ import { firstAfter } from "./tracks.js";
 
 /** How many passes of a track are searched, back from the end of the wait. */
 const SEARCHED = 16;
+/** The awaited pass signals before its own clock is read, so it can end a little after the wait. */
+const LATE_NS = 200;
 
 /** @param {Pass} a @param {Pass} b */
 function inOneBlock(a, b) {
@@ -14,17 +16,20 @@ function inOneBlock(a, b) {
 }
 
 /**
- * The last pass of that role and region to end during the wait.
+ * The pass of that role and region that ran during the wait, and ended nearest to its end.
  * @param {import("./subject").Subject} subject @param {Pass} wait @param {string} role @param {string} region
  */
 function awaitedPass({ recording, tracks }, wait, role, region) {
   /** @type {Cause | null} */
   let found = null;
+  const [start, end] = [wait.track.samples.start[wait.index], wait.track.samples.end[wait.index]];
   for (const track of tracks.beside(wait.track)) {
     const { samples } = track;
-    const after = firstAfter(samples.end, track.first, track.last, wait.track.samples.end[wait.index]);
+    const after = firstAfter(samples.end, track.first, track.last, end + LATE_NS);
     for (let index = after - 1; index >= Math.max(track.first, after - SEARCHED); index--) {
-      if (samples.end[index] <= (found ? found.time : wait.track.samples.start[wait.index])) break;
+      if (samples.end[index] <= start) break;
+      if (samples.start[index] >= end || (found && Math.abs(samples.end[index] - end) >= Math.abs(found.time - end)))
+        continue;
       const matches =
         recording.regionName(samples.site[index]) === region && recording.side.roles[samples.role[index]] === role;
       if (matches && inOneBlock(wait, { track, index }))
