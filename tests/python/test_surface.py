@@ -20,13 +20,15 @@ from cutictoc._analysis.diff import result as diff_result
 from cutictoc._analysis.findings import finding, roles
 from cutictoc._analysis.report import load_waits, ranks, single, slowest
 from cutictoc._data import info
+from cutictoc._languages import kernels
 from cutictoc._views import overlay, trace, view
 
 #: What the functions return. Their members are public, and their names are not.
 RESULTS = {
     _native: "Summary SummaryRow KernelRow RoleShare MeasureRow Statistics",
     info: "Info Site Device Losses Launch RoleTime Measure Note ValueName Sampling RunningWarp Rank "
-    "KernelTotal RegionTotal Binary",
+    "KernelTotal RegionTotal Binary Source LineSpan",
+    kernels: "ProbedKernel Build",
     single: "Report",
     ranks: "RanksReport",
     finding: "Finding Gain",
