@@ -233,7 +233,8 @@ def test_python_runs(blocks, folder):
     compile(script, blocks[0].page, "exec")
     need_gpu(package)
     # In its own process, since an extension stays loaded and other tests would record it.
-    assert "samples from 1 launch" in run(sys.executable, "-c", script).stdout
+    (folder / "page.py").write_text(script)  # Triton reads a kernel's source from its file.
+    assert "samples from 1 launch" in run(sys.executable, "page.py").stdout
 
 
 @pytest.mark.parametrize("block", [block for block in BLOCKS if block.commands], ids=str)
