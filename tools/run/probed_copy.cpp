@@ -40,7 +40,7 @@ class connection {
     const std::uint64_t size = text.size();
     const auto put = [this](const char* from, std::size_t bytes) { return send(socket_, from, bytes, MSG_NOSIGNAL); };
     move(reinterpret_cast<const char*>(&size), sizeof size, put);
-    move(text.data(), size, put);
+    move(text.data(), text.size(), put);
   }
 
   [[nodiscard]] std::string hear() const {

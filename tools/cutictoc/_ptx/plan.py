@@ -70,7 +70,8 @@ def plan_nests(
     """Puts a probe wherever the regions change.
 
     `nests` has the regions of each step of some blocks. Any other block adds no pass: it stays in the regions of
-    its predecessors, or where those differ enters the regions that follow it anyway. A loop's other regions than those `around` it end in each iteration.
+    its predecessors, or where those differ enters the regions that follow it anyway. In a loop, each iteration
+    ends all regions but those `around` the loop.
     """
     cursor_of = {number: cursor for cursor in cursors for number in cursor.blocks}
     states = _fill(flow, cursor_of, nests)
