@@ -49,7 +49,8 @@ void note_local_memory(const census& counted, site_directory& sites, std::vector
     notes.push_back({"local_memory",
                      "In " + place_of(where) + ", the kernel uses " + std::to_string(bytes) +
                          " bytes of local memory a thread. If the probes made it spill, its times are not those of the "
-                         "plain kernel: `cutictoc check --baseline` tells, and fewer regions need fewer registers."});
+                         "plain kernel. `cutictoc check --baseline` tells, or for pasted probes `Profiler.kernels`. "
+                         "Fewer regions need fewer registers."});
   }
 }
 

@@ -254,19 +254,20 @@ INSTANTIATE_TEST_SUITE_P(Clocks, TornTimer,
                          testing::Combine(testing::Values(0, 1, 2, 10, 19, 20, 21), testing::Values(-1, 1)));
 
 TEST_F(Clocks, TimesThatWereReadLateAreNoPauseAndLeaveEveryRegionRight) {
+  constexpr double period_ns = 1130;  // With 1000, the readings would be those of a coarse timer.
   const steady_sm sm{1.5e9};
   warp w = device.begin({}, sm(0));
   for (int i = 1; i <= 60; ++i) {
     const double late_ns = i % 20 >= 5 && i % 20 < 9 ? 9000 : 0;
-    device.close(w, step, sm(i * 1000 - 800).clock, {sm(i * 1000).clock, sm(i * 1000 + late_ns).timer});
+    device.close(w, step, sm(i * period_ns - 800).clock, {sm(i * period_ns).clock, sm(i * period_ns + late_ns).timer});
   }
-  device.end(w, sm(61'000));
+  device.end(w, sm(61 * period_ns));
   device.facts.now_timer = sm(1e6).timer;
   device.facts.now_ns = 1e6;
   const cutictoc::capture capture = device.collect();
   ASSERT_EQ(capture.samples().size(), 60U);
   for (const cutictoc::sample& s : capture.samples()) {
-    EXPECT_NEAR(s.start_ns, static_cast<double>(s.iteration + 1) * 1000 - 800, 64);
+    EXPECT_NEAR(s.start_ns, static_cast<double>(s.iteration + 1) * period_ns - 800, 64);
     EXPECT_NEAR(s.duration_ns, 800, 16);
   }
   EXPECT_NEAR(capture.info().devices[0].measured_hz, 1.5e9, 3e6);

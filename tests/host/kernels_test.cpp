@@ -139,6 +139,7 @@ std::optional<double> effect_on(std::uint32_t warps, std::uint64_t passes, doubl
   run.info.devices[0].nominal_hz = run.info.devices[0].measured_hz = 1e9;
   run.info.devices[0].probe_cycles = pass_cycles;
   run.info.launches[0].grid = {warps, 1, 1};
+  run.info.launches[0].block = {32, 1, 1};
   run.info.launches[0].roles[0] = {0, warps - lost_warps, (warps - lost_warps) * ns};
   run.info.devices[0].losses.overflowed = lost_warps * passes;
   kernel_total& total = run.info.totals[0];
