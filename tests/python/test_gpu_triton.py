@@ -1,5 +1,8 @@
 """Regions in Triton, Gluon and torch.compile, on a GPU."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -96,6 +99,16 @@ def test_the_capture_has_the_source_and_a_kernel_is_plain_again_afterwards(torch
     (source,) = capture.info.sources
     lines = source.text.split("\n")
     assert all(f'"{span.region}"' in lines[span.first_line - 1] for span in capture.info.line_spans)
+
+
+def test_the_copies_of_kernels_keep_no_profiler_alive(torch, kernels, x):
+    with cutictoc.Profiler() as profiler:
+        kernels.partitions[(8,)](x, torch.zeros_like(x), torch.zeros_like(x), 11)
+    assert len(profiler.collect()) > 0
+    gone = weakref.ref(profiler)
+    del profiler
+    gc.collect()
+    assert gone() is None
 
 
 def test_a_region_with_no_instruction_gets_one_line_and_the_plain_kernel(torch, kernels, x, capsys):

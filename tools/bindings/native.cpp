@@ -41,6 +41,8 @@ void translate(const std::exception_ptr& thrown, void* /*unused*/) {
 
 NB_MODULE(_native, module) {
   using namespace cutictoc::detail;
+  // Python does not free everything at exit, least of all with PyTorch, and the program's output must not say so.
+  nb::set_leak_warnings(false);
   nb::register_exception_translator(&translate);
   module.def("time_text", &time_text, nb::arg("ns"), "A time with three digits and a unit, as a summary prints it.");
   bind_metadata(module);
