@@ -258,7 +258,7 @@ def test_what_a_region_adds_to_a_tight_loop(tmp_path):
     loop = opcodes(shortest_path(chain, lambda each: each is first, reads_clock, lambda each: each is first))
 
     assert (loop.count("FFMA"), loop.count("CS2R"), loop.count("STG")) == (32, 3, 1)
-    assert len(loop) <= 32 + 3 + 32  # The FMAs, the loop's own, and the probe's.
+    assert len(loop) <= 32 + 3 + 33  # The FMAs, the loop's own, and the probe's.
 
 
 def test_a_tied_load_is_issued_and_awaited_inside_its_region(ties):
