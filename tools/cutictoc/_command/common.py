@@ -57,6 +57,12 @@ def add_tracks_and_cap(parser: argparse.ArgumentParser) -> None:
     add("--max-slices", metavar="N", type=int, default=1_000_000, help="the cap; 0 for none (default: %(default)s)")
 
 
+def program_of(args: argparse.Namespace) -> list[str]:
+    """The program and its arguments, without the `--` that argparse leaves before them."""
+    words: list[str] = args.command
+    return words[1:] if words[:1] == ["--"] else words
+
+
 def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
     if output.exists() and any(map(output.samefile, inputs)):
         raise UsageError(f"{output}: the output would replace a file that it is made from")

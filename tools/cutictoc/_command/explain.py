@@ -94,7 +94,7 @@ def run(args: argparse.Namespace) -> int:
     from cutictoc._data.counters import copy_with_counters
     from cutictoc._data.load import load
 
-    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    command = common.program_of(args)
     output = args.output or args.capture or _OUTPUT
     _check(args, command, output)
     if args.capture is None:

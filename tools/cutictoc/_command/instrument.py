@@ -37,8 +37,7 @@ def run(args: argparse.Namespace) -> int:
     chosen = chooser(args.kernel)
     with args.ptx.open(encoding="utf-8-sig", errors="surrogateescape") as file:
         given = file.read(MOST_CHARACTERS + 1)
-    if args.output.exists() and args.output.samefile(args.ptx):
-        raise UsageError(f"{args.output}: the output would replace the input")
+    common.refuse_to_overwrite(args.output, args.ptx)
     try:
         text, reasons = file_with_probes(parse(given), True, chosen)
     except RefusedError as error:

@@ -165,7 +165,7 @@ def _describe(outcome: "Outcome", began: float) -> None:
 def run(args: argparse.Namespace) -> int:
     from cutictoc._recording import program
 
-    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    command = common.program_of(args)
     if not command:
         raise UsageError("no program to run; write `cutictoc run -o OUT -- PROGRAM ...`")
     options = {name: getattr(args, name) or [] for name in _OPTIONS}

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from cutictoc._base.graphs import closure
+
 from .flow import opcode
 from .syntax import NAME, Item, Module, RefusedError, without_comments
 
@@ -28,13 +30,11 @@ def needed_by(module: Module, kernel: Item) -> list[Item]:
         if item.kind in ("kernel", "function", "prototype", "variable"):
             for name in item.names:
                 by_name.setdefault(name, []).append(item)
-    found, pending = {kernel}, [kernel]
-    while pending:
-        named = {
-            each for name in set(NAME.findall(without_comments(pending.pop().text))) for each in by_name.get(name, ())
-        }
-        pending += named - found
-        found |= named
+
+    def named_by(item: Item) -> list[Item]:
+        return [each for name in set(NAME.findall(without_comments(item.text))) for each in by_name.get(name, ())]
+
+    found = closure([kernel], named_by)
     return [item for item in module.items if item in found]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from cutictoc._base.graphs import closure
+
 from .syntax import NAME, RefusedError, Statement
 
 #: The successor of a block that ends its thread.
@@ -71,14 +73,10 @@ class Flow:
         self._find_loops(self.reached, frozenset([head]), None)
 
     def reachable(self, starts: Iterable[int], avoiding: Collection[int] = ()) -> set[int]:
-        found: set[int] = set()
-        pending = list(starts)
-        while pending:
-            number = pending.pop()
-            if number != EXIT and number not in found and number not in avoiding:
-                found.add(number)
-                pending += self.blocks[number].successors
-        return found
+        def allowed(numbers: Iterable[int]) -> list[int]:
+            return [each for each in numbers if each != EXIT and each not in avoiding]
+
+        return closure(allowed(starts), lambda number: allowed(self.blocks[number].successors))
 
     def back_edges(self, loop: Loop) -> list[Edge]:
         return [(each, head) for head in loop.heads for each in self.blocks[head].predecessors if each in loop.blocks]

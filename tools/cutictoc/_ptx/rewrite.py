@@ -141,8 +141,7 @@ def _rewrite(module: Module, kernel: Item, items: list[Item], request: Request, 
     plan = plan_by_markers(flow, cursors) or plan_by_lines(flow, cursors, request.sources)
     name = request.name or name_of(kernel.names[0])
     plan = plan or plan_by_structure(flow, cursors)
-    own = _OWN_LIMIT.search(kernel.header)
-    limit = min(_register_limit(flow, request), int(own[1]) if own else _MOST_REGISTERS)
+    limit = min(_register_limit(flow, request), _own_limit(kernel))
     if 0 < request.registers <= limit - REGISTERS_NEEDED:
         defer_records(flow, plan)
     body = Paster(flow, plan, _pieces(module), data, name).body()
@@ -160,10 +159,14 @@ def _register_limit(flow: Flow, request: Request) -> int:
     return _LANE_REGISTERS // min(max(warps, 1), 16) // _REGISTER_STEP * _REGISTER_STEP
 
 
+def _own_limit(kernel: Item) -> int:
+    own = _OWN_LIMIT.search(kernel.header)
+    return int(own[1]) if own else _MOST_REGISTERS
+
+
 def _limited(kernel: Item, limit: int) -> str:
     """A kernel that hands registers from warp to warp keeps its own count."""
-    own = _OWN_LIMIT.search(kernel.header)
     hands_on = any(opcode(each) == "setmaxnreg" for each in kernel.instructions())
-    if hands_on or limit >= (int(own[1]) if own else _MOST_REGISTERS):
+    if hands_on or limit >= _own_limit(kernel):
         return kernel.header
     return f"{_OWN_LIMIT.sub('', kernel.header)}\n.maxnreg {limit}"

@@ -6,6 +6,8 @@ The workers wait in a loop at barrier 1, read a byte of shared memory, and jump 
 from collections import Counter
 from functools import cache
 
+from cutictoc._base.graphs import closure
+
 from .effects import effect
 from .flow import Flow, opcode
 from .plan import Cursor
@@ -19,12 +21,7 @@ def cursors_of(flow: Flow, sources: Sources) -> list[Cursor]:
         return [Cursor("", flow.reached)]
     flow.drop_loop_at(switch)
     # The default warps have the code from which there is no way to the switch.
-    before = {switch}
-    pending = [switch]
-    while pending:
-        fresh = set(flow.blocks[pending.pop()].predecessors) - before
-        before |= fresh
-        pending += fresh
+    before = closure([switch], lambda number: flow.blocks[number].predecessors)
     parts = [flow.reachable([0], [switch]) - before, *(flow.reachable([n], [switch]) for n in _entries(flow, switch))]
     owners = Counter(number for part in parts for number in part)
     parts = [{number for number in part if owners[number] == 1} for part in parts]

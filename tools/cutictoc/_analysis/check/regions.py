@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cutictoc._analysis.sass.flow import Flow, closure
+from cutictoc._analysis.sass.flow import Flow
 from cutictoc._analysis.sass.probes import Probes, Span
+from cutictoc._base.graphs import closure
 from cutictoc._base.text import listed
 
 from .result import Problem, Region

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from cutictoc._analysis.sass.flow import Flow, closure
+from cutictoc._analysis.sass.flow import Flow
 from cutictoc._analysis.sass.instruction import Instruction
 from cutictoc._analysis.sass.lines import Frame, frames_by_address, line_in
 from cutictoc._analysis.sass.probes import Probes
 from cutictoc._analysis.sass.sites import Site
+from cutictoc._base.graphs import closure
 from cutictoc._data.counters import Counted, KernelCounters
 from cutictoc._native import plain_kernel_name
 

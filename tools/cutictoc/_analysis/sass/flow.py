@@ -1,23 +1,10 @@
 """How control and data flow through one function. Instructions are known by their index."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Collection, Iterable, Iterator
+
+from cutictoc._base.graphs import closure
 
 from .instruction import Instruction, parse
-
-_Node = TypeVar("_Node")
-
-
-def closure(seeds: Iterable[_Node], neighbours: Callable[[_Node], Iterable[_Node]]) -> set[_Node]:
-    """The seeds and all that they lead to."""
-    found = set(seeds)
-    pending = list(found)
-    while pending:
-        for each in neighbours(pending.pop()):
-            if each not in found:
-                found.add(each)
-                pending.append(each)
-    return found
 
 
 class Flow:

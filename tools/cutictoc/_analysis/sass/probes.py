@@ -10,7 +10,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .flow import Flow, closure
+from cutictoc._base.graphs import closure
+
+from .flow import Flow
 from .sites import Site
 
 _PLAIN = ("integer", "move", "control")
