@@ -31,8 +31,8 @@ void whole_run_info::add_part(file_info& part, std::size_t rows) {
   append_new(whole_.sites, part.sites);
   whole_.value_names = std::move(part.value_names);
   whole_.binaries = std::move(part.binaries);
-  whole_.sources = std::move(part.sources);
-  whole_.line_spans = std::move(part.line_spans);
+  append_new(whole_.sources, part.sources);
+  append_new(whole_.line_spans, part.line_spans);
   whole_.sampling = std::move(part.sampling);
   const std::size_t passes = std::max(rows, count_passes(part.totals));
   for (const device_info& device : part.devices) clocks_.add_part(whole_.devices, device, passes);

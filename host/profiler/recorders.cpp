@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "host/base/images.hpp"
+#include "host/base/lists.hpp"
 #include "host/io/metadata.hpp"
 #include "host/live/decoded_batch.hpp"
 #include "host/model/concatenate.hpp"
@@ -14,19 +15,6 @@
 #include "host/profiler/versions.hpp"
 
 namespace cutictoc::detail {
-
-namespace {
-
-/// Appends each of `added` whose key is not that of an element yet.
-template <class T, class Key>
-void add_missing(std::vector<T>& all, std::vector<T> added, Key key) {
-  for (T& each : added) {
-    const auto same = [&](const T& known) { return key(known) == key(each); };
-    if (std::none_of(all.begin(), all.end(), same)) all.push_back(std::move(each));
-  }
-}
-
-}  // namespace
 
 #if !CUTICTOC_WITH_CUDA
 gpu_platform* find_cuda(std::string& why_not) {
@@ -101,12 +89,7 @@ void recorders::open_gpus_in_use() {
 
 void recorders::attach(gpu_collector& gpu, probed_code loaded) {
   const std::string json = gpu.attach(loaded) ? gpu.sources_in(loaded) : "";
-  if (json.empty()) return;
-  file_info held = sources_from_json(json);
-  const std::lock_guard lock(mutex_);
-  add_missing(process_.sources, std::move(held.sources), [](const auto& s) { return std::tie(s.path, s.text); });
-  add_missing(process_.line_spans, std::move(held.line_spans),
-              [](const auto& s) { return std::tie(s.first_line, s.last_line, s.function, s.region, s.file); });
+  if (!json.empty()) sources_.add(sources_from_json(json));
 }
 
 void recorders::set_recording(bool on, stream_handle stream) {
@@ -218,6 +201,7 @@ void recorders::complete(file_info& part) const {
   part.notes = std::move(own.notes);
   part.totals = std::move(own.totals);
   names->describe(part);
+  sources_.describe(part);
 }
 
 capture recorders::assemble(std::vector<capture_data> parts, std::uint64_t ended, bool taking) {

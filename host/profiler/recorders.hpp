@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/profiler/cpu_recorder.hpp"
+#include "host/profiler/held_sources.hpp"
 #include "host/profiler/pending_measures.hpp"
 #include "host/profiler/profiler_hooks.hpp"
 
@@ -68,6 +69,7 @@ class recorders {
 
   mutable std::mutex mutex_;  // Never held during a CUDA call.
   file_info process_;
+  mutable held_sources sources_;
   std::vector<note> notes_;
   std::vector<capture_data> parts_;  // Taken from the rings, and not yet handed out.
   u32 next_launch_ = 0;

@@ -87,6 +87,7 @@ def test_each_partition_of_gluon_has_its_role(torch, kernels, x):
 
 def test_the_capture_has_the_source_and_a_kernel_is_plain_again_afterwards(torch, kernels, x):
     before = apply(kernels.with_helper, x)
+    example("triton_kernel").main()  # Its copy is attached again, and its source must stay out of the capture.
     with cutictoc.Profiler() as profiler:
         assert torch.equal(apply(kernels.with_helper, x), before)
         apply(kernels.no_regions, x)
