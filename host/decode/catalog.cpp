@@ -27,10 +27,16 @@ catalog::ids catalog::add_site(const site& where, bool has_value, bool bare) {
   const std::lock_guard lock(mutex_);
   const std::string name = text_of(where.name);
   const std::uint16_t region = intern(region_ids_, regions_, name, name);
-  const site_info info{region,     kind_of(where.kind),    bare, has_value, text_of(where.file),
-                       where.line, text_of(where.function)};
+  const site_info info{region,
+                       kind_of(where.kind),
+                       bare,
+                       has_value,
+                       text_of(where.file),
+                       where.line,
+                       text_of(where.function),
+                       where.kind == use::batched};
   const auto key =
-      std::tuple(region, info.file, info.line, info.function, static_cast<u32>(info.kind), has_value, bare);
+      std::tuple(region, info.file, info.line, info.function, static_cast<u32>(where.kind), has_value, bare);
   return {intern(site_ids_, sites_, key, info), region};
 }
 

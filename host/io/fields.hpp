@@ -46,7 +46,7 @@ constexpr auto fields_of() {
 #define FIELD(name) (named_field<decltype(&T::name)>{#name, &T::name})
   if constexpr (std::is_same_v<T, site_info>) {
     return all_fields<T>(FIELD(region), FIELD(kind), FIELD(bare), FIELD(has_value), FIELD(file), FIELD(line),
-                         FIELD(function));
+                         FIELD(function), FIELD(batched));
   } else if constexpr (std::is_same_v<T, loss_info>) {
     return all_fields<T>(FIELD(overflowed), FIELD(no_ring), FIELD(exact), FIELD(needed_bytes),
                          FIELD(needed_regions_per_warp));
@@ -128,8 +128,8 @@ constexpr auto fields_of() {
     return all_fields<T>(FIELD(role), FIELD(ns));
   } else if constexpr (std::is_same_v<T, section>) {
     return all_fields<T>(FIELD(device), FIELD(kernel), FIELD(label), FIELD(all_labels), FIELD(kept_only),
-                         FIELD(launches_lost), FIELD(estimated_ns), FIELD(has_gaps), FIELD(launches), FIELD(lifetimes),
-                         FIELD(rows));
+                         FIELD(launches_lost), FIELD(estimated_ns), FIELD(has_gaps), FIELD(batched), FIELD(launches),
+                         FIELD(lifetimes), FIELD(rows));
   } else if constexpr (std::is_same_v<T, time_sum>) {
     return all_fields<T>(FIELD(count), FIELD(ns));
   } else if constexpr (std::is_same_v<T, measure_data>) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "host/model/kernel_names.hpp"
 #include "host/model/totals.hpp"
 #include "host/stats/probe_effect.hpp"
 
@@ -59,6 +60,9 @@ class joiner {
  public:
   joiner(const file_info& info, const std::vector<group_samples>& groups, const std::vector<kernel_total>& totals)
       : info_(&info) {
+    for (const site_info& site : info.sites) {
+      if (site.batched) batched_.insert(site.function);
+    }
     gather(groups, totals);
     for (auto& [keys, kernels] : sources_) {
       place_stray_totals(keys, kernels, true);
@@ -200,6 +204,7 @@ class joiner {
       found.kernel = kernel;
       found.label = label;
       found.kept_only = kept_only;
+      found.batched = !batched_.empty() && batched_.count(plain_kernel_name(kernel)) != 0;
     }
     return found;
   }
@@ -359,6 +364,7 @@ class joiner {
   }
 
   const file_info* info_;
+  std::set<std::string> batched_;  // The functions whose probes record in batches.
   std::map<row_key, by_kernel> sources_;
   std::map<kernel_key, kernel_facts> kernels_;
   std::set<int> lost_samples_;

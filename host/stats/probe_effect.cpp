@@ -12,7 +12,8 @@ constexpr double issue_part = 0.35,
 constexpr double cursor_passes = 14;      // The start and the end of a cursor issue as much as this many passes.
 constexpr double first_bare_passes = 3;   // A warp's first pass through a site with no cursor.
 constexpr double undrawn_cursor = 0.45, undrawn_pass = 0.2, undrawn_bare_pass = 0.9;  // In passes under a cursor.
-constexpr double cold_passes = 70;  // A launch waits this long for the probe's code and state, around its warps.
+constexpr double batched_pass = 0.3;  // In passes under a cursor, as on Triton's matmul and attention tutorials.
+constexpr double cold_passes = 70;    // A launch waits this long for the probe's code and state, around its warps.
 
 /// Below this share of all issue slots, the probe is the likelier to use slots that were free.
 constexpr double contended_share = 0.2;
@@ -59,7 +60,7 @@ void estimate_probe_effect(section& kernel, const device_info& device, double wa
   const double exposed = roles > 1 ? exposed_with_roles : 1;
   // A kernel that is drawn has short warps, whose passes are nearly all their first.
   const double bare_passes = bare.recorded * exposed * (bare.skipped > 0 ? first_bare_passes : 1);
-  const double held_passes = held.recorded * exposed;
+  const double held_passes = held.recorded * exposed * (kernel.batched ? batched_pass : 1);
   const double other_passes = (held.recorded + bare.recorded) * warps_a_pass * cursor_passes +
                               (held.skipped + bare.skipped) * warps_a_pass * undrawn_cursor +
                               held.skipped * undrawn_pass + bare.skipped * undrawn_bare_pass;

@@ -30,6 +30,7 @@ struct site_info {
   std::string file;
   std::uint32_t line = 0;
   std::string function;
+  bool batched = false;  ///< Its probe was pasted into PTX, and records many passes at once.
 };
 
 /// Passes that ran and have no sample in the capture. The totals still count them.

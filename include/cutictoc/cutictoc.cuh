@@ -18,7 +18,7 @@
 namespace cutictoc::detail {
 using u32 = unsigned;
 using u64 = unsigned long long;
-enum class use : u32 { region, mark, token, cursor };
+enum class use : u32 { region, mark, token, cursor, batched };
 inline constexpr u32 counter_count = 31;
 struct name_in {
   static constexpr u32 longest = 127;
@@ -649,9 +649,10 @@ __device__ __forceinline__ u32 block_hash() {
 __device__ __forceinline__ u32 luck_of(u32 hash) { return __clz(static_cast<int>(hash | 1U << 24)); }
 __device__ __forceinline__ bool is_large_grid() { return (gridDim.x * gridDim.y & unit_config.large_grid) != 0; }
 __device__ __forceinline__ bool is_recording() { return (unit_config.recording & 255) != 0; }
+__device__ __forceinline__ u32& draw_word(u32 grid) { return element(unit_config.draws, grid % draw_words); }
 __device__ __forceinline__ u32 launch_odds() {
   const u32 grid = low(grid_id());
-  return load(element(unit_config.draws, grid % draw_words)) - grid * 256;
+  return load(draw_word(grid)) - grid * 256;
 }
 __device__ __forceinline__ bool is_drawn(u32 odds) { return block_hash() >> 24 <= odds; }
 __device__ __forceinline__ u32 level_of(u32 odds) { return luck_of(min(odds, 255U) << 24); }
@@ -674,7 +675,7 @@ CUTICTOC_DETAIL_LONG u32 judge_launch(const arrival& latest, u32 block, u32 odds
     const float if_short = static_cast<float>(block - before.block) * threads * short_wave_cycles;
     if (cycles * unit_config.wave_threads <= if_short) return odds;
   }
-  store(element(unit_config.draws, low(grid_id()) % draw_words), low(grid_id()) * 256 + next);
+  store(draw_word(low(grid_id())), low(grid_id()) * 256 + next);
   return min(odds, next);
 }
 }
@@ -720,6 +721,13 @@ struct closed_pass {
     append(on, head, pass_record{kind, end, low(cycles), timer, low(reinterpret_cast<u64>(region.where)), bare}.pack());
   }
 };
+template <class Pass>
+CUTICTOC_DETAIL_LONG u32 begin_epoch(slot_state& state, ring_head& head, const Pass& pass) {
+  append(head.next != 0, head, load(state.epoch));
+  const reading end = pass.whole_end();
+  if (head.next != 0) store(state.epoch, clock_record{record_kind::epoch, end, sm_id()}.pack());
+  return high(end.clock);
+}
 CUTICTOC_DETAIL_LONG void move_to_next_extent(u32 own_slot, ring_kind kind, ring_head& head) {
 #pragma unroll 1
   while (head.next < (head.limit & ~slot::lap_mask) + spare_slots)
@@ -773,11 +781,9 @@ CUTICTOC_DETAIL_LONG u32 find_row(const total_key& wanted) {
   if (seen != key && seen != 0) seen = set_if_zero(element(unit_config.keys, ++row), key);
   return seen == key || seen == 0 ? row : overflow_row;
 }
-__device__ __forceinline__ region_sums& cell_of(u32 row) {
-  return element(unit_config.cells, cell_index(row, sm_id())).region;
-}
-CUTICTOC_DETAIL_LONG void add_to_totals(u32 row, const region_sums& added) {
-  region_sums& sums = cell_of(row);
+__device__ __forceinline__ total_cell& cell_at(u32 index) { return element(unit_config.cells, index); }
+__device__ __forceinline__ region_sums& cell_of(u32 row) { return cell_at(cell_index(row, sm_id())).region; }
+CUTICTOC_DETAIL_LONG void add_to(region_sums& sums, const region_sums& added) {
   add_to(sums.passes, added.passes);
   add_to(sums.cycles, added.cycles);
   add_to(sums.lanes, added.lanes);
@@ -806,7 +812,7 @@ CUTICTOC_DETAIL_LONG void take_counter(slot_state& state, bare_counter& counter,
   store(counter.now, {owner, 0, {0, 0}});
   store(state.claim.counts_bare, 1U);
   if (before.recent.sums != 0)
-    add_to_totals(origin_record::unpack({0, 0, 0, load(counter.origin.tag)}).row, before.sums());
+    add_to(cell_of(origin_record::unpack({0, 0, 0, load(counter.origin.tag)}).row), before.sums());
   store(counter.origin, origin_of(who, row));
 }
 __device__ __forceinline__ void note_arrival(slot_state& state, const warp_name& who, u32 odds) {
@@ -828,7 +834,7 @@ CUTICTOC_DETAIL_LONG void begin_bare(const closed_pass& pass, const warp_name& w
   const slot_holder holder = load(state.claim.holder);
   const bool has_cursor = holder.warp == who.hash() && holder.cursor != 0;
   const u32 row = find_row(key_of(pass.site_address(), (has_cursor ? holder.cursor & ~255U : 0) + level_of(odds) * 2));
-  add_to_totals(row, {1, pass.cycles, lanes, pass.cycles});
+  add_to(cell_of(row), {1, pass.cycles, lanes, pass.cycles});
   if (load(state.claim.frozen) != 0) return;
   ring_head head = shared_head(state);
   pass.append_to(head.next != 0, head, high(pass.cycles), true, start_timer);
@@ -887,7 +893,8 @@ struct pass_counter {
 };
 class warp_writer {
  public:
-  CUTICTOC_DETAIL_FN warp_writer(const site* kernel, bool wanted) : kernel_(reinterpret_cast<u64>(kernel)) {
+  CUTICTOC_DETAIL_FN warp_writer(const site* kernel, bool wanted, reading* began = nullptr)
+      : kernel_(reinterpret_cast<u64>(kernel)) {
     if (!is_recording()) return;
     u32 odds = launch_odds();
     if (!is_drawn(odds)) return;
@@ -904,7 +911,7 @@ class warp_writer {
     if (willing == 0) return;
     drawn_ = 1;
     for_each_counter([](pass_counter& each, u32 /*index*/) { each.recent = {0, 0}; });
-    begin(who, state, own_slot, head, claim, level_of(odds), is_first_of(willing) && wanted);
+    begin(who, state, own_slot, head, claim, level_of(odds), is_first_of(willing) && wanted, began);
     __syncwarp(lanes);
     lap_start_ = read_clock();
   }
@@ -981,8 +988,9 @@ class warp_writer {
 #endif
   }
   CUTICTOC_DETAIL_LONG void begin(const warp_name& who, slot_state& state, u32 own_slot, ring_head head,
-                                  slot_claim claim, u32 level, bool records) {
+                                  slot_claim claim, u32 level, bool records, reading* began) {
     const reading now = read_clocks();
+    if (began != nullptr) *began = now;
     const bool is_guest = (claim.holder.cursor | claim.frozen) != 0;
     flags_ = level * 2 + (claim.frozen != 0 ? frozen_flag : 0) +
              (is_guest ? guest_flag + (high(now.clock) << slot_shift) : own_slot << slot_shift);
@@ -1018,12 +1026,7 @@ class warp_writer {
   }
   CUTICTOC_DETAIL_LONG void write_sample(const closed_pass& pass, u32 row) {
     if (!holds_slot()) head_ = shared_head(state_of(hardware_slot()));
-    if (holds_slot() && high(pass.whole_end().clock) != epoch_) {
-      append(head_.next != 0, head_, load(state_of(own_slot()).epoch));
-      const reading end = pass.whole_end();
-      if (head_.next != 0) store(state_of(own_slot()).epoch, clock_record{record_kind::epoch, end, sm_id()}.pack());
-      epoch_ = high(end.clock);
-    }
+    if (holds_slot() && high(pass.whole_end().clock) != epoch_) epoch_ = begin_epoch(state_of(own_slot()), head_, pass);
     pass.append_to(head_.next != 0, head_, high(pass.cycles));
     if (!holds_slot()) append_origin(state_of(hardware_slot()), head_, origin_of(own_name(), row));
     flags_ = from_here_on(flags_);

@@ -133,11 +133,12 @@ TEST(kernels, that_share_a_region_have_a_row_each_and_the_longest_leads) {
 
 /// The probe's effect on `warps` warps that each run `passes` passes in `ns`, on 4 SMs at 1 GHz.
 std::optional<double> effect_on(std::uint32_t warps, std::uint64_t passes, double ns, double pass_cycles = 100,
-                                std::uint32_t lost_warps = 0) {
+                                std::uint32_t lost_warps = 0, const char* batched_in = nullptr) {
   program run;
   run.launch("kernel", "", ns / 2, ns);
   run.info.devices[0].nominal_hz = run.info.devices[0].measured_hz = 1e9;
   run.info.devices[0].probe_cycles = pass_cycles;
+  if (batched_in != nullptr) run.info.sites[0].batched = true, run.info.sites[0].function = batched_in;
   run.info.launches[0].grid = {warps, 1, 1};
   run.info.launches[0].block = {32, 1, 1};
   run.info.launches[0].roles[0] = {0, warps - lost_warps, (warps - lost_warps) * ns};
@@ -157,6 +158,11 @@ TEST(kernels, state_the_probes_effect_by_this_builds_cost_and_the_warps_that_sha
   EXPECT_GT(effect_on(256, 10'000, 15e6).value_or(0), 5 * effect_on(16, 10'000, 15e6).value_or(1));
   EXPECT_GT(effect_on(1, 1, 3000).value_or(0), 0.5);  // The cursor's start and end.
   EXPECT_EQ(effect_on(1, 1000, 15e6, 0), std::nullopt);
+}
+
+TEST(kernels, state_a_smaller_effect_for_their_own_probes_that_record_in_batches) {
+  EXPECT_NEAR(effect_on(1, 100'000, 15e6, 100, 0, "kernel").value_or(0), 0.25, 0.01);  // 30 of each 150 ns.
+  EXPECT_NEAR(effect_on(1, 100'000, 15e6, 100, 0, "other").value_or(0), 2, 0.01);
 }
 
 TEST(kernels, state_the_same_effect_of_the_probe_when_most_warps_lost_their_samples) {

@@ -64,8 +64,8 @@ static_assert(cpu_device == -1);
 static_assert(in_order({clock_model::measured, clock_model::nominal}));
 static_assert(in_order({site_kind::region, site_kind::mark, site_kind::token, site_kind::timer}));
 static_assert(are<uint16_t>(&site_info::region) && are<site_kind>(&site_info::kind) &&
-              are<bool>(&site_info::bare, &site_info::has_value) && are<uint32_t>(&site_info::line) &&
-              are<string>(&site_info::file, &site_info::function));
+              are<bool>(&site_info::bare, &site_info::has_value, &site_info::batched) &&
+              are<uint32_t>(&site_info::line) && are<string>(&site_info::file, &site_info::function));
 static_assert(are<uint64_t>(&loss_info::overflowed, &loss_info::no_ring, &loss_info::needed_bytes,
                             &loss_info::needed_regions_per_warp) &&
               are<bool>(&loss_info::exact));

@@ -38,26 +38,28 @@ def probed_part(text):
 
 
 @pytest.mark.parametrize("source", [RANDOM_SOURCE, None], ids=["regions", "auto"])
-def test_every_way_through_a_random_kernel_runs_its_own_instructions_and_whole_passes(skeleton, source):
-    walked = deferring = 0
+@pytest.mark.parametrize("batches", [False, True])
+def test_every_way_through_a_random_kernel_runs_its_own_instructions_and_whole_passes(skeleton, source, batches):
+    walked = full_batches = 0
     for seed in range(150):
-        text = random_kernel(seed)
+        text = random_kernel(seed, whole_warps=True)
         try:
-            result = probed(text, source, auto=True, registers=32)
+            result = probed(text, source, auto=True, batches=batches)
         except RefusedError as error:
             assert "none of its regions" in str(error)
             continue
-        deferring += "_due" in result
+        first, last = ("begin_batches", "last_batch") if "last_batch" in result else ("begin", "end_31")
         for way, drawn in [(0, True), (1, True), (2, True), (3, False)]:
             expected = walk(text, way)[0]
             own, passes, pieces = walk(result, way, drawn)
             assert own[: len(expected)] == expected[: len(own)], seed
+            full_batches += "record_batch" in pieces
             if pieces[-1] != "ret":
                 continue
             walked += 1
             assert own == expected, seed
-            assert (pieces.count("begin"), pieces.count("end_31")) == (1, drawn), seed
-            assert not drawn or pieces[-2] == "end_31", seed
+            assert (pieces.count(first), pieces.count(last)) == (1, drawn), seed
+            assert not drawn or pieces[-2] == last, seed
             # Each reading that ends regions is recorded, once and in order, and a region's passes never overlap.
             readings = [number for number, name in enumerate(pieces, 1) if name == "read_end"] * drawn
             ends = [end for _, _, end in passes]
@@ -66,7 +68,52 @@ def test_every_way_through_a_random_kernel_runs_its_own_instructions_and_whole_p
             for region, start, end in passes:
                 assert last_end.get(region, 0) <= start < end, seed
                 last_end[region] = end
-    assert (walked > 200, deferring > 3) == (True, True)
+    assert (walked > 200, full_batches > 10) == (True, batches)
+
+
+@pytest.mark.parametrize("passes", [0, 1, 9, 10, 31, 32, 33, 100])
+def test_batches_lose_no_pass_however_long_a_loop_runs(skeleton, passes):
+    lines = [TIC, "L:", "// cutictoc lap b", LOAD, "// cutictoc lap c", "@%p1 bra L;", TOC, "ret;"]
+    result = probed(kernel(*lines, whole_warps=True), batches=True)
+    _, found, _ = walk(result, 0, branches=iter([True] * passes + [False]))
+    assert [site_names(result)[symbol] for symbol, _, _ in found] == ["b", "c"] * (passes + 1) + ["a"]
+
+
+LOOP = ["L:", TIC, LOAD, TOC, "@%p1 bra L;"]
+BY_LANE = "mov.u32 %r3, %tid.x; setp.eq.u32 %p2, %r3, 0;"
+
+
+@pytest.mark.parametrize(
+    ("lines", "change", "is_batched"),
+    [
+        (LOOP, ("", ""), True),
+        ([BY_LANE, "@%p2 bra L;", STORE, *LOOP], ("", ""), True),
+        (LOOP, (".version 8.0\n.target sm_90", ".version 7.0\n.target sm_80"), True),
+        ([TIC, LOAD, TOC], ("", ""), False),
+        (LOOP, ("%ctaid", "%tid"), False),
+        (LOOP, (".reqntid 64, 2", ".reqntid 48"), False),
+        (LOOP, (".reqntid 64, 2", ".maxntid 64, 2"), False),
+        (LOOP, ("sm_90", "sm_75"), False),
+        ([BY_LANE, "@%p2 ret;", *LOOP], ("", ""), False),
+        ([BY_LANE, *LOOP, "@%p2 ret;", STORE], ("", ""), False),
+        ([BY_LANE, *LOOP, "@%p2 bra E;", TIC, STORE, TOC, "E:"], ("", ""), False),
+        (["L:", *(f"{LOAD}\n// cutictoc lap r{n}" for n in range(23)), "@%p1 bra L;"], ("", ""), True),
+        (["L:", *(f"{LOAD}\n// cutictoc lap r{n}" for n in range(24)), "@%p1 bra L;"], ("", ""), False),
+    ],
+)
+def test_only_loops_of_whole_warps_get_batches(tmp_path, lines, change, is_batched):
+    assemble(probed(kernel(*lines, "ret;", whole_warps=True).replace(*change), batches=True), tmp_path)
+    with open(tmp_path / "k.cubin", "rb") as cubin:
+        kinds = {each.kind for each in read_sites(cubin).sites.values()}
+    assert kinds == {"cursor", "batched" if is_batched else "region"}
+
+
+def test_a_region_that_ends_where_lanes_meet_again_does_not_rule_batches_out(skeleton):
+    inner = [BY_LANE, "@%p2 bra MEET;", LOAD, "MEET:"]
+    lines = ["L:", ".loc 1 3 0", LOAD, *inner, ".loc 1 8 0", STORE, "@%p1 bra L;", "ret;"]
+    result = probed(kernel(*lines, whole_warps=True), RANDOM_SOURCE, batches=True)
+    assert "last_batch" in result
+    assert recorded(result, 1)[:2] == ["a", "b"]
 
 
 def test_a_region_in_a_loop_has_a_pass_for_each_iteration_and_one_around_it_has_one(skeleton):

@@ -8,11 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from cutictoc._analysis.sass.sites import read_sites
 from cutictoc._languages import front_ends, probing, triton_copies
 from cutictoc._ptx import paste
 from cutictoc._ptx.rewrite import Request
 from cutictoc._ptx.syntax import RefusedError
 from gpus import example, needed
+from ptx_texts import assemble
 
 POINTERS = {"x": "*fp32", "y": "*fp32", "z": "*fp32", "a": "*fp16", "b": "*fp16", "c": "*fp16", "out": "*i32"}
 
@@ -37,7 +39,7 @@ def compiled(function, capability=90, warps=4, **constants):
 
 
 def probed(kernel):
-    return triton_copies.probed_ptx(kernel.asm["ptx"], kernel.name, kernel.src.fn, Request())
+    return triton_copies.probed_ptx(kernel.asm["ptx"], kernel.name, kernel.src.fn, Request(batches=True))
 
 
 @pytest.fixture
@@ -108,6 +110,20 @@ def test_gluons_partitions_have_their_functions_names(kernels, regions_in):
     assert found == {("adder", "ld.global"): {"add"}, ("multiplier", "ld.global"): {"multiply"}}
 
 
+@pytest.mark.parametrize("batches", [False, True])
+@pytest.mark.parametrize("variant", ["example", "persistent", "flattened", "specialised"])
+def test_products_get_batches_and_ptxas_keeps_their_wgmma_asynchronous(kernels, tmp_path, variant, batches):
+    if variant == "example":
+        kernel = compiled(example("triton_kernel").product, 90, 8, tile=128, depth=64)
+    else:
+        kernel = compiled(kernels.product, flatten=variant == "flattened", specialise=variant == "specialised")
+    text = triton_copies.probed_ptx(kernel.asm["ptx"], kernel.name, kernel.src.fn, Request(batches=batches))
+    assert "serialized" not in assemble(text, tmp_path)
+    with open(tmp_path / "k.cubin", "rb") as cubin:
+        kinds = {each.kind for each in read_sites(cubin).sites.values()}
+    assert kinds == {"cursor", "batched" if batches else "region"}
+
+
 def test_regions_nest_through_helpers(kernels, regions_in):
     found = regions_in(compiled(kernels.with_helper, block=512), "ld.global", "ex2", "st.global")
     assert found == {("", "ld.global"): {"load"}, ("", "ex2"): {"caller/helper"}, ("", "st.global"): {"caller"}}
@@ -144,7 +160,7 @@ def test_an_unknown_version_is_left_alone_and_named_once(monkeypatch, auto, line
     told = []
     monkeypatch.setitem(sys.modules, "future", SimpleNamespace(__version__="9.1.0+git"))
     monkeypatch.setattr(front_ends, "_unwrapped", {})
-    monkeypatch.setattr(probing, "_current", probing.Probing(auto, bool, print, print, told.append))
+    monkeypatch.setattr(probing, "_current", probing.Probing(auto, bool, print, print, told.append, True))
     monkeypatch.setattr(importlib, "import_module", pytest.fail)
     front_ends._install(front_ends.FrontEnd("Future", "future", "future", (3, 5), (3, 9), "triton_launches"), None)
     front_ends.tell_of_unwrapped()

@@ -1,4 +1,4 @@
-"""What a region of Triton's Proton costs on the loop of 32 dependent FMAs in workloads.cuh. Needs a GPU and triton 3.6.
+"""What a region of ours and one of Proton cost in Triton, on the loop of workloads.cuh. Needs a GPU and triton 3.6.
 
 Triton compiles the loop, so compare its figure with no probe against that of probe_cost before comparing the rest.
 """
@@ -14,6 +14,9 @@ import triton.language as tl
 import triton.profiler as proton
 import triton.profiler.language as pl
 from triton.profiler.hooks.instrumentation import InstrumentationHook
+
+import cutictoc
+import cutictoc.triton as tt
 
 ITERATIONS = 1000
 REPEATS = 31
@@ -37,10 +40,11 @@ def chain(out, cycles, iterations, factor, threads: tl.constexpr):
     begin = read_clock()
     for _ in range(iterations):
         pl.enter_scope("math")
-        for _k in tl.static_range(32):
-            x = tl.inline_asm_elementwise(
-                "fma.rn.f32 $0, $1, $2, $2;", "=f,f,f", [x, factor], tl.float32, is_pure=False, pack=1
-            )
+        with tt.region("math"):
+            for _k in tl.static_range(32):
+                x = tl.inline_asm_elementwise(
+                    "fma.rn.f32 $0, $1, $2, $2;", "=f,f,f", [x, factor], tl.float32, is_pure=False, pack=1
+                )
         pl.exit_scope("math")
     end = read_clock()
     tl.store(out + tl.program_id(0) * threads + index, x)
@@ -69,7 +73,16 @@ def main() -> None:
     pl.enable_semantic("triton")
     lone, full, kernel = measure()
     print(f"With no probe: {lone:.1f} cycles, {full:.3f} ms, {kernel.asm['sass'].count('FFMA')} FMAs in the code\n")
-    print("| Proton's mode | Lone warp | Full chip | Shared bytes | FMAs in the code |\n|---|---|---|---|---|")
+    print("| cutictoc | Lone warp | Full chip |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, watchdog in [
+            ("Defaults", None),
+            ("With a watchdog, and so no batches", (60, f"{folder}/hang.arrows")),
+        ]:
+            with cutictoc.Profiler(watchdog=watchdog):
+                cycles, milliseconds, _ = measure()
+            print(f"| {name} | {cycles - lone:.1f} cycles | {milliseconds / full - 1:.1%} |", flush=True)
+    print("\n| Proton's mode | Lone warp | Full chip | Shared bytes | FMAs in the code |\n|---|---|---|---|---|")
     # These two decode on the host at each launch, which is no cost of the probe.
     with mock.patch.object(InstrumentationHook, "enter"), mock.patch.object(InstrumentationHook, "exit"):
         for mode in MODES:

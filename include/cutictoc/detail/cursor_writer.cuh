@@ -19,8 +19,9 @@ struct pass_counter {
 /// A warp's cursor, from `TICTOC_KERNEL()` to the end of its scope. Every lane has one, in registers.
 class warp_writer {
  public:
-  /// A warp that is not drawn sets and reads no member but `drawn_`.
-  CUTICTOC_DETAIL_FN warp_writer(const site* kernel, bool wanted) : kernel_(reinterpret_cast<u64>(kernel)) {
+  /// A warp that is not drawn sets and reads no member but `drawn_`. Any other also sets `began`, if given.
+  CUTICTOC_DETAIL_FN warp_writer(const site* kernel, bool wanted, reading* began = nullptr)
+      : kernel_(reinterpret_cast<u64>(kernel)) {
     if (!is_recording()) return;
     u32 odds = launch_odds();
     if (!is_drawn(odds)) return;
@@ -37,7 +38,7 @@ class warp_writer {
     if (willing == 0) return;
     drawn_ = 1;
     for_each_counter([](pass_counter& each, u32 /*index*/) { each.recent = {0, 0}; });
-    begin(who, state, own_slot, head, claim, level_of(odds), is_first_of(willing) && wanted);
+    begin(who, state, own_slot, head, claim, level_of(odds), is_first_of(willing) && wanted, began);
     __syncwarp(lanes);
     lap_start_ = read_clock();
   }
@@ -136,8 +137,9 @@ class warp_writer {
 
   /// The recorder takes the hardware slot, unless an outer cursor, or one in another branch of the warp, holds it.
   CUTICTOC_DETAIL_LONG void begin(const warp_name& who, slot_state& state, u32 own_slot, ring_head head,
-                                  slot_claim claim, u32 level, bool records) {
+                                  slot_claim claim, u32 level, bool records, reading* began) {
     const reading now = read_clocks();
+    if (began != nullptr) *began = now;
     const bool is_guest = (claim.holder.cursor | claim.frozen) != 0;
     flags_ = level * 2 + (claim.frozen != 0 ? frozen_flag : 0) +
              (is_guest ? guest_flag + (high(now.clock) << slot_shift) : own_slot << slot_shift);
@@ -179,12 +181,7 @@ class warp_writer {
   /// this pass, so the ring moves on afterwards, when the pass needs no registers.
   CUTICTOC_DETAIL_LONG void write_sample(const closed_pass& pass, u32 row) {
     if (!holds_slot()) head_ = shared_head(state_of(hardware_slot()));
-    if (holds_slot() && high(pass.whole_end().clock) != epoch_) {
-      append(head_.next != 0, head_, load(state_of(own_slot()).epoch));
-      const reading end = pass.whole_end();
-      if (head_.next != 0) store(state_of(own_slot()).epoch, clock_record{record_kind::epoch, end, sm_id()}.pack());
-      epoch_ = high(end.clock);
-    }
+    if (holds_slot() && high(pass.whole_end().clock) != epoch_) epoch_ = begin_epoch(state_of(own_slot()), head_, pass);
     pass.append_to(head_.next != 0, head_, high(pass.cycles));
     if (!holds_slot()) append_origin(state_of(hardware_slot()), head_, origin_of(own_name(), row));
     flags_ = from_here_on(flags_);

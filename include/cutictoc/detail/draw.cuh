@@ -20,11 +20,13 @@ __device__ __forceinline__ u32 luck_of(u32 hash) { return __clz(static_cast<int>
 __device__ __forceinline__ bool is_large_grid() { return (gridDim.x * gridDim.y & unit_config.large_grid) != 0; }
 __device__ __forceinline__ bool is_recording() { return (unit_config.recording & 255) != 0; }
 
+__device__ __forceinline__ u32& draw_word(u32 grid) { return element(unit_config.draws, grid % draw_words); }
+
 /// The launch's odds, as a threshold for the top byte of a block's hash. They are over 255 until this launch sets them.
 /// Only a warp that `is_recording` may ask.
 __device__ __forceinline__ u32 launch_odds() {
   const u32 grid = low(grid_id());
-  return load(element(unit_config.draws, grid % draw_words)) - grid * 256;
+  return load(draw_word(grid)) - grid * 256;
 }
 
 /// All warps of a block nearly always agree.
@@ -58,7 +60,7 @@ CUTICTOC_DETAIL_LONG u32 judge_launch(const arrival& latest, u32 block, u32 odds
     const float if_short = static_cast<float>(block - before.block) * threads * short_wave_cycles;
     if (cycles * unit_config.wave_threads <= if_short) return odds;
   }
-  store(element(unit_config.draws, low(grid_id()) % draw_words), low(grid_id()) * 256 + next);
+  store(draw_word(low(grid_id())), low(grid_id()) * 256 + next);
   return min(odds, next);
 }
 

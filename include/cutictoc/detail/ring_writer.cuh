@@ -62,6 +62,15 @@ struct closed_pass {
   }
 };
 
+/// Ends a cursor ring's epoch, and begins the one in which `pass` has ended. Returns the clock's new high half.
+template <class Pass>
+CUTICTOC_DETAIL_LONG u32 begin_epoch(slot_state& state, ring_head& head, const Pass& pass) {
+  append(head.next != 0, head, load(state.epoch));
+  const reading end = pass.whole_end();
+  if (head.next != 0) store(state.epoch, clock_record{record_kind::epoch, end, sm_id()}.pack());
+  return high(end.clock);
+}
+
 /// Pads the rest of the extent, and moves `head` to the next: a new one from the pool, or else the ring's oldest.
 CUTICTOC_DETAIL_LONG void move_to_next_extent(u32 own_slot, ring_kind kind, ring_head& head) {
 #pragma unroll 1

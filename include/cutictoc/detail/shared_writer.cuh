@@ -38,7 +38,7 @@ CUTICTOC_DETAIL_LONG void take_counter(slot_state& state, bare_counter& counter,
   store(counter.now, {owner, 0, {0, 0}});
   store(state.claim.counts_bare, 1U);
   if (before.recent.sums != 0)
-    add_to_totals(origin_record::unpack({0, 0, 0, load(counter.origin.tag)}).row, before.sums());
+    add_to(cell_of(origin_record::unpack({0, 0, 0, load(counter.origin.tag)}).row), before.sums());
   store(counter.origin, origin_of(who, row));
 }
 
@@ -66,7 +66,7 @@ CUTICTOC_DETAIL_LONG void begin_bare(const closed_pass& pass, const warp_name& w
   const slot_holder holder = load(state.claim.holder);
   const bool has_cursor = holder.warp == who.hash() && holder.cursor != 0;
   const u32 row = find_row(key_of(pass.site_address(), (has_cursor ? holder.cursor & ~255U : 0) + level_of(odds) * 2));
-  add_to_totals(row, {1, pass.cycles, lanes, pass.cycles});
+  add_to(cell_of(row), {1, pass.cycles, lanes, pass.cycles});
   if (load(state.claim.frozen) != 0) return;
 
   ring_head head = shared_head(state);

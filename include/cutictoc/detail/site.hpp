@@ -12,7 +12,8 @@ namespace cutictoc::detail {
 using u32 = unsigned;
 using u64 = unsigned long long;
 
-enum class use : u32 { region, mark, token, cursor };
+/// A `batched` site is a region whose probe the PTX pass has made to record in batches.
+enum class use : u32 { region, mark, token, cursor, batched };
 
 /// A cursor sums the passes of each site in one of this many counters, chosen by the macro's serial number.
 inline constexpr u32 counter_count = 31;

@@ -35,12 +35,10 @@ CUTICTOC_DETAIL_LONG u32 find_row(const total_key& wanted) {
   return seen == key || seen == 0 ? row : overflow_row;
 }
 
-__device__ __forceinline__ region_sums& cell_of(u32 row) {
-  return element(unit_config.cells, cell_index(row, sm_id())).region;
-}
+__device__ __forceinline__ total_cell& cell_at(u32 index) { return element(unit_config.cells, index); }
+__device__ __forceinline__ region_sums& cell_of(u32 row) { return cell_at(cell_index(row, sm_id())).region; }
 
-CUTICTOC_DETAIL_LONG void add_to_totals(u32 row, const region_sums& added) {
-  region_sums& sums = cell_of(row);
+CUTICTOC_DETAIL_LONG void add_to(region_sums& sums, const region_sums& added) {
   add_to(sums.passes, added.passes);
   add_to(sums.cycles, added.cycles);
   add_to(sums.lanes, added.lanes);

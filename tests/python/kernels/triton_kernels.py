@@ -39,6 +39,19 @@ def known_times(out, passes):
 
 
 @triton.jit
+def two_waits(out, passes, ns, long_pass, long_ns):
+    """One pass of `second` is long."""
+    lane = tl.arange(0, 32)
+    total = tl.zeros((32,), tl.int32)
+    for n in range(passes):
+        with tt.region("first"):
+            total += spin(lane * 0 + ns)
+        with tt.region("second"):
+            total += spin(lane * 0 + tl.where(n == long_pass, long_ns, 2 * ns).to(tl.int32))
+    tl.store(out + lane, total)
+
+
+@triton.jit
 def scaled(x, by):
     with tt.region("helper"):
         grown = tl.exp(x)

@@ -7,4 +7,4 @@ SIGNATURE = b"CTICTOC2"
 LAYOUT = struct.Struct("<8sII128s96sQQ256s")
 #: Where the address of the full name stands, counted in words of eight bytes.
 FULL_NAME_WORD = 30
-KINDS = ("region", "mark", "token", "cursor")
+KINDS = ("region", "mark", "token", "cursor", "batched")

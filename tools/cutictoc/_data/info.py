@@ -32,6 +32,7 @@ class Site:
     file: str = ""
     line: int = 0
     function: str = ""
+    batched: bool = False
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,10 @@ def attribute(function: int, which: int) -> int:
     return value.value
 
 
+def local_bytes(function: int) -> int:
+    return attribute(function, _LOCAL_BYTES)
+
+
 def take_attributes(function: int, original: int) -> None:
     for which in _SETTABLE:
         if (value := attribute(original, which)) != attribute(function, which):
@@ -60,7 +64,7 @@ def build_of(function: int, threads: int, shared_bytes: int) -> Build:
     blocks = c_int()
     arguments = (byref(blocks), c_void_p(function), threads, c_size_t(shared_bytes))
     _library().cuOccupancyMaxActiveBlocksPerMultiprocessor(*arguments)
-    return Build(attribute(function, _REGISTERS), attribute(function, _LOCAL_BYTES), blocks.value)
+    return Build(attribute(function, _REGISTERS), local_bytes(function), blocks.value)
 
 
 def variable_address(module: int, name: str) -> int:

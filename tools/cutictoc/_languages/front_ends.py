@@ -89,8 +89,9 @@ def follow_run() -> None:
             journal.write(f"kernel {os.getpid()} {kernel.to_json()}\0".encode())
 
     auto = os.environ.get("CUTICTOC_RUN_AUTO") == "1"
+    batches = "CUTICTOC_RUN_WATCHDOG" not in os.environ and os.environ.get("CUTICTOC_RUN_HOST_RINGS") != "1"
     install()
-    probing.begin(probing.Probing(auto, chooser(pattern), lambda *_: None, lambda _: None, report))
+    probing.begin(probing.Probing(auto, chooser(pattern), lambda *_: None, lambda _: None, report, batches))
 
 
 def chooser(pattern: str) -> Callable[[str], bool]:

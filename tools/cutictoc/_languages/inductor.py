@@ -39,12 +39,12 @@ def _function(kernel: Any) -> int | None:
     loaded = _copies.setdefault(kernel, Copies()).choose(
         recording,
         lambda: Original(name(), function, 32 * kernel.num_warps, kernel.shared),
-        lambda request: _load_copy(kernel, name(), request),
+        lambda request: _load_copy(kernel, name(), request, recording.batches),
     )
     return loaded.function if loaded else function
 
 
-def _load_copy(kernel: Any, name: str, request: Request) -> Loaded | None:
+def _load_copy(kernel: Any, name: str, request: Request, batches: bool) -> Loaded | None:
     """The kernel keeps only its hash, so its PTX comes from Triton's cache."""
     import torch
     from torch._inductor.runtime.runtime_utils import triton_cache_dir, triton_hash_to_path_key
@@ -54,7 +54,7 @@ def _load_copy(kernel: Any, name: str, request: Request) -> Loaded | None:
     if file is None:
         raise RefusedError(NO_PTX)
     metadata = json.loads(file.with_suffix(".json").read_bytes())
-    return triton_copies.load_copy(file.read_text(encoding="utf-8"), name, None, metadata, request)
+    return triton_copies.load_copy(file.read_text(encoding="utf-8"), name, None, metadata, request, batches)
 
 
 def keep_regions(wrapper: ModuleType) -> None:

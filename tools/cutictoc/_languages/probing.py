@@ -48,6 +48,8 @@ class Probing:
     attach: Callable[[int, object], None]
     detach: Callable[[int], None]
     report: Callable[[ProbedKernel], None]
+    #: Whether Triton's kernels may record in batches, which nothing finds if the kernel hangs or crashes.
+    batches: bool
     _seen: set[object] = field(default_factory=set)
 
     def is_new(self, thing: object) -> bool:
@@ -123,14 +125,14 @@ def found(probing: Probing, module: int, owner: object) -> None:
 
 
 class Copies:
-    """The copies of one kernel: one for each context, with and without `auto`."""
+    """The copies of one kernel: one for each context, with and without `auto` and `batches`."""
 
     def __init__(self) -> None:
-        self._made: dict[tuple[int, bool], _Made] = {}
+        self._made: dict[tuple[int, bool, bool], _Made] = {}
 
     def choose(self, probing: Probing, original: Callable[[], Original], make: Maker) -> Loaded | None:
         """The copy to launch, or None for the plain kernel. Raises nothing."""
-        key = (driver.context_id(), probing.auto)
+        key = (driver.context_id(), probing.auto, probing.batches)
         if not key[0]:
             return None
         with _making:

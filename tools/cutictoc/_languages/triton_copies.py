@@ -3,6 +3,7 @@
 import linecache
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import PurePath
 from types import FunctionType, SimpleNamespace
 from typing import Any
@@ -75,9 +76,19 @@ def assemble(ptx: str, metadata: Mapping[str, Any]) -> bytes:
     return bytes(quiet(backend, ptx, dict(metadata), SimpleNamespace(**metadata), capability))
 
 
-def load_copy(ptx: str, name: str, function: Any, metadata: Mapping[str, Any], request: Request) -> Loaded | None:
-    probed = probed_ptx(ptx, name, function, request)
+def load_copy(
+    ptx: str, name: str, function: Any, metadata: Mapping[str, Any], request: Request, batches: bool
+) -> Loaded | None:
+    """Recording a batch takes about 30 registers. Where that spills more than single passes do, those are cheaper."""
+
+    def load(text: str) -> int:
+        return driver.load_function(assemble(text, metadata), name.partition("<")[0])
+
+    probed = probed_ptx(ptx, name, function, replace(request, batches=batches))
     if probed is None:
         return None
-    handle = driver.load_function(assemble(probed, metadata), name.partition("<")[0])
+    handle = load(probed)
+    single = probed_ptx(ptx, name, function, request) if batches and driver.local_bytes(handle) else None
+    if single and single != probed:
+        handle = min(handle, load(single), key=driver.local_bytes)
     return Loaded(handle, handle)

@@ -55,6 +55,8 @@ def _choose(recording: probing.Probing, kernel: Any) -> int | None:
     loaded = _copies.setdefault(kernel, Copies()).choose(
         recording,
         lambda: Original(name(), kernel.function, 32 * metadata.num_warps, metadata.shared),
-        lambda request: triton_copies.load_copy(kernel.asm["ptx"], name(), function, metadata._asdict(), request),
+        lambda request: triton_copies.load_copy(
+            kernel.asm["ptx"], name(), function, metadata._asdict(), request, recording.batches
+        ),
     )
     return loaded and loaded.function

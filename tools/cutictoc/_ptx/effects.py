@@ -77,12 +77,17 @@ def is_barrier(statement: Statement) -> bool:
     return any(_BARRIER.match(each.word) for each in statement.instructions())
 
 
+def polls(instruction: Statement) -> bool:
+    """Whether it reads memory that other threads may be changing."""
+    return bool(_POLL.match(instruction.word))
+
+
 def may_wait_for_blocks(flow: Flow) -> bool:
     """Whether a loop polls global memory, as blocks do that count on running at the same time."""
     looping = {number for loop in flow.loops for number in loop.blocks}
     scopes = (each for each in flow.body if any(opcode(inner) == "bra" for inner in each.inner))
     polled = [*flow.instructions(looping), *(each for scope in scopes for each in scope.instructions())]
-    return any(_POLL.match(each.word) and ".shared" not in each.word for each in polled)
+    return any(polls(each) and ".shared" not in each.word for each in polled)
 
 
 def closed_gaps(flow: Flow, block: Block) -> set[int]:

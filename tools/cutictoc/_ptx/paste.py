@@ -1,6 +1,7 @@
 """Writes a kernel's body with the probes of a plan."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from .data import Data, KernelName
 from .effects import is_barrier
@@ -9,6 +10,7 @@ from .pieces import Pieces
 from .plan import ENTRY, Cursor, Plan, Probe, Region
 from .sources import own_frame
 from .syntax import NAME, RefusedError, Statement
+from .writers import BatchWriter, Writer, declarations
 
 #: A longer kernel gets no second copy, which would double its compile time.
 _LONGEST_COPIED = 5000
@@ -35,16 +37,20 @@ class Paster:
             raise RefusedError("none of its regions holds an instruction that can run")
         begun = [region for probe in (*plan.before.values(), *plan.on_edge.values()) for region in probe.begins]
         self._starts = {region: f"cutictoc_start{n}" for n, region in enumerate(dict.fromkeys([*ended, *begun]))}
-        self._sites = {region: data.site("region", region, name) for region in ended}
         for region in ended:
             data.add_lines(region, name, plan.lines.get(region, ()))
-        home = next(filter(None, (own_frame(each.frames[-1:]) for each in flow.body)), ("", 0))
-        self._cursor_sites = {cursor: data.site("cursor", Region(cursor.role, *home), name) for cursor in plan.cursors}
         in_groups = any(opcode(each) in _OF_WARP_GROUPS for each in flow.instructions(flow.reached))
         whole = len(plan.cursors) == 1 and len(plan.cursors[0].blocks) == len(flow.reached)
         self._has_copy = whole and not in_groups and len(flow.body) <= _LONGEST_COPIED
-        deferred = (probe for probe in (*plan.before.values(), *plan.on_edge.values()) if probe.is_deferred)
-        self._deferred = {probe: f"cutictoc_later{n}_" for n, probe in enumerate(deferred)}
+        site = cache(lambda kind, region: data.site(kind, region, name))
+        home = next(filter(None, (own_frame(each.frames[-1:]) for each in flow.body)), ("", 0))
+        self._writers: dict[Cursor, Writer] = {}
+        for cursor, regions in self._counters.items():
+            own, room = data.site("cursor", Region(cursor.role, *home), name), cursor.batch_room
+            sites = [site("batched" if room else "region", region) for region in regions]
+            self._writers[cursor] = (
+                BatchWriter(pieces, own, sites, room, not self._has_copy) if room else Writer(pieces, own, sites)
+            )
         self._labels = 0
         self._detours: dict[Edge, str] = {}
         self._tables = {
@@ -54,17 +60,7 @@ class Paster:
         }
 
     def body(self) -> str:
-        counters = self._pieces.counter_counts[-1]
-        lines = [
-            ".reg .pred cutictoc_skips;",
-            ".reg .b32 cutictoc_drawn, cutictoc_flags, cutictoc_next, cutictoc_limit, cutictoc_epoch, cutictoc_timer;",
-            f".reg .b32 cutictoc_sums<{counters}>, cutictoc_longest<{counters}>;",
-            f".reg .b64 cutictoc_kernel, cutictoc_clock, cutictoc_lap, cutictoc_site<{counters}>;",
-            f".reg .b64 cutictoc_start<{len(self._starts)}>;",
-        ]
-        for probe, slot in self._deferred.items():
-            lines.append(f".reg .pred {slot}due; .reg .b32 {slot}timer;")
-            lines.append(f".reg .b64 {slot}clock, {slot}start<{len(probe.ends) + 1}>;")
+        lines = declarations(self._pieces, len(self._starts))
         lines += self._crossing((ENTRY, 0), after_barrier=False)
         for block in self._flow.blocks:
             lines += self._block(block)
@@ -81,7 +77,7 @@ class Paster:
         steps = (step for number in sorted(cursor.blocks) for step in self._flow.blocks[number].steps)
         probes = [self._plan.before[step] for step in steps if step in self._plan.before]
         probes += [probe for (source, _), probe in self._plan.on_edge.items() if source in cursor.blocks]
-        return list(dict.fromkeys(region for probe in probes for region in (*probe.ends, probe.lap) if region))
+        return list(dict.fromkeys(region for probe in probes for region in probe.ended))
 
     def _block(self, block: Block) -> Iterator[str]:
         cursor = self._cursor_of.get(block.number)
@@ -91,19 +87,27 @@ class Paster:
             if cursor and step in self._plan.before:
                 yield from self._probe(self._plan.before[step], cursor, after_barrier)
                 after_barrier = False
-            after_barrier = (after_barrier or is_barrier(statement)) and not is_jump(statement)
             if step in self._tables:
                 yield self._table(statement, self._tables[step])
+            elif opcode(statement) == "bra" and self._has_inner_probe(edge := (block.number, block.targets[0])):
+                code = list(self._crossing(edge, after_barrier))
+                other_way = statement.guard[1:] if statement.guard.startswith("!") else f"!{statement.guard}"
+                yield from [*(self._skipped_if(other_way, code) if statement.guard else code), statement.text]
             elif is_jump(statement) and opcode(statement) != "brx" and (label := self._detour(block, block.targets[0])):
                 yield _guarded(statement, label)
             else:
                 yield statement.text
+            after_barrier = (after_barrier or is_barrier(statement)) and not is_jump(statement)
         if block.next is not None and block.number in self._flow.reached:
             yield from self._crossing((block.number, block.next), after_barrier)
             if block.next == EXIT:
                 yield self._jump_to((block.number, EXIT))
         elif block.next == EXIT:
             yield "ret;"
+
+    def _has_inner_probe(self, edge: Edge) -> bool:
+        """Such a probe stands before its branch. With a new block on the edge, ptxas may serialise `wgmma`."""
+        return edge in self._plan.on_edge and self._cursor_of.get(edge[0]) is self._cursor_of.get(edge[1])
 
     def _follows_barrier(self, block: Block) -> bool:
         """Whether a warp can fall into the block from a barrier, with no branch between the two."""
@@ -137,76 +141,44 @@ class Paster:
             yield from self._probe(probe, leaving, after_barrier) if probe and leaving else ()
             return
         if leaving:
-            yield from self._probe(Probe(probe.ends, records=probe.records), leaving, after_barrier) if probe else ()
+            yield from self._probe(Probe(probe.ends), leaving, after_barrier) if probe else ()
             yield from self._end(leaving) if edge[1] != EXIT else ()
         if entering:
             yield from self._begin(entering)
             yield from self._starting(probe.begins if probe else ())
 
     def _begin(self, cursor: Cursor) -> Iterator[str]:
-        yield self._kernel_site(cursor)
-        yield self._pieces.paste("begin")
+        yield from self._writers[cursor].begin()
         yield "setp.eq.u32 cutictoc_skips, cutictoc_drawn, 0;"
         if self._has_copy:
             yield f"@cutictoc_skips bra {_PLAIN};"
         yield "mov.b64 cutictoc_lap, cutictoc_clock;"
-        yield from (f"mov.pred {slot}due, 0;" for slot in self._deferred.values())
-        for index in range(len(self._counters[cursor])):
-            yield f"mov.b32 cutictoc_sums{index}, 0; mov.b32 cutictoc_longest{index}, 0;"
 
     def _end(self, cursor: Cursor) -> list[str]:
-        regions = self._counters[cursor]
-        count = next(count for count in self._pieces.counter_counts if count >= len(regions))
-        unused = {f"{name}{i}": "0" for name in ("site", "sums", "longest") for i in range(len(regions), count)}
-        code = [self._kernel_site(cursor), *(self._site(index, region) for index, region in enumerate(regions))]
-        return self._if_drawn([*code, self._pieces.paste(f"end_{count}", unused)])
+        return self._if_drawn(self._writers[cursor].end())
 
     def _probe(self, probe: Probe, cursor: Cursor, after_barrier: bool) -> Iterator[str]:
         """A warp runs on past a barrier until a branch or a side effect, so a read that follows one is held."""
-        starts = self._starts_of(probe)
-        records_now = bool(starts) and not probe.is_deferred
+        writer = self._writers[cursor]
+        starts = [self._starts[each] for each in probe.ends] + ["cutictoc_lap"] * bool(probe.lap)
+        records_now = bool(starts) and not cursor.batch_room
         code = [self._pieces.paste("read_end" if starts else "read_start")] if starts or probe.begins else []
         if code and after_barrier and (self._has_copy or not records_now):
             yield self._pieces.paste("hold")
-        if probe.is_deferred:
-            slot = self._deferred[probe]
-            code += [f"mov.b64 {slot}start{n}, {start};" for n, (_, start) in enumerate(starts)]
-            code += [f"mov.b64 {slot}clock, cutictoc_clock;", f"mov.b32 {slot}timer, cutictoc_timer;"]
-            code.append(f"not.pred {slot}due, cutictoc_skips;")
-        for earlier in probe.records:
-            slot = self._deferred[earlier]
-            passes = [(region, f"{slot}start{n}") for n, (region, _) in enumerate(self._starts_of(earlier))]
-            code += self._skipped_if(f"!{slot}due", self._records(passes, slot, cursor))
-            code.append(f"mov.pred {slot}due, 0;")
-        code += self._records(starts, "cutictoc_", cursor) if records_now else []
+        if probe.checks_batch and isinstance(writer, BatchWriter):  # First, so that it waits for no clock.
+            code.append(writer.check_room(len(starts)))
+        for region, start in zip(probe.ended, starts, strict=True):
+            code += writer.add_pass(self._counters[cursor].index(region), start)
         code += ["mov.b64 cutictoc_lap, cutictoc_clock;"] if probe.lap else []
         code += self._starting(probe.begins)
         yield from self._if_drawn(code) if records_now else code
-
-    def _starts_of(self, probe: Probe) -> list[tuple[Region, str]]:
-        """The regions that a probe ends, each with the register that has its start."""
-        return [(each, self._starts[each]) for each in probe.ends] + (
-            [(probe.lap, "cutictoc_lap")] if probe.lap else []
-        )
-
-    def _records(self, passes: list[tuple[Region, str]], reading: str, cursor: Cursor) -> list[str]:
-        """`reading` begins the names of the registers that have the passes' end."""
-        code = [self._kernel_site(cursor)]
-        for region, start in passes:
-            index = self._counters[cursor].index(region)
-            operands = {name: f"cutictoc_{name}{index}" for name in ("site", "sums", "longest")}
-            operands |= {"index": str(index), "start": start, "clock": f"{reading}clock", "timer": f"{reading}timer"}
-            code += [self._site(index, region), self._pieces.paste("record", operands)]
-        return code
+        if probe.checks_batch and isinstance(writer, BatchWriter):
+            yield from self._skipped_if(
+                "cutictoc_has_room", [*self._if_drawn(writer.record_batch()), writer.new_batch()]
+            )
 
     def _starting(self, regions: Sequence[Region]) -> list[str]:
         return [f"mov.b64 {self._starts[region]}, cutictoc_clock;" for region in regions]
-
-    def _kernel_site(self, cursor: Cursor) -> str:
-        return f"cvta.global.u64 cutictoc_kernel, {self._cursor_sites[cursor]};"
-
-    def _site(self, index: int, region: Region) -> str:
-        return f"cvta.global.u64 cutictoc_site{index}, {self._sites[region]};"
 
     def _if_drawn(self, code: list[str]) -> list[str]:
         return code if self._has_copy else self._skipped_if("cutictoc_skips", code)

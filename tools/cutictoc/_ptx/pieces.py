@@ -11,6 +11,8 @@ from .syntax import NAME, RefusedError, Statement, parse
 OLDEST_TARGET = 75
 #: The probe's stores have cache hints, which need this version of PTX.
 OLDEST_VERSION = (7, 4)
+#: A pragma of nvcc's that such a version lacks.
+_NEWER_HINT = "used_bytes_mask"
 _DONE = "$Lcutictoc_done"
 
 
@@ -22,6 +24,7 @@ class Pieces:
         self._bodies = {name.removeprefix("piece_"): _pasteable(item.body) for name, item in module.kernels.items()}
         #: How many counters each piece that ends a cursor looks at.
         self.counter_counts = sorted(int(name[4:]) for name in self._bodies if name.startswith("end_"))
+        self.has_batches = "record_batch" in self._bodies
 
     def paste(self, name: str, operands: Mapping[str, str] | None = None) -> str:
         """The piece in a scope of its own, with `operands` in place of some of its named registers."""
@@ -35,7 +38,7 @@ def _pasteable(body: list[Statement]) -> str:
     for each in body:
         if opcode(each) == "ret":
             lines += [] if each is body[-1] else [f"{'@' * bool(each.guard)}{each.guard} bra {_DONE};"]
-        elif each.kind != "declaration" or "cutictoc_" not in each.text:
+        elif _NEWER_HINT not in each.text and (each.kind != "declaration" or "cutictoc_" not in each.text):
             lines.append(NAME.sub(lambda found: "$Lcutictoc" * (found[0] in labels) + found[0], each.text))
     text = "\n".join(lines)
     return f"{{\n{text}\n{f'{_DONE}:' if _DONE in text else ''}\n}}"

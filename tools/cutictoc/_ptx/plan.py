@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple
 
-from .flow import Edge, Flow, Loop
+from .effects import closed_gaps
+from .flow import Block, Edge, Flow, Loop
 
 #: The predecessor of a kernel's first block.
 ENTRY = -2
@@ -28,6 +29,8 @@ class Cursor:
 
     role: str
     blocks: Collection[int]
+    #: If it records in batches, the most passes that a warp can end between two checks of the batch. Or else zero.
+    batch_room: int = 0
 
 
 @dataclass(eq=False)
@@ -38,10 +41,12 @@ class Probe:
     begins: Sequence[Region] = ()
     #: The start of a lap is the last lap's end, whichever that was.
     lap: Region | None = None
-    #: Whether it only notes its readings, for a later probe to record.
-    is_deferred: bool = False
-    #: The deferred probes whose passes it records, if they have run since it last did, from the earliest.
-    records: Sequence["Probe"] = ()
+    #: Whether it then records the cursor's batch, if that lacks room.
+    checks_batch: bool = False
+
+    @property
+    def ended(self) -> list[Region]:
+        return [*self.ends, *filter(None, [self.lap])]
 
 
 @dataclass
@@ -91,7 +96,23 @@ def plan_nests(
         probe = _change(states.get(source, [()])[-1], states.get(target, [()])[0], keeps)
         if probe.ends or probe.begins:
             plan.on_edge[edge] = probe
+    for cursor in cursors:
+        for number in cursor.blocks:
+            _join_probes(flow, plan, cursor, flow.blocks[number])
     return plan
+
+
+def _join_probes(flow: Flow, plan: Plan, cursor: Cursor, block: Block) -> None:
+    """Where every way into a block has the same probe, one in the block does. Lanes that had parted meet there."""
+    edges = [(source, block.number) for source in block.predecessors]
+    if len(edges) < 2 or block.number == 0 or not all(e in plan.on_edge and e[0] in cursor.blocks for e in edges):
+        return
+    first = next((step for step in block.steps if flow.body[step].kind != "label"), None)
+    if first is None or first in plan.before or first in closed_gaps(flow, block):
+        return
+    if len({(plan.on_edge[edge].ends, plan.on_edge[edge].begins) for edge in edges}) == 1:
+        for edge in edges:
+            plan.before[first] = plan.on_edge.pop(edge)
 
 
 def _fill(

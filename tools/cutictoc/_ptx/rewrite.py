@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .batches import plan_batches
 from .by_lines import plan_by_lines
 from .by_markers import plan_by_markers
 from .by_structure import plan_by_structure
 from .data import Data, KernelName
-from .defer import REGISTERS_NEEDED, defer_records
 from .effects import may_wait_for_blocks
 from .extract import AddressOf, Sharing, needed_by, share_variables, with_addresses
 from .flow import Flow, opcode
@@ -37,6 +37,8 @@ class Request:
     registers: int = 0
     threads: int = 0
     blocks: int = 0
+    #: Whether passes may wait in registers, to be recorded in batches.
+    batches: bool = False
     #: Without it, the copy has its own variables.
     address_of: AddressOf | None = None
 
@@ -141,11 +143,10 @@ def _rewrite(module: Module, kernel: Item, items: list[Item], request: Request, 
     plan = plan_by_markers(flow, cursors) or plan_by_lines(flow, cursors, request.sources)
     name = request.name or name_of(kernel.names[0])
     plan = plan or plan_by_structure(flow, cursors)
-    limit = min(_register_limit(flow, request), _own_limit(kernel))
-    if 0 < request.registers <= limit - REGISTERS_NEEDED:
-        defer_records(flow, plan)
+    if request.batches and _pieces(module).has_batches:
+        plan_batches(flow, plan, kernel.header)
     body = Paster(flow, plan, _pieces(module), data, name).body()
-    return _limited(kernel, limit), body
+    return _limited(kernel, _register_limit(flow, request)), body
 
 
 def _register_limit(flow: Flow, request: Request) -> int:

@@ -121,6 +121,7 @@ class Profiler:
             lambda module, owner: own._attach(handles.Code("module", module), owner),
             lambda module: own.detach(module, kind="module"),
             lambda each: own._note_kernel(each),
+            batches=watchdog is None and options.memory != _native.Memory.host,
         )
         # A finalizer also runs at exit, while CUDA and the attached code are still there.
         self._release = weakref.finalize(self, _release, self._native, self._attached, self._probing)
