@@ -77,7 +77,7 @@ constexpr auto fields_of() {
     return all_fields<T>(FIELD(one_block_in), FIELD(one_launch_in), FIELD(blocks), FIELD(warps));
   } else if constexpr (std::is_same_v<T, running_warp>) {
     return all_fields<T>(FIELD(device), FIELD(launch), FIELD(block), FIELD(warp), FIELD(sm), FIELD(role), FIELD(site),
-                         FIELD(inside), FIELD(for_ns));
+                         FIELD(inside), FIELD(for_ns), FIELD(batched));
   } else if constexpr (std::is_same_v<T, rank_info>) {
     return all_fields<T>(FIELD(rank), FIELD(host), FIELD(pid), FIELD(origin_steady_ns), FIELD(origin_unix_ns),
                          FIELD(alignment), FIELD(error_ns), FIELD(first_launch), FIELD(first_measure), FIELD(devices),

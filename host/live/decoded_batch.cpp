@@ -23,10 +23,12 @@ std::vector<running_warp> name_running(const ring_batch& batch, const decoded& f
     warp.warp = static_cast<int>(place.name.warp);
     warp.sm = static_cast<int>(place.sm);
     warp.role = sites.names().add_role(sites.at(place.cursor));
-    if (place.site != 0) warp.site = sites.names().add_site(sites.at(place.site), place.has_value, false).site;
+    warp.batched = sites.at(place.cursor).kind == use::batched;
+    if (place.site != 0 && !warp.batched)
+      warp.site = sites.names().add_site(sites.at(place.site), place.has_value, false).site;
     warp.inside = place.inside;
-    warp.for_ns =
-        std::max(0.0, static_cast<double>(wrapped(batch.raw.facts.now_timer - place.since_timer, clock_bits)));
+    const u64 since = warp.batched ? place.start_timer : place.since_timer;
+    warp.for_ns = std::max(0.0, static_cast<double>(wrapped(batch.raw.facts.now_timer - since, clock_bits)));
   }
   std::sort(all.begin(), all.end(), [](const running_warp& a, const running_warp& b) {
     return std::tie(a.launch, a.block, a.warp) < std::tie(b.launch, b.block, b.warp);

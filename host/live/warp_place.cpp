@@ -10,7 +10,8 @@ namespace cutictoc::detail {
 warp_place find_place(const slot_state& state, array<const slot> records, buffer_source& source) {
   const identity_record identity = identity_record::unpack(state.identity);
   clock_record epoch = clock_record::unpack(state.epoch);
-  warp_place place{identity.who, epoch.sm, identity.cursor, 0, false, false, state.counted_to.timer};
+  warp_place place{identity.who, epoch.sm, identity.cursor,        0,
+                   false,        false,    state.counted_to.timer, state.counted_to.timer};
 
   std::size_t first = records.size;
   bool any_opening = false;
@@ -36,7 +37,7 @@ warp_place find_place(const slot_state& state, array<const slot> records, buffer
     const detail_record detail = detailed ? detail_record::unpack(records[i - 1]) : detail_record{};
     const reading end = end_of(pass, epoch);
     const warp_place here{place.name, place.sm,         place.cursor, address_near(place.cursor, pass.site),
-                          is_opening, detail.has_value, end.timer};
+                          is_opening, detail.has_value, end.timer,    place.start_timer};
     if (place.site == 0 && !is_opening) place = here;
     if (!any_opening) break;
 

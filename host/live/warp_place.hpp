@@ -14,6 +14,7 @@ struct warp_place {
   bool inside = false;
   bool has_value = false;
   u64 since_timer = 0;  ///< Only its low `clock_bits` count.
+  u64 start_timer = 0;  ///< Likewise, when the warp began.
 };
 
 /// `records` are the latest in the ring of the warp that `state` describes. Earlier warps' may stand before them.

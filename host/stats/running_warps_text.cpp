@@ -61,6 +61,7 @@ std::string activity_text(const file_info& info, const warp_list& warps, bool ma
   if ((*least)->for_ns < 0.95 * (*most)->for_ns) time = time_text((*least)->for_ns) + " to " + time;
 
   const running_warp& first = *warps.front();
+  if (first.batched) return fmt::format("began {} ago; only a profiler with a watchdog can tell the place", time);
   if (!first.site) return fmt::format("began {} ago and {} closed no region", time, many ? "have" : "has");
   const std::string site = site_text(info, info.sites[*first.site]);
   if (!first.inside) return fmt::format("last closed {}, {} ago", site, time);

@@ -167,7 +167,8 @@ struct running_warp {
   std::optional<std::uint16_t> site;
   /// The warp is in that region. Only code compiled with `CUTICTOC_OPEN_REGIONS` can tell.
   bool inside = false;
-  double for_ns = 0;  ///< Since the warp entered or closed that region; with no site, since the warp began.
+  double for_ns = 0;     ///< Since the warp entered or closed that region; with no site, since the warp began.
+  bool batched = false;  ///< Its latest passes wait in a batch, so it has no `site`.
 };
 
 struct capture_info {

@@ -103,8 +103,8 @@ static_assert(are<uint32_t>(&sampling::one_block_in, &sampling::one_launch_in) &
 GIVES(a<const sampling>().weight(), double);
 static_assert(are<int>(&running_warp::device, &running_warp::warp, &running_warp::sm) &&
               are<uint32_t>(&running_warp::launch, &running_warp::block) && are<uint16_t>(&running_warp::role) &&
-              are<optional<uint16_t>>(&running_warp::site) && are<bool>(&running_warp::inside) &&
-              are<double>(&running_warp::for_ns));
+              are<optional<uint16_t>>(&running_warp::site) &&
+              are<bool>(&running_warp::inside, &running_warp::batched) && are<double>(&running_warp::for_ns));
 static_assert(are<string>(&capture_info::host) && are<optional<int>>(&capture_info::rank, &capture_info::world_size) &&
               are<int64_t>(&capture_info::pid, &capture_info::origin_steady_ns, &capture_info::origin_unix_ns) &&
               are<vector<string>>(&capture_info::regions, &capture_info::roles) &&

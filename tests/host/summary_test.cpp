@@ -247,6 +247,12 @@ GPU 0)"));
             HasSubstr("0's producer began 2.00 s ago and has closed no region"), HasSubstr("-DCUTICTOC_OPEN_REGIONS")));
 }
 
+TEST(summary, does_not_say_that_a_warp_with_batches_has_closed_no_region) {
+  file_info info = hung(false);
+  for (running_warp& warp : info.running) warp.site.reset(), warp.batched = true;
+  EXPECT_THAT(words(info, {{0, 1}}), HasSubstr("132 blocks began 2.00 s ago; only a profiler with a watchdog can"));
+}
+
 TEST(summary, running_warps_take_few_lines_and_keep_the_odd_one) {
   file_info info = hung(true);
   info.sites.resize(1000, info.sites[0]);

@@ -112,6 +112,15 @@ def test_warps_that_the_rules_leave_out_record_nothing(launch):
     assert (column(capture, "block"), counts(capture)) == ([2] * 200, {"first": 100, "second": 100})
 
 
+def test_a_snapshot_names_no_stale_place_for_a_warp_that_is_stuck(launch):
+    with cutictoc.Profiler() as profiler:
+        launch(40, long_pass=20, long_ns=1_000_000_000)
+        time.sleep(0.3)
+        snapshot = profiler.snapshot()
+    assert [(warp.site, warp.batched) for warp in snapshot.info.running] == [(None, True)] * WARPS
+    assert "only a profiler with a watchdog can tell the place" in str(snapshot.summary())
+
+
 def test_a_watchdog_finds_the_last_pass_of_a_warp_that_is_stuck(launch, tmp_path):
     with cutictoc.Profiler():  # The kernel has a copy with batches already.
         launch(3)

@@ -105,7 +105,7 @@ def test_only_loops_of_whole_warps_get_batches(tmp_path, lines, change, is_batch
     assemble(probed(kernel(*lines, "ret;", whole_warps=True).replace(*change), batches=True), tmp_path)
     with open(tmp_path / "k.cubin", "rb") as cubin:
         kinds = {each.kind for each in read_sites(cubin).sites.values()}
-    assert kinds == {"cursor", "batched" if is_batched else "region"}
+    assert kinds == ({"batched"} if is_batched else {"cursor", "region"})
 
 
 def test_a_region_that_ends_where_lanes_meet_again_does_not_rule_batches_out(skeleton):

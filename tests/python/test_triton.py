@@ -121,7 +121,7 @@ def test_products_get_batches_and_ptxas_keeps_their_wgmma_asynchronous(kernels, 
     assert "serialized" not in assemble(text, tmp_path)
     with open(tmp_path / "k.cubin", "rb") as cubin:
         kinds = {each.kind for each in read_sites(cubin).sites.values()}
-    assert kinds == {"cursor", "batched" if batches else "region"}
+    assert kinds == ({"batched"} if batches else {"cursor", "region"})
 
 
 def test_regions_nest_through_helpers(kernels, regions_in):

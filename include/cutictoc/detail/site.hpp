@@ -12,7 +12,7 @@ namespace cutictoc::detail {
 using u32 = unsigned;
 using u64 = unsigned long long;
 
-/// A `batched` site is a region whose probe the PTX pass has made to record in batches.
+/// A `batched` site is a region or a cursor whose probe the PTX pass has made to record in batches.
 enum class use : u32 { region, mark, token, cursor, batched };
 
 /// A cursor sums the passes of each site in one of this many counters, chosen by the macro's serial number.

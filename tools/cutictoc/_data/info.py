@@ -162,6 +162,7 @@ class RunningWarp:
     site: int | None = None
     inside: bool = False
     for_ns: float = 0
+    batched: bool = False
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ class Paster:
         home = next(filter(None, (own_frame(each.frames[-1:]) for each in flow.body)), ("", 0))
         self._writers: dict[Cursor, Writer] = {}
         for cursor, regions in self._counters.items():
-            own, room = data.site("cursor", Region(cursor.role, *home), name), cursor.batch_room
+            room = cursor.batch_room
+            own = data.site("batched" if room else "cursor", Region(cursor.role, *home), name)
             sites = [site("batched" if room else "region", region) for region in regions]
             self._writers[cursor] = (
                 BatchWriter(pieces, own, sites, room, not self._has_copy) if room else Writer(pieces, own, sites)
