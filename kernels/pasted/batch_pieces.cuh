@@ -71,6 +71,7 @@ __device__ __forceinline__ void look_ahead() {
 __device__ __forceinline__ void begin_batches() {
   batch_writer writer = get_batch_writer();
   reading start;
+  __syncwarp();  // So that lane 0 is the one that takes the hardware slot.
   const pasted_probe begun(reinterpret_cast<const site*>(site_of(0, writer.regions)), start);
   if (!begun.writer.is_drawn_warp()) return;
   u32 row = writer.cells;
