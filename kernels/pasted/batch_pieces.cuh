@@ -1,8 +1,8 @@
 // The pieces of a cursor that records in batches. They need the reductions over a warp that came with sm_80.
 #pragma once
 
-#include "batch_writer.cuh"
-#include "pasted_probe.cuh"
+#include "kernels/pasted/batch_writer.cuh"
+#include "kernels/pasted/pasted_probe.cuh"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 
@@ -41,17 +41,19 @@ __device__ __forceinline__ void keep(const batch_writer& writer) {
 
 /// The site of a region by its number, or else the cursor's site.
 template <u32 Index = 0>
-__device__ __forceinline__ u64 site_of(u32 number, u32 regions) {
-  u64 own = 0;
+__device__ __forceinline__ const site* site_of(u32 number, u32 regions) {
+  const site* own = nullptr;
   if constexpr (Index == batch_writer::most_regions) {
     GET_WIDE(own, "kernel");
     return own;
   } else {
     asm volatile("mov.b64 %0, cutictoc_site%1;" : "=l"(own) : "n"(Index));
-    const u64 other = site_of<Index + 1>(number, regions);
+    const site* const other = site_of<Index + 1>(number, regions);
     return ((Index < regions) & (number == Index + 1)) ? own : other;
   }
 }
+
+__device__ __forceinline__ u64 address_of(const site* where) { return reinterpret_cast<u64>(where); }
 
 /// Finds the rows for a launch that is not drawn, before the warp's life counts, since making a row takes microseconds.
 /// Meanwhile one load by all lanes brings into L1 what the cursor's beginning reads in three.
@@ -61,7 +63,7 @@ __device__ __forceinline__ void look_ahead() {
     const u32& of_state = element(reinterpret_cast<const u32*>(&state_of(hardware_slot())), lane_id());
     const u32 fetched = load(lane_id() == 0 ? draw_word(low(grid_id())) : of_state);
     const u32 regions = get_batch_writer().regions;
-    row = find_row(key_of(site_of(lane_id(), regions), low(site_of(0, regions))));
+    row = find_row(key_of(address_of(site_of(lane_id(), regions)), low(address_of(site_of(0, regions)))));
     wait_for(fetched);
   }
   PUT("cells", row);
@@ -72,10 +74,10 @@ __device__ __forceinline__ void begin_batches() {
   batch_writer writer = get_batch_writer();
   reading start;
   __syncwarp();  // So that lane 0 is the one that takes the hardware slot.
-  const pasted_probe begun(reinterpret_cast<const site*>(site_of(0, writer.regions)), start);
+  const pasted_probe begun(site_of(0, writer.regions), start);
   if (!begun.writer.is_drawn_warp()) return;
   u32 row = writer.cells;
-  if (row == ~0U || begun.level() != 0) row = begun.row_of(site_of(lane_id(), writer.regions));
+  if (row == ~0U || begun.level() != 0) row = begun.row_of(address_of(site_of(lane_id(), writer.regions)));
   writer.begin(begun.head(), row, start);
   keep(writer);
   PUT_WIDE("clock", read_clock());
@@ -103,14 +105,14 @@ __device__ __forceinline__ void check_room() {
 __device__ __forceinline__ void record_batch() {
   batch_writer writer = get_batch_writer();
   const lane_pass own = get_lane_pass();
-  writer.record(own, low(site_of(own.region(), writer.regions)));
+  writer.record(own, site_of(own.region(), writer.regions));
   keep(writer);
 }
 
 __device__ __forceinline__ void end_batches() {
   batch_writer writer = get_batch_writer();
   const lane_pass own = get_lane_pass();
-  writer.end(own, low(site_of(own.region(), writer.regions)), low(site_of(lane_id(), writer.regions)));
+  writer.end(own, site_of(own.region(), writer.regions), low(address_of(site_of(lane_id(), writer.regions))));
 }
 
 PIECE(piece_look_ahead, look_ahead())

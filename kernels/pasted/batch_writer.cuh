@@ -2,7 +2,7 @@
 // over a cursor that a `warp_writer` has begun, and leaves the same records and totals as that would.
 #pragma once
 
-#include "lane_pass.cuh"
+#include "kernels/pasted/lane_pass.cuh"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 
@@ -39,28 +39,28 @@ class batch_writer {
     put(passes, timer_lane + 1, high(start.timer));
   }
 
-  /// `site_low` is that of the lane's pass. The warp waits for each branch and each vote here, so an ordinary batch has
-  /// one of either.
-  __device__ __forceinline__ void record(const lane_pass& own, u32 site_low) {
+  /// `where` is the site of the lane's pass. The warp waits for each branch and each vote here, so an ordinary batch
+  /// has one of either.
+  __device__ __forceinline__ void record(const lane_pass& own, const site* where) {
     const bool stayed = has_stayed(), is_taken = own.region() != 0;
     const u32 next = get(cells, next_lane), epoch = get(cells, epoch_lane);
     ring_head place{next + lane_id(), get(cells, limit_lane)};
     const recent_passes sums = sums_of_short_passes(own);
     const bool fits = (place.next < place.limit) & own.lies_in(epoch) & (own.cycles < short_cycles);
     const bool usual = __all_sync(all_lanes, fits | !is_taken) != 0;
-    own.closed(site_low).append_to(usual & is_taken & (next != 0), place, 0);
+    own.closed(where).append_to(usual & is_taken & (next != 0), place, 0);
     const u32 count = __popc(__ballot_sync(all_lanes, is_taken));
     put(cells, next_lane, next + ((usual & (next != 0)) ? count : 0));
-    if (!usual) record_unusual(own, site_low, stayed);
+    if (!usual) record_unusual(own, where, stayed);
     const u32 more = sums.sums / one_pass;
     passes += more;
     if ((more != 0) & stayed) add_to(cell_at(cells).region, {more, sums.sums % one_pass, u64{32} * more, sums.longest});
   }
 
-  /// Records the last batch and ends the cursor. `region_site` is that of the lane's region.
-  __device__ __forceinline__ void end(const lane_pass& own, u32 site_low, u32 region_site) {
+  /// Records the last batch and ends the cursor. `region_site` is the low half of the site of the lane's region.
+  __device__ __forceinline__ void end(const lane_pass& own, const site* where, u32 region_site) {
     const reading now = read_clocks_together(all_lanes);
-    record(own, site_low);
+    record(own, where);
     const u32 own_slot = get(cells, slot_lane);
     const slot_state& state = state_of(own_slot);
     const slot from_state = load(lane_id() == 31 ? state.epoch : state.identity);
@@ -118,21 +118,21 @@ class batch_writer {
   }
 
   /// Writes the samples of a batch that meets a new epoch or a full extent, and adds the time of its long passes.
-  __device__ __forceinline__ void record_unusual(const lane_pass& own, u32 site_low, bool stayed) {
-    const u64 cycles = own.closed(0).never_negative().cycles;
+  __device__ __forceinline__ void record_unusual(const lane_pass& own, const site* where, bool stayed) {
+    const u64 cycles = own.closed(where).never_negative().cycles;
     const u32 cell = get(cells, own.region());
     if (!is_short(own) & stayed) add_to(cell_at(cell).region, {0, cycles, 0, cycles});
     u32 first = 0;
 #pragma unroll 1
     while (first < 32 && get(cells, next_lane) != 0) {
-      first = append_run(own, site_low, first);
-      if (first < 32) append_alone(own.of_lane(first), site_low, first);
+      first = append_run(own, where, first);
+      if (first < 32) append_alone(own.of_lane(first), where, first);
       ++first;
     }
   }
 
   /// Writes the passes from lane `first` on that need nothing but their slot. Returns the lane that ends those, or 32.
-  __device__ __forceinline__ u32 append_run(const lane_pass& own, u32 site_low, u32 first) {
+  __device__ __forceinline__ u32 append_run(const lane_pass& own, const site* where, u32 first) {
     ring_head place = head();
     const u32 next = place.next, epoch = get(cells, epoch_lane);
     place.next += lane_id() - first;
@@ -140,20 +140,20 @@ class batch_writer {
     const bool fits = (place.next < place.limit) & own.lies_in(epoch);
     const u32 stop = __reduce_min_sync(all_lanes, (waits & !fits) ? lane_id() : 32);
     const bool writes = waits & (lane_id() < stop);
-    own.closed(site_low).append_to(writes, place, 0);
+    own.closed(where).append_to(writes, place, 0);
     put(cells, next_lane, next + __popc(__ballot_sync(all_lanes, writes)));
     return stop;
   }
 
   /// Every lane has the same `one`, so that the compiler prepares none of this before the loop, in many registers.
-  __device__ __forceinline__ void append_alone(const lane_pass& one, u32 site_low, u32 writing_lane) {
+  __device__ __forceinline__ void append_alone(const lane_pass& one, const site* where, u32 writing_lane) {
     ring_head own_head = head();
     const u32 own_slot = get(cells, slot_lane), epoch = high(one.whole_end().clock);
     const bool is_new_epoch = epoch != get(cells, epoch_lane);
     put(cells, epoch_lane, epoch);
     if (lane_id() == writing_lane) {
       if (is_new_epoch) begin_epoch(state_of(own_slot), own_head, one);
-      const closed_pass pass = one.closed(site_low).never_negative();
+      const closed_pass pass = one.closed(where).never_negative();
       pass.append_to(true, own_head, high(pass.cycles));
       if (own_head.next >= own_head.limit) move_to_next_extent(own_slot, cursor_ring, own_head);
     }

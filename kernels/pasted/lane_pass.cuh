@@ -42,11 +42,10 @@ struct lane_pass {
     return {join_halves(end, highs >> 16), join_halves(timer, turn >> 16)};
   }
 
-  [[nodiscard]] __device__ __forceinline__ closed_pass closed(u32 site_low) const {
+  [[nodiscard]] __device__ __forceinline__ closed_pass closed(const site* where) const {
     const u64 length = join_halves(end, highs >> 16) - join_halves(end - cycles, highs);
     const u32 high_half = static_cast<u32>(static_cast<int>(high(length) << 16) >> 16);  // It can be negative.
-    const region_id region{reinterpret_cast<const site*>(u64{site_low}), 0};
-    return {region, end, low(whole_end().timer >> timer_shift), join_halves(cycles, high_half), {}, false};
+    return {{where, 0}, end, low(whole_end().timer >> timer_shift), join_halves(cycles, high_half), {}, false};
   }
 };
 

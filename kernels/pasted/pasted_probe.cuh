@@ -1,7 +1,7 @@
 // The macros' own writer, with its members in named registers.
 #pragma once
 
-#include "pieces.cuh"
+#include "kernels/pasted/pieces.cuh"
 
 #ifdef __CUDA_ARCH__
 

@@ -1,7 +1,7 @@
 // The probe in pieces, whose PTX the pass in tools/cutictoc/_ptx pastes into other kernels. None is ever launched.
 #define CUTICTOC_ATTACHABLE
-#include "batch_pieces.cuh"
-#include "pasted_probe.cuh"
+#include "kernels/pasted/batch_pieces.cuh"
+#include "kernels/pasted/pasted_probe.cuh"
 
 #ifdef __CUDA_ARCH__
 

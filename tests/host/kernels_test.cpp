@@ -161,7 +161,8 @@ TEST(kernels, state_the_probes_effect_by_this_builds_cost_and_the_warps_that_sha
 }
 
 TEST(kernels, state_a_smaller_effect_for_their_own_probes_that_record_in_batches) {
-  EXPECT_NEAR(effect_on(1, 100'000, 15e6, 100, 0, "kernel").value_or(0), 0.25, 0.01);  // 30 of each 150 ns.
+  // Of each 150 ns, a pass of 30 waits for 19.5. Its other 10.5 count for 3.7, since most issue slots are free.
+  EXPECT_NEAR(effect_on(1, 100'000, 15e6, 100, 0, "kernel").value_or(0), 23.2 / (150 - 23.2), 0.01);
   EXPECT_NEAR(effect_on(1, 100'000, 15e6, 100, 0, "other").value_or(0), 2, 0.01);
 }
 
