@@ -168,6 +168,19 @@ def test_an_unknown_version_is_left_alone_and_named_once(monkeypatch, auto, line
     assert list(map(str, told)) == [said] * lines
 
 
+@pytest.mark.parametrize(
+    ("settings", "batches"), [({"HOST_RINGS": "0"}, True), ({"HOST_RINGS": "1"}, False), ({"WATCHDOG": "5"}, False)]
+)
+def test_a_run_that_looks_for_hangs_or_crashes_gets_no_batches(monkeypatch, tmp_path, settings, batches):
+    for name, value in {"FOLDER": str(tmp_path), **settings}.items():
+        monkeypatch.setenv(f"CUTICTOC_RUN_{name}", value)
+    begun = []
+    monkeypatch.setattr(probing, "_current", None)
+    monkeypatch.setattr(probing, "begin", begun.append)
+    front_ends.follow_run.__wrapped__()
+    assert [each.batches for each in begun] == [batches]
+
+
 def test_the_launcher_and_the_autotuner_are_wrapped(kernels):
     front_ends.install()
     assert front_ends._unwrapped == {}
