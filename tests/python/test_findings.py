@@ -174,6 +174,15 @@ def test_too_short():
     assert (finding.code, finding.region, finding.share) == ("too_short", "tiny", approx(13 / 120, rel=0.02))
 
 
+@pytest.mark.parametrize(
+    ("regions", "codes"), [({"tiny": 20, "math": 100}, []), ({"tiny": 8, "math": 40}, ["too_short"])]
+)
+def test_a_region_in_a_batch_is_too_short_only_beside_its_readings_of_the_clock(regions, codes):
+    capture = loop(regions=regions)
+    sites = [dataclasses.replace(site, batched=True) for site in capture.info.sites]
+    assert [each.code for each in cutictoc.report(captures.with_info(capture, sites=sites)).findings] == codes
+
+
 def test_no_region_between_regions():
     finding = only(captures.with_info(loop(regions=WORK | {"hidden": 8000}).filter(region="load,math"), thinned=False))
     assert (finding.code, finding.region, finding.share) == ("no_region", "math", approx(0.5, abs=0.02))

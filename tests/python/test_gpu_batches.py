@@ -1,5 +1,6 @@
 """Passes that are recorded in batches, against the GPU's own timer and the counts that a kernel must have."""
 
+import sys
 import time
 from weakref import WeakKeyDictionary
 
@@ -10,6 +11,7 @@ import cutictoc
 from cutictoc._languages import triton_launches
 from cutictoc._ptx import paste
 from gpus import counts, needed, require_gpu
+from toolchain import ROOT, run
 
 WARPS = 4
 
@@ -110,6 +112,33 @@ def test_warps_that_the_rules_leave_out_record_nothing(launch):
         launch(100)
     capture = profiler.collect()
     assert (column(capture, "block"), counts(capture)) == ([2] * 200, {"first": 100, "second": 100})
+
+
+@pytest.mark.parametrize(("options", "batched"), [([], True), (["--watchdog", "60s"], False)])
+def test_the_command_gives_batches_unless_it_looks_for_hangs(tmp_path, options, batched):
+    require_gpu()
+    needed("torch")
+    script = (
+        f"import sys, torch; sys.path.append({str(ROOT / 'tests' / 'python')!r}); import kernels.triton_kernels as k;"
+        "k.two_waits[(4,)](torch.zeros(32, dtype=torch.int32, device='cuda'), 100, 1000, -1, 0, num_warps=1)"
+    )
+    run(
+        sys.executable,
+        "-m",
+        "cutictoc",
+        "run",
+        "-o",
+        tmp_path / "run.arrows",
+        *options,
+        "--",
+        sys.executable,
+        "-c",
+        script,
+    )
+    capture = cutictoc.load(tmp_path / "run.arrows")
+    assert {site.batched for site in capture.info.sites} == {batched}
+    assert (counts(capture), len(capture)) == ({"first": 400, "second": 400}, 800)
+    assert [source.path for source in capture.info.sources] == [str(ROOT / "tests/python/kernels/triton_kernels.py")]
 
 
 def test_a_snapshot_names_no_stale_place_for_a_warp_that_is_stuck(launch):

@@ -172,7 +172,7 @@ def test_an_unknown_version_is_left_alone_and_named_once(monkeypatch, auto, line
     ("settings", "batches"), [({"HOST_RINGS": "0"}, True), ({"HOST_RINGS": "1"}, False), ({"WATCHDOG": "5"}, False)]
 )
 def test_a_run_that_looks_for_hangs_or_crashes_gets_no_batches(monkeypatch, tmp_path, settings, batches):
-    for name, value in {"FOLDER": str(tmp_path), **settings}.items():
+    for name, value in {"FOLDER": str(tmp_path), "WATCHDOG": "", **settings}.items():
         monkeypatch.setenv(f"CUTICTOC_RUN_{name}", value)
     begun = []
     monkeypatch.setattr(probing, "_current", None)

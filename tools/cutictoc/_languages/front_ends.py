@@ -89,7 +89,7 @@ def follow_run() -> None:
             journal.write(f"kernel {os.getpid()} {kernel.to_json()}\0".encode())
 
     auto = os.environ.get("CUTICTOC_RUN_AUTO") == "1"
-    batches = "CUTICTOC_RUN_WATCHDOG" not in os.environ and os.environ.get("CUTICTOC_RUN_HOST_RINGS") != "1"
+    batches = not os.environ.get("CUTICTOC_RUN_WATCHDOG") and os.environ.get("CUTICTOC_RUN_HOST_RINGS") != "1"
     install()
     probing.begin(probing.Probing(auto, chooser(pattern), lambda *_: None, lambda _: None, report, batches))
 

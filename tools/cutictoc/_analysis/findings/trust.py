@@ -26,8 +26,10 @@ def find(kernel: Kernel) -> Iterator[Finding]:
 
 
 def _probe_cycles(kernel: Kernel | KernelTotals, site: int) -> float:
-    device = kernel.device
-    cost = device.bare_probe_cycles if kernel.info.sites[site].bare else device.probe_cycles
+    device, own = kernel.device, kernel.info.sites[site]
+    if own.batched:  # Little more than its readings of the clock.
+        return device.empty_region_cycles
+    cost = device.bare_probe_cycles if own.bare else device.probe_cycles
     return max(cost, device.empty_region_cycles)
 
 
