@@ -128,8 +128,8 @@ constexpr auto fields_of() {
     return all_fields<T>(FIELD(role), FIELD(ns));
   } else if constexpr (std::is_same_v<T, section>) {
     return all_fields<T>(FIELD(device), FIELD(kernel), FIELD(label), FIELD(all_labels), FIELD(kept_only),
-                         FIELD(launches_lost), FIELD(estimated_ns), FIELD(has_gaps), FIELD(batched), FIELD(launches),
-                         FIELD(lifetimes), FIELD(rows));
+                         FIELD(launches_lost), FIELD(estimated_ns), FIELD(has_gaps), FIELD(launches), FIELD(lifetimes),
+                         FIELD(rows));
   } else if constexpr (std::is_same_v<T, time_sum>) {
     return all_fields<T>(FIELD(count), FIELD(ns));
   } else if constexpr (std::is_same_v<T, measure_data>) {

@@ -204,7 +204,6 @@ class joiner {
       found.kernel = kernel;
       found.label = label;
       found.kept_only = kept_only;
-      found.batched = !batched_.empty() && batched_.count(plain_kernel_name(kernel)) != 0;
     }
     return found;
   }
@@ -234,7 +233,9 @@ class joiner {
     const kernel_facts& facts = kernel->second;
     const bool by_totals = facts.passes > 0;
     const double passes = by_totals ? facts.passes : facts.samples;
-    estimate_probe_effect(into, *device, (by_totals ? facts.warps : facts.listed_warps) / std::max(passes, 1.0));
+    const bool batched = !batched_.empty() && batched_.count(plain_kernel_name(into.kernel)) != 0;
+    estimate_probe_effect(into, *device, (by_totals ? facts.warps : facts.listed_warps) / std::max(passes, 1.0),
+                          batched);
   }
 
   void add_launches(const kernel_key& key, const kernel_facts& kernel) {

@@ -29,7 +29,7 @@ struct pass_counts {
 
 }  // namespace
 
-void estimate_probe_effect(section& kernel, const device_info& device, double warps_a_pass) {
+void estimate_probe_effect(section& kernel, const device_info& device, double warps_a_pass, bool batched) {
   launch_totals& launches = kernel.launches;
   const double hz = device.measured_hz > 0 ? device.measured_hz : device.nominal_hz;
   const double ns = kernel.estimated_ns;
@@ -60,7 +60,7 @@ void estimate_probe_effect(section& kernel, const device_info& device, double wa
   const double exposed = roles > 1 ? exposed_with_roles : 1;
   // A kernel that is drawn has short warps, whose passes are nearly all their first.
   const double bare_passes = bare.recorded * exposed * (bare.skipped > 0 ? first_bare_passes : 1);
-  const double held_passes = held.recorded * exposed * (kernel.batched ? batched_pass : 1);
+  const double held_passes = held.recorded * exposed * (batched ? batched_pass : 1);
   const double other_passes = (held.recorded + bare.recorded) * warps_a_pass * cursor_passes +
                               (held.skipped + bare.skipped) * warps_a_pass * undrawn_cursor +
                               held.skipped * undrawn_pass + bare.skipped * undrawn_bare_pass;

@@ -102,7 +102,6 @@ void join_sections(section& into, const section& other) {
   into.launches_lost = into.launches_lost || other.launches_lost;
   into.estimated_ns += other.estimated_ns;
   into.has_gaps = into.has_gaps || other.has_gaps;
-  into.batched = into.batched || other.batched;
   into.launches += other.launches;
   for (const role_lifetime& added : other.lifetimes) {
     auto known = std::find_if(into.lifetimes.begin(), into.lifetimes.end(),

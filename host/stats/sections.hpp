@@ -64,7 +64,6 @@ struct section {
   double estimated_ns = 0;
   /// Time with no sample may have been in a region, so the time in no region is unknown.
   bool has_gaps = false;
-  bool batched = false;  ///< The kernel's probes record in batches.
   launch_totals launches;
   std::vector<role_lifetime> lifetimes;
   std::vector<row_data> rows;

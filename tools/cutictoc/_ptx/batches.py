@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .flow import Edge, Flow, Loop
 from .lanes import Together, together
-from .plan import ENTRY, Cursor, Plan, Probe
+from .plan import Cursor, Plan, Probe
 
 #: A batch keeps room for all the passes that a cursor's probes end. This is `most_regions` of kernels/pasted/.
 _MOST_PASSES = 23
@@ -44,8 +44,7 @@ def _passes(flow: Flow, plan: Plan, cursor: Cursor) -> Iterator[tuple[int] | Edg
 def _run_together(
     flow: Flow, lanes: Together, cursor: Cursor, places: list[tuple[int] | Edge], loops: list[Loop]
 ) -> bool:
-    edges = [(ENTRY, 0), *((number, each) for number in flow.reached for each in flow.blocks[number].successors)]
-    borders = [edge for edge in edges if (edge[0] in cursor.blocks) != (edge[1] in cursor.blocks)]
+    borders = [edge for edge in flow.edges() if (edge[0] in cursor.blocks) != (edge[1] in cursor.blocks)]
     checks = [edge for loop in loops for edge in flow.back_edges(loop)]
     return all(
         lanes.has_edge(place) if len(place) == 2 else place[0] in lanes.blocks for place in [*places, *checks, *borders]

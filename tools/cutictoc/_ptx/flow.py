@@ -9,6 +9,8 @@ from .syntax import NAME, RefusedError, Statement
 
 #: The successor of a block that ends its thread.
 EXIT = -1
+#: The predecessor of a kernel's first block.
+ENTRY = -2
 DEEPEST_LOOP = 32
 
 Edge = tuple[int, int]
@@ -77,6 +79,10 @@ class Flow:
             return [each for each in numbers if each != EXIT and each not in avoiding]
 
         return closure(allowed(starts), lambda number: allowed(self.blocks[number].successors))
+
+    def edges(self) -> list[Edge]:
+        """All that can be taken, from the way into the kernel on."""
+        return [(ENTRY, 0), *((n, each) for n in sorted(self.reached) for each in self.blocks[n].successors)]
 
     def back_edges(self, loop: Loop) -> list[Edge]:
         return [(each, head) for head in loop.heads for each in self.blocks[head].predecessors if each in loop.blocks]

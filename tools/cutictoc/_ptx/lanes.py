@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cutictoc._base.graphs import closure
 
 from .effects import polls
-from .flow import EXIT, Block, Edge, Flow, is_jump, opcode
+from .flow import ENTRY, EXIT, Block, Edge, Flow, is_jump, opcode
 from .syntax import NAME, Statement
 
 #: These give every lane the same result from the same operands. No load of a thread's own memory is among them.
@@ -33,7 +33,7 @@ class Together(NamedTuple):
 
     def has_edge(self, edge: Edge) -> bool:
         """The way into the kernel counts as such an edge."""
-        return edge[0] < 0 or (edge[0] in self.blocks and edge[0] not in self.forks)
+        return edge[0] == ENTRY or (edge[0] in self.blocks and edge[0] not in self.forks)
 
 
 def together(flow: Flow) -> Together:

@@ -5,9 +5,9 @@ from functools import cache
 
 from .data import Data, KernelName
 from .effects import is_barrier
-from .flow import EXIT, Block, Edge, Flow, is_jump, opcode
+from .flow import ENTRY, EXIT, Block, Edge, Flow, is_jump, opcode
 from .pieces import Pieces
-from .plan import ENTRY, Cursor, Plan, Probe, Region
+from .plan import Cursor, Plan, Probe, Region
 from .sources import own_frame
 from .syntax import NAME, RefusedError, Statement
 from .writers import BatchWriter, Writer, declarations

@@ -9,9 +9,6 @@ from typing import NamedTuple
 from .effects import closed_gaps
 from .flow import Block, Edge, Flow, Loop
 
-#: The predecessor of a kernel's first block.
-ENTRY = -2
-
 
 class Region(NamedTuple):
     name: str
@@ -89,8 +86,7 @@ def plan_nests(
         for step, before, after in zip(block.steps[1:], steps, steps[1:], strict=False):
             if before != after:
                 plan.before[step] = _change(before, after)
-    edges = [(ENTRY, 0), *((n, each) for n in sorted(flow.reached) for each in flow.blocks[n].successors)]
-    for edge in edges:
+    for edge in flow.edges():
         source, target = edge
         keeps = kept.get(edge) if cursor_of.get(source) is cursor_of.get(target) else 0
         probe = _change(states.get(source, [()])[-1], states.get(target, [()])[0], keeps)
